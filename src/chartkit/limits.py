@@ -1,0 +1,23 @@
+"""How much chartkit accepts. Each limit is well above the largest real file of its kind."""
+
+from __future__ import annotations
+
+from chartkit.errors import LimitError
+
+MB = 1024 * 1024
+
+CHART_BYTES = 256 * MB
+MEDIA_BYTES = 1024 * MB
+UNPACKED_BYTES = 16 * 1024 * MB
+ARCHIVE_ENTRIES = 200_000
+ARCHIVE_DEPTH = 3
+FOLDER_DEPTH = 32
+NOTES = 4_000_000
+SONG_MS = 24 * 60 * 60 * 1000
+MEASURES = 500_000
+
+
+def check(amount: float, limit: float, what: str, path: str = "") -> None:
+    """Refuse an `amount` of `what` (a plural, such as "notes") that is past `limit`."""
+    if not amount <= limit:  # Written this way round so that NaN is refused too.
+        raise LimitError(f"{amount:,.0f} {what} is past the limit of {limit:,.0f}", path)

@@ -1,0 +1,87 @@
+"""Between the scroll track and games that draw notes by beat, such as StepMania.
+
+There, a row takes a fixed height times a scroll factor, so speed follows the tempo, a pause is a
+freeze and a warp is a leap. Normal speed is a factor of 1 at the tempo that lasts longest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import pairwise
+from math import ceil, floor, isclose
+
+from chartkit.model.scroll import ScrollTrack, Speed, Zoom
+from chartkit.model.tempo import ROWS_PER_BEAT, TempoMap, nearest, row_length
+
+# Editors cut times to whole milliseconds, so a speed change this near a row was meant for it.
+_SNAP_MS = 1.0
+_LEAP_SPEED = 10
+
+
+def track_from_factors(
+    tempo: TempoMap,
+    end_ms: float,
+    factors: Iterable[tuple[float, float]] = (),
+    zooms: Iterable[Zoom] = (),
+) -> ScrollTrack:
+    """The track that `(row, factor)` pairs draw, for a chart that ends at `end_ms`."""
+    height = row_length(tempo.main_bpm(end_ms))
+    by_row = {max(row, 0): factor for row, factor in sorted(factors, key=lambda pair: pair[0])}
+    rows = sorted({*by_row, *(segment.row for segment in tempo.segments)})
+    factor = by_row.get(0, 1.0)
+    speeds = [Speed(tempo.start_ms - 1, factor * height / row_length(tempo.changes[0].bpm))]
+    for row, next_row in pairwise([*rows, rows[-1]]):
+        factor = by_row.get(row, factor)
+        segment = tempo.segment_at_row(row)
+        time_ms = segment.leave_ms if row == segment.row else tempo.time_at(row)
+        if row == segment.row and time_ms > segment.arrive_ms:
+            speeds.append(Speed(segment.arrive_ms, 0.0))
+        speed = factor * height / row_length(segment.change.bpm)
+        jump = 0.0 if segment.row_ms else (next_row - row) * factor * height
+        speeds.append(Speed(time_ms, speed, jump))
+    return ScrollTrack.of(speeds, zooms)
+
+
+def factors_from_track(
+    track: ScrollTrack, tempo: TempoMap, end_ms: float
+) -> list[tuple[int, float]]:
+    """The `(row, factor)` pairs that draw `track` on `tempo`; none if a factor of 1 does it.
+
+    Speed changes between two rows are averaged, so every row is still drawn in its place.
+    """
+    height = row_length(tempo.main_bpm(end_ms))
+    marks = {nearest(segment.row) for segment in tempo.segments}
+    leaps = {point.time_ms: point.jump for point in track.speeds if point.jump}
+    for before, point in pairwise(track.speeds):
+        row = tempo.row_at(point.time_ms)
+        off_ms = abs(tempo.time_at(nearest(row)) - point.time_ms)
+        if point.jump and not tempo.is_skipped(nearest(row) - 1):
+            marks.update((ceil(row - 1e-6) - 1, ceil(row - 1e-6)))
+        elif off_ms <= _SNAP_MS and max(abs(before.speed), abs(point.speed)) <= _LEAP_SPEED:
+            marks.add(nearest(row))
+        else:
+            marks.update((floor(row + 1e-6), ceil(row - 1e-6)))
+    rows = sorted(mark for mark in marks if mark >= 0)
+
+    pairs = [(0, 1.0)]
+    for row, next_row in pairwise([*rows, rows[-1] + ROWS_PER_BEAT]):
+        segment = tempo.segment_at_row(row)
+        from_ms = segment.leave_ms if row == segment.row else tempo.time_at(row)
+        to_ms = from_ms + (next_row - row) * segment.row_ms
+        span = (next_row - row) * height
+        if segment.row_ms:
+            # Stop just short of a warp, whose leap is drawn by its own rows.
+            short = 0.0 if tempo.segment_at_row(next_row).row_ms else 1e-6
+            moved = track.position_at(to_ms + 1e-7 - short) - track.position_at(from_ms + 1e-7)
+            speed = track.speed_at((from_ms + to_ms) / 2)
+            steady = speed * (to_ms - from_ms)
+            near = abs(steady - moved) <= 2 * _SNAP_MS * min(max(abs(speed), 1), _LEAP_SPEED)
+            factor = (steady if near else moved) / span
+        else:
+            skipped = tempo.row_at(from_ms) - row
+            first = row == 0 or not tempo.is_skipped(row - 1)
+            leap = leaps.get(from_ms, 0.0) / (skipped * height) if skipped > 0 else 1.0
+            factor = leap if first else pairs[-1][1]
+        if not isclose(factor, pairs[-1][1], rel_tol=1e-5, abs_tol=1e-6):
+            pairs.append((row, round(factor, 6)))
+    return [] if len(pairs) == 1 else list(dict(pairs).items())

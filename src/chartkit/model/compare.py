@@ -1,0 +1,137 @@
+"""Compare two charts by what is played. `convert`, `diff` and the fixer all judge by this."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import itemgetter, sub
+
+from chartkit.model.notes import LONG_KINDS, Note, by_time
+from chartkit.model.scroll import ScrollTrack
+
+TOLERANCE_MS = 2.0
+
+# Floats that are equal on paper differ by far less than this.
+_NOISE_MS = 1e-6
+_lane, _kind, _end = itemgetter(1), itemgetter(2), itemgetter(3)
+
+Pair = tuple[Note, Note]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How a second set of notes differs from a first. Pairs are `(first, second)`."""
+
+    worst_ms: float = 0.0  # The largest shift of a start or a hold's end, among paired notes.
+    removed: tuple[Note, ...] = ()
+    added: tuple[Note, ...] = ()
+    moved: tuple[Pair, ...] = ()
+    resized: tuple[Pair, ...] = ()
+    retyped: tuple[Pair, ...] = ()
+
+    @property
+    def same(self) -> bool:
+        return not (self.removed or self.added or self.moved or self.resized or self.retyped)
+
+
+def compare_notes(
+    first: Sequence[Note],
+    second: Sequence[Note],
+    tolerance_ms: float = TOLERANCE_MS,
+    reach_ms: float = 50.0,
+) -> Comparison:
+    """Pair notes lane by lane. One that has no partner within `reach_ms` was added or removed."""
+    allowed = tolerance_ms + _NOISE_MS
+    ours, theirs = sorted(first, key=_lane), sorted(second, key=_lane)
+    if all(list(map(field, ours)) == list(map(field, theirs)) for field in (_lane, _kind)):
+        starts = map(abs, map(sub, map(by_time, ours), map(by_time, theirs)))
+        ends = map(abs, map(sub, map(_end, ours), map(_end, theirs)))
+        worst = max(max(starts, default=0.0), max(ends, default=0.0))
+        if worst <= allowed:
+            return Comparison(worst)
+
+    close, removed, added = _pair(ours, theirs, allowed)
+    far, removed, added = _pair(removed, added, max(reach_ms, allowed))
+    held = [(a, b) for a, b in close + far if a.kind in LONG_KINDS and b.kind in LONG_KINDS]
+    shifts = [abs(a.time_ms - b.time_ms) for a, b in close + far]
+    shifts += [abs(a.end_ms - b.end_ms) for a, b in held]
+    return Comparison(
+        worst_ms=max(shifts, default=0.0),
+        removed=tuple(sorted(removed, key=by_time)),
+        added=tuple(sorted(added, key=by_time)),
+        moved=_in_time(far),
+        resized=_in_time(pair for pair in held if _is_resized(*pair, allowed)),
+        retyped=_in_time((a, b) for a, b in close + far if a.kind != b.kind),
+    )
+
+
+def _is_resized(a: Note, b: Note, allowed: float) -> bool:
+    start, end = b.time_ms - a.time_ms, b.end_ms - a.end_ms
+    return abs(end if abs(start) <= allowed else end - start) > allowed
+
+
+def _in_time(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
+    return tuple(sorted(pairs, key=lambda pair: pair[0].time_ms))
+
+
+def _pair(
+    first: Sequence[Note], second: Sequence[Note], within_ms: float
+) -> tuple[list[Pair], list[Note], list[Note]]:
+    """Pairs that start within `within_ms` in one lane, and what is left of each side."""
+    lanes: defaultdict[int, tuple[list[Note], list[Note]]] = defaultdict(lambda: ([], []))
+    for side, notes in enumerate((first, second)):
+        for note in sorted(notes, key=lambda note: (note.time_ms, note.end_ms, note.kind)):
+            lanes[note.lane][side].append(note)
+    pairs: list[Pair] = []
+    removed: list[Note] = []
+    added: list[Note] = []
+    for ours, theirs in lanes.values():
+        i = j = 0
+        while i < len(ours) and j < len(theirs):
+            gap = theirs[j].time_ms - ours[i].time_ms
+            if gap > within_ms:
+                removed.append(ours[i])
+                i += 1
+            elif gap < -within_ms:
+                added.append(theirs[j])
+                j += 1
+            else:
+                pairs.append((ours[i], theirs[j]))
+                i, j = i + 1, j + 1
+        removed += ours[i:]
+        added += theirs[j:]
+    return pairs, removed, added
+
+
+def scroll_differences(
+    first: ScrollTrack, second: ScrollTrack, from_ms: float, to_ms: float
+) -> int:
+    """In how many stretches the two tracks move the field by visibly different distances.
+
+    An overall factor does not count, since players set their own speed. Positions are taken well
+    inside each run of one speed, where a change that is a few milliseconds off cannot matter.
+    """
+    changes = {p.time_ms for track in (first, second) for p in track.speeds}
+    edges = sorted({from_ms, to_ms, *(t for t in changes if from_ms < t < to_ms)})
+    probes: list[float] = []
+    for start, end in pairwise(edges):
+        if end - start >= 30:
+            probes += (start + (end - start) / 3, end - (end - start) / 3)
+        elif end - start >= 4 and (not probes or start - probes[-1] > 200):
+            probes.append((start + end) / 2)
+    spans = [
+        (
+            end - start,
+            first.position_at(end) - first.position_at(start),
+            second.position_at(end) - second.position_at(start),
+            max(abs(first.speed_at(start)), abs(first.speed_at(end)), 1),
+        )
+        for start, end in pairwise(probes)
+    ]
+    scale = next((a / b for _, a, b, _ in sorted(spans, reverse=True) if a > 0 and b > 0), 1.0)
+    differs = [
+        abs(a - b * scale) > 0.03 * max(abs(a), length) + 4 * speed for length, a, b, speed in spans
+    ]
+    return sum(differs)

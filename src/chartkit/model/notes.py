@@ -1,0 +1,115 @@
+"""Notes, and the other timed things that a chart holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import StrEnum
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple, cast
+
+from chartkit.model.tempo import TempoMap
+
+
+class Kind(StrEnum):
+    TAP = "tap"
+    HOLD = "hold"
+    ROLL = "roll"
+    LIFT = "lift"
+    MINE = "mine"
+    FAKE = "fake"
+
+
+LONG_KINDS = frozenset({Kind.HOLD, Kind.ROLL})
+JUDGED_KINDS = frozenset({Kind.TAP, Kind.HOLD, Kind.ROLL, Kind.LIFT})
+
+
+class Detail(NamedTuple):
+    """What only some notes have."""
+
+    sample: str = ""  # A keysound's file, relative to the chart.
+    volume: int = 100
+    hit_sound: int = 0  # Bits: 2 whistle, 4 finish, 8 clap.
+    type: str = ""  # A game's name for a special note, such as "Alt Animation".
+
+
+class Note(NamedTuple):
+    """One note, at its exact audio time and on its nearest row.
+
+    A note with no length has `end_ms == time_ms`. `origin` is the reader's own mark of where the
+    note stood in its file (a line number, for most); it is 0 for a note made in code.
+    """
+
+    time_ms: float
+    lane: int
+    kind: Kind
+    end_ms: float
+    row: int
+    end_row: int
+    detail: Detail | None = None
+    origin: int = 0
+
+    def moved(self, tempo: TempoMap, time_ms: float, end_ms: float) -> Note:
+        """This note at other times, with the rows to match."""
+        row, end_row = tempo.nearest_rows((time_ms, end_ms))
+        return self._replace(time_ms=time_ms, end_ms=end_ms, row=row, end_row=end_row)
+
+    def as_kind(self, kind: Kind) -> Note:
+        """This note as another kind, with no length unless that kind has one."""
+        if kind in LONG_KINDS:
+            return self._replace(kind=kind)
+        return self._replace(kind=kind, end_ms=self.time_ms, end_row=self.row)
+
+
+class Sound(NamedTuple):
+    """A sample that plays by itself. In a keysounded chart these are part of the music."""
+
+    time_ms: float
+    sample: str
+    volume: int = 100
+
+
+class Event(NamedTuple):
+    """Something that happens at a time and is not played. Funkin events go by Psych's names."""
+
+    time_ms: float
+    name: str
+    values: tuple[str, ...] = ()
+
+
+# Events that several games share. A label's value is its text; the camera's is "player",
+# "opponent" or "girlfriend".
+LABEL = "Label"
+CAMERA = "Focus Camera"
+
+# (time_ms, lane, kind, end_ms, detail, origin), and the same with rows in place of times.
+TimedNote = tuple[float, int, Kind, float, Detail | None, int]
+RowNote = tuple[int, int, Kind, int, Detail | None, int]
+
+by_time = itemgetter(0)
+
+
+def notes_from_times(tempo: TempoMap, timed: Iterable[TimedNote]) -> tuple[Note, ...]:
+    """Notes in time order, for a format that stores times."""
+    ordered = sorted(timed, key=by_time)
+    if not ordered:
+        return ()
+    times, lanes, kinds, ends, details, origins = zip(*ordered, strict=True)
+    rows = tempo.nearest_rows(times + ends)
+    return from_columns(times, lanes, kinds, ends, rows, rows[len(times) :], details, origins)
+
+
+def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, ...]:
+    """Notes in time order, for a format that stores whole rows."""
+    ordered = sorted(placed, key=by_time)
+    if not ordered:
+        return ()
+    rows, lanes, kinds, end_rows, details, origins = zip(*ordered, strict=True)
+    times = tempo.times_at(rows + end_rows)
+    return from_columns(times, lanes, kinds, times[len(rows) :], rows, end_rows, details, origins)
+
+
+def from_columns(*columns: Iterable[object]) -> tuple[Note, ...]:
+    """Notes from one column a field, as many as the shortest. Several times faster than `Note`."""
+    made = map(tuple.__new__, repeat(Note), zip(*columns, strict=False))
+    return cast("tuple[Note, ...]", tuple(made))

@@ -1,0 +1,119 @@
+"""Songs and charts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from operator import attrgetter
+from typing import ClassVar, NamedTuple
+
+from chartkit.model.lyrics import Lyrics
+from chartkit.model.notes import JUDGED_KINDS, Event, Note, Sound
+from chartkit.model.notices import Loss, Notice
+from chartkit.model.scroll import ScrollTrack
+from chartkit.model.tempo import TempoMap
+
+
+class Side(StrEnum):
+    PLAYER = "player"
+    OPPONENT = "opponent"
+
+
+# Ends the name of an opponent's chart in a format that has no sides.
+OPPONENT_MARK = " (opponent)"
+
+
+class Attachment:
+    """What only one family of formats understands, kept so that it can be written back."""
+
+    family: ClassVar[str]
+
+    def losses(self) -> list[Loss]:
+        """What is lost by writing to a format of another family."""
+        return []
+
+    def files(self) -> list[str]:
+        """Files that only the attachment refers to, which come along within the family."""
+        return []
+
+    def locate(self, note: Note) -> int | str | None:
+        """The line number or JSON path of a note."""
+        return note.origin or None
+
+
+class Retiming(NamedTuple):
+    """How a song's times have moved since it was read: divided by `rate`, then shifted."""
+
+    rate: float = 1.0
+    shift_ms: float = 0.0
+
+    def time(self, time_ms: float) -> float:
+        return time_ms / self.rate + self.shift_ms
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One difficulty for one player. Notes, events and sounds are in time order."""
+
+    keys: int
+    notes: tuple[Note, ...] = ()
+    tempo: TempoMap = field(default_factory=TempoMap)
+    name: str = ""  # The difficulty, such as "Hard".
+    level: float | None = None  # The author's rating.
+    side: Side | None = None  # Only Funkin charts have sides.
+    style: str = ""  # The game's mode or instrument, such as "dance-double".
+    creator: str = ""
+    scratch: bool = False  # Lane 0 is a turntable.
+    overall_difficulty: float | None = None  # osu!'s OD, which sets its judging windows.
+    scroll: ScrollTrack = field(default_factory=ScrollTrack)
+    events: tuple[Event, ...] = ()
+    sounds: tuple[Sound, ...] = ()
+    audio: str = ""  # Set only where the chart has music other than its song's.
+    refusal: str = ""  # Why the notes are not lanes to play, if they are not.
+    path: str = field(default="", compare=False)
+    attachment: Attachment | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def label(self) -> str:
+        """How reports name this chart."""
+        side = OPPONENT_MARK if self.side is Side.OPPONENT else ""
+        return (f"{self.style} {self.name}".strip() or "chart") + side
+
+    @cached_property
+    def end_ms(self) -> float:
+        """When the last note ends."""
+        return max(map(attrgetter("end_ms"), self.notes), default=0.0)
+
+    @cached_property
+    def judged(self) -> int:
+        """How many notes there are to play: mines and fakes are left out."""
+        return sum(map(JUDGED_KINDS.__contains__, map(attrgetter("kind"), self.notes)))
+
+
+@dataclass(frozen=True)
+class Song:
+    """Metadata, media, lyrics and charts. Media paths are relative to the folder of `path`."""
+
+    title: str = ""
+    artist: str = ""
+    charts: tuple[Chart, ...] = ()
+    lyrics: Lyrics = field(default_factory=Lyrics)
+    subtitle: str = ""
+    title_roman: str = ""  # The title in Latin letters, where `title` is in another script.
+    artist_roman: str = ""
+    creator: str = ""
+    album: str = ""  # Or the game or film that the song is from.
+    genre: str = ""
+    tags: tuple[str, ...] = ()
+    preview_ms: float | None = None
+    audio: str = ""  # Empty where keysounds make all the music.
+    stems: tuple[str, ...] = ()  # Tracks that play along with `audio`, such as Funkin's voices.
+    background: str = ""
+    banner: str = ""
+    lyrics_file: str = ""
+    format: str = field(default="", compare=False)
+    path: str = field(default="", compare=False)
+    notices: tuple[Notice, ...] = field(default=(), compare=False, repr=False)
+    retiming: Retiming = field(default=Retiming(), compare=False)
+    attachment: Attachment | None = field(default=None, compare=False, repr=False)

@@ -1,0 +1,329 @@
+"""The tempo map: the only place where time, rows, steps, beats, sections and measures convert."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, floor, inf
+from typing import NamedTuple, TypeVar
+
+ROWS_PER_BEAT = 48
+ROWS_PER_STEP = 12
+ROWS_PER_MEASURE = 192
+DEFAULT_BPM = 120.0
+# Charts use a tempo this fast to skip rows, not to count beats.
+INSTANT_BPM = 100_000.0
+
+_T = TypeVar("_T")
+
+
+def row_length(bpm: float) -> float:
+    """Milliseconds in one row at `bpm`. It is its own inverse: a row length gives the BPM."""
+    return 60_000 / ROWS_PER_BEAT / bpm
+
+
+def nearest(value: float) -> int:
+    """Round with halves going up, as the games do; Python's `round` sends them to even."""
+    return floor(value + 0.5)
+
+
+class Meter(NamedTuple):
+    """A time signature. A beat is always a quarter note, so 6/8 lasts three beats."""
+
+    beats: int = 4
+    unit: int = 4
+
+    @property
+    def rows(self) -> float:
+        return ROWS_PER_MEASURE * self.beats / self.unit
+
+    def __str__(self) -> str:
+        return f"{self.beats}/{self.unit}"
+
+
+class TempoChange(NamedTuple):
+    """A tempo and meter from `row` on. A new meter starts a new section.
+
+    `restart_ms` pins the row to that audio time, cutting short the beat before it, and starts a
+    new section. That is what an osu! red line does.
+    """
+
+    row: float
+    bpm: float
+    meter: Meter = Meter()
+    restart_ms: float | None = None
+
+
+class Pause(NamedTuple):
+    """A stop (after the notes of its row) or a delay (before them)."""
+
+    row: float
+    length_ms: float
+
+
+class Warp(NamedTuple):
+    """Rows that are skipped in no time."""
+
+    row: float
+    rows: float
+
+
+class Segment(NamedTuple):
+    """A run of rows of equal length, and what happens on its first row."""
+
+    row: float
+    arrive_ms: float
+    hit_ms: float  # After the delay: when the row's notes are played.
+    leave_ms: float  # After the stop.
+    row_ms: float  # 0 inside a warp.
+    change: TempoChange
+
+
+@dataclass(frozen=True)
+class TempoMap:
+    """BPM changes, stops, delays and warps, with row 0 at audio time `start_ms`.
+
+    The map is always seeded: its first tempo is moved to row 0 and extends backwards. `seeded`
+    only records whether the file said so itself.
+    """
+
+    changes: tuple[TempoChange, ...] = ()
+    start_ms: float = 0.0
+    stops: tuple[Pause, ...] = ()
+    delays: tuple[Pause, ...] = ()
+    warps: tuple[Warp, ...] = ()
+    seeded: bool = True
+
+    def __post_init__(self) -> None:
+        by_row = {max(change.row, 0): change for change in sorted(self.changes, key=_row)}
+        first, *rest = by_row.values() or [TempoChange(0, DEFAULT_BPM)]
+        changes = (first._replace(row=0, restart_ms=None), *rest)
+        if not all(0 < change.bpm < inf and change.meter.rows > 0 for change in changes):
+            raise ValueError("every BPM and meter in a tempo map must be positive and finite")
+        object.__setattr__(self, "changes", changes)
+
+    @classmethod
+    def constant(cls, bpm: float, start_ms: float = 0.0) -> TempoMap:
+        return cls((TempoChange(0, bpm),), start_ms)
+
+    @classmethod
+    def from_times(cls, points: Iterable[tuple[float, float, Meter]]) -> TempoMap:
+        """Build from `(time_ms, bpm, meter)` in time order, with beats running on through each."""
+        changes: list[TempoChange] = []
+        start_ms = last_ms = row = 0.0
+        for time_ms, bpm, meter in points:
+            if changes:
+                row += (time_ms - last_ms) / row_length(changes[-1].bpm)
+            else:
+                start_ms = time_ms
+            last_ms = time_ms
+            changes.append(TempoChange(round(row, 6), bpm, meter))
+        return cls(tuple(changes), start_ms)
+
+    @cached_property
+    def segments(self) -> tuple[Segment, ...]:
+        """On one row the order is: warp end, tempo change, delay, the notes, stop, warp start."""
+        changes = {change.row: change for change in self.changes}
+        stops, delays = dict(self.stops), dict(self.delays)
+        warp_ends = {warp.row: warp.row + warp.rows for warp in self.warps}
+        segments: list[Segment] = []
+        change, time_ms, warped_until = self.changes[0], self.start_ms, -inf
+        for row in sorted({*changes, *stops, *delays, *warp_ends, *warp_ends.values()}):
+            if segments:
+                time_ms += (row - segments[-1].row) * segments[-1].row_ms
+            if row in changes:
+                change = changes[row]
+                time_ms = time_ms if change.restart_ms is None else change.restart_ms
+            warped_until = max(warped_until, warp_ends.get(row, -inf))
+            hit_ms = time_ms + delays.get(row, 0.0)
+            leave_ms = hit_ms + stops.get(row, 0.0)
+            row_ms = 0.0 if row < warped_until else row_length(change.bpm)
+            segments.append(Segment(row, time_ms, hit_ms, leave_ms, row_ms, change))
+            time_ms = leave_ms
+        return tuple(segments)
+
+    @cached_property
+    def _rows(self) -> list[float]:
+        return [*(segment.row for segment in self.segments), inf]
+
+    @cached_property
+    def _arrivals(self) -> list[float]:
+        return [*(segment.arrive_ms for segment in self.segments), inf]
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return len(self.changes) == 1 and not (self.stops or self.delays or self.warps)
+
+    def segment_at_row(self, row: float) -> Segment:
+        return self.segments[max(bisect_right(self._rows, row) - 1, 0)]
+
+    def change_at(self, time_ms: float) -> TempoChange:
+        """The tempo and meter in force at an audio time."""
+        return self.segments[max(bisect_right(self._arrivals, time_ms) - 1, 0)].change
+
+    def bpm_at(self, time_ms: float) -> float:
+        return self.change_at(time_ms).bpm
+
+    def time_at(self, row: float) -> float:
+        """The audio time at which a note on `row` is played."""
+        after = bisect_right(self._rows, row)
+        if not after:
+            return self.start_ms + row * row_length(self.changes[0].bpm)
+        first_row, _, hit_ms, leave_ms, row_ms, _ = self.segments[after - 1]
+        if row == first_row:
+            return hit_ms
+        time_ms, limit = leave_ms + (row - first_row) * row_ms, self._arrivals[after]
+        return time_ms if time_ms < limit else limit
+
+    def row_at(self, time_ms: float) -> float:
+        """The fractional row at an audio time. At the instant of a warp, that is its far end."""
+        after = bisect_right(self._arrivals, time_ms)
+        if not after:
+            return (time_ms - self.start_ms) / row_length(self.changes[0].bpm)
+        first_row, _, _, leave_ms, row_ms, _ = self.segments[after - 1]
+        if time_ms <= leave_ms or not row_ms:
+            return first_row
+        row, limit = first_row + (time_ms - leave_ms) / row_ms, self._rows[after]
+        return row if row < limit else limit
+
+    def nearest_row(self, time_ms: float) -> int:
+        """The whole row closest in time, which may be the one that restarts the beat."""
+        exact = self.row_at(time_ms)
+        row = floor(exact + 0.5)
+        after = bisect_right(self._arrivals, time_ms)
+        if after and self._arrivals[after] - time_ms < (
+            abs(exact - row) * self.segments[after - 1].row_ms
+        ):
+            return floor(self._rows[after] + 0.5)
+        return row
+
+    def times_at(self, rows: Sequence[float]) -> list[float]:
+        """`time_at` for many rows at once."""
+        if self._is_plain:
+            start_ms, row_ms = self.start_ms, self.segments[0].row_ms
+            return [start_ms + row * row_ms for row in rows]
+        distinct = set(rows)
+        return _spread(dict(zip(distinct, map(self.time_at, distinct), strict=True)), rows)
+
+    def nearest_rows(self, times_ms: Sequence[float]) -> list[int]:
+        """`nearest_row` for many times at once."""
+        if self._is_plain:
+            start_ms, row_ms = self.start_ms, self.segments[0].row_ms
+            return [floor((time_ms - start_ms) / row_ms + 0.5) for time_ms in times_ms]
+        distinct = set(times_ms)
+        return _spread(dict(zip(distinct, map(self.nearest_row, distinct), strict=True)), times_ms)
+
+    def step_at(self, time_ms: float) -> float:
+        return self.row_at(time_ms) / ROWS_PER_STEP
+
+    def beat_at(self, time_ms: float) -> float:
+        return self.row_at(time_ms) / ROWS_PER_BEAT
+
+    def measure_at(self, time_ms: float) -> float:
+        """Measures are always four beats. For bars that follow the meter, see `section_at`."""
+        return self.row_at(time_ms) / ROWS_PER_MEASURE
+
+    def section_at(self, time_ms: float) -> float:
+        """Sections are the bars of the meter: what a game draws bar lines or turns cameras on."""
+        return self.section_of_row(self.row_at(time_ms))
+
+    def time_of_step(self, step: float) -> float:
+        return self.time_at(step * ROWS_PER_STEP)
+
+    def time_of_beat(self, beat: float) -> float:
+        return self.time_at(beat * ROWS_PER_BEAT)
+
+    def time_of_measure(self, measure: float) -> float:
+        return self.time_at(measure * ROWS_PER_MEASURE)
+
+    def time_of_section(self, section: float) -> float:
+        return self.time_at(self.row_of_section(section))
+
+    @cached_property
+    def _bars(self) -> list[tuple[float, int, float]]:
+        """`(first row, section number, rows in a section)` for each run of equal sections."""
+        meter = self.changes[0].meter
+        bars = [(0.0, 0, meter.rows)]
+        for change in self.changes[1:]:
+            if change.meter != meter or change.restart_ms is not None:
+                row, number, length = bars[-1]
+                meter = change.meter
+                count = max(ceil((change.row - row) / length - 1e-6), 1)
+                bars.append((change.row, number + count, meter.rows))
+        return bars
+
+    def section_of_row(self, row: float) -> float:
+        first, number, length = self._bars[max(bisect_right(self._bars, row, key=_row) - 1, 0)]
+        return number + (row - first) / length
+
+    def row_of_section(self, section: float) -> float:
+        after = bisect_right(self._bars, section, key=lambda bar: bar[1])
+        first, number, length = self._bars[max(after - 1, 0)]
+        return first + (section - number) * length
+
+    def is_skipped(self, row: float) -> bool:
+        """Whether a warp passes over `row` with no pause on it, so that it cannot be played."""
+        segment = self.segment_at_row(row)
+        paused = row == segment.row and segment.leave_ms > segment.arrive_ms
+        return row >= 0 and not segment.row_ms and not paused
+
+    def main_bpm(self, end_ms: float) -> float:
+        """The tempo that lasts longest up to `end_ms`."""
+        return longest_tempo([(s.arrive_ms, s.change.bpm) for s in self.segments], end_ms)
+
+    def flattened(self) -> TempoMap:
+        """The same beats at the same times, with restarts in place of stops, delays and warps.
+
+        Whole beats are added or dropped at each, so a row keeps its place within its beat.
+        """
+        moving = [s for s in self.segments if s.row_ms > row_length(INSTANT_BPM)]
+        if len(moving) == len(self.segments) and not (self.stops or self.delays):
+            return self
+        if not moving:
+            return TempoMap.constant(DEFAULT_BPM, self.start_ms)
+        last = moving[0]
+        row = last.row % ROWS_PER_BEAT
+        start_ms = last.leave_ms - row * last.row_ms
+        changes = [last.change]
+        for segment in moving[1:]:
+            ran = self._rows[bisect_right(self._rows, last.row)] - last.row
+            pinned = segment.change.row == segment.row and segment.change.restart_ms is not None
+            unbroken = last.row + ran == segment.row and segment.leave_ms == segment.arrive_ms
+            if unbroken and not pinned:
+                row += ran
+                changes.append(segment.change._replace(row=row, restart_ms=None))
+            else:
+                # A pause of up to a step stretches the beat it is in, and adds none.
+                elapsed = (segment.leave_ms - last.leave_ms) / last.row_ms
+                least = row + max(ran, elapsed - ROWS_PER_STEP)
+                row = segment.row + ceil((least - segment.row) / ROWS_PER_BEAT) * ROWS_PER_BEAT
+                changes.append(segment.change._replace(row=row, restart_ms=segment.leave_ms))
+            last = segment
+        changes[0] = changes[0]._replace(row=0)
+        return TempoMap(tuple(changes), start_ms, seeded=self.seeded)
+
+
+def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float:
+    """Of `(time_ms, bpm)` in order, the BPM that lasts longest from time 0 to `end_ms`.
+
+    This is the tempo at which osu! and Quaver scroll at normal speed.
+    """
+    totals: defaultdict[float, float] = defaultdict(float)
+    spelled: dict[float, float] = {}
+    starts = [0.0, *(time_ms for time_ms, _ in points[1:])]
+    for (_, bpm), start, end in zip(points, starts, [*starts[1:], end_ms], strict=True):
+        beat_ms = round(60_000 / bpm, 3)
+        spelled.setdefault(beat_ms, bpm)
+        totals[beat_ms] += max(min(end, end_ms) - start, 0)
+    return spelled[max(totals, key=totals.__getitem__)]
+
+
+def _row(item: tuple[float, *tuple[object, ...]]) -> float:
+    return item[0]
+
+
+def _spread(table: dict[float, _T], keys: Sequence[float]) -> list[_T]:
+    return list(map(table.__getitem__, keys))
