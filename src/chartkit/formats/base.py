@@ -1,0 +1,132 @@
+"""The record by which a format describes itself, and what its writer takes and returns."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Flag, auto
+from importlib import import_module
+from typing import NamedTuple
+
+from chartkit import limits
+from chartkit.formats.source import Source
+from chartkit.model import Attachment, Chart, Loss, Song
+from chartkit.model.compare import TOLERANCE_MS
+
+
+class Feature(Flag):
+    """What a format can hold, beyond taps, holds and tempo changes."""
+
+    NONE = 0
+    ROLLS = auto()
+    LIFTS = auto()
+    MINES = auto()
+    FAKES = auto()
+    OVERLAPS = auto()  # A note inside a hold of its lane.
+    STACKS = auto()  # Notes on top of each other, and holds with no length.
+    UNPLAYABLE = auto()  # Charts whose notes are not lanes to play.
+    EARLY_NOTES = auto()  # Notes before the audio starts.
+    KEYSOUNDS = auto()  # On notes, and samples that play by themselves.
+    HIT_SOUNDS = auto()
+    NOTE_TYPES = auto()
+    SIDES = auto()
+    STYLES = auto()  # Charts of one name can be told apart by key count or instrument.
+    METERS = auto()
+    SCROLL = auto()
+    ZOOM = auto()
+    EVENTS = auto()
+    LABELS = auto()
+    LYRICS = auto()  # In the chart file. Other formats get an .lrc beside it.
+    BACKGROUND = auto()
+    BANNER = auto()
+
+
+class WriteOptions(NamedTuple):
+    """How to write. `format` is the record's name, for a writer that serves several."""
+
+    format: str
+    tolerance_ms: float = TOLERANCE_MS
+    loose: bool = False  # Only the chart files, side by side, and not the game's folder layout.
+    file_name: str = ""  # With `loose`: the name that the user gave for the chart file.
+    archive: bool = False  # The layout of the game's archive.
+    in_place: bool = False  # A fix: keep the file's own dialect and change nothing unasked.
+
+    def path(self, in_game: str, *, only: bool = False) -> str:
+        """Where to put a file that the game keeps at `in_game`. `only`: the one chart file."""
+        if only and self.file_name:
+            return self.file_name
+        return posixpath.basename(in_game) if self.loose else in_game
+
+
+@dataclass(frozen=True)
+class Written:
+    """The files of one song folder, by relative path.
+
+    `charts` says which of the charts given to the writer each file holds, in the order that the
+    reader returns them. The read-back check is made against it.
+    """
+
+    files: dict[str, bytes]
+    charts: dict[str, Sequence[Chart]]
+    losses: list[Loss] = field(default_factory=list)  # Those that the record cannot foresee.
+    tempo_changes_added: int = 0
+
+
+# Audio files to make: each one's path without its suffix, and the tracks mixed into it.
+AudioPlan = Sequence[tuple[str, Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    title: str
+    package: str  # Holds `reader.read` and `writer.write`. Formats of one package are a family.
+    suffixes: tuple[str, ...]
+    sniff: Callable[[Source], bool]  # Whether a file is a chart of this format. Never raises.
+    keeps: Feature
+    keys: Collection[int]  # Empty for a format that holds no notes.
+    extra_keys: Collection[int] = ()  # Key counts that only forks of the game can play.
+    audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
+    archive: str = ""
+    encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.
+    # Where the game looks for audio by name, and not by what the chart says.
+    audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
+    # The game shows an .lrc beside the chart, but only of plain lines.
+    plain_lyrics: bool = False
+    # In one folder, files of a family that give the same key are the same song.
+    song_key: Callable[[Source], str] = lambda source: source.name
+    one_chart_a_file: bool = False  # If so they are gathered; if not, each is a song.
+    hidden_by: str = ""  # The format that the game prefers when a song has both.
+    # Given the names of the folders down to a chart, how many levels up its song's files go.
+    reach: Callable[[Sequence[str]], int] = lambda folders: 0
+    # For a file that belongs to a chart but is none, such as events.json: what it is.
+    companion: Callable[[Source], str] = lambda source: ""
+
+    @property
+    def family(self) -> str:
+        return self.package.rpartition(".")[2]
+
+    def owns(self, attachment: Attachment | None) -> bool:
+        return attachment is not None and attachment.family == self.family
+
+    def read(self, source: Source) -> Song:
+        song: Song = import_module(f"{self.package}.reader").read(source)
+        label = source.label
+        limits.check(sum(len(chart.notes) for chart in song.charts), limits.NOTES, "notes", label)
+        times = [t for c in song.charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
+        times += (line.time_ms for line in song.lyrics.lines)
+        seconds = max(map(abs, times), default=0) / 1000
+        limits.check(seconds, limits.SONG_MS / 1000, "seconds of song", label)
+        return replace(
+            song,
+            format=song.format or self.name,
+            path=label,
+            charts=tuple(replace(chart, path=chart.path or label) for chart in song.charts),
+            notices=tuple(notice._replace(path=notice.path or label) for notice in song.notices),
+        )
+
+    def write(self, song: Song, options: WriteOptions) -> list[Written]:
+        """One result for each song folder: more than one where the charts cannot share a song."""
+        written: list[Written] = import_module(f"{self.package}.writer").write(song, options)
+        return written

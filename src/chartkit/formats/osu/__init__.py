@@ -1,0 +1,39 @@
+"""osu! beatmaps. Only mania charts have lanes; the other modes load for their timing."""
+
+import re
+
+from chartkit.formats.base import Feature, Format
+from chartkit.formats.source import Source
+
+
+def _sniff(source: Source) -> bool:
+    return source.head.lstrip().startswith("osu file format")
+
+
+def _song_key(source: Source) -> str:
+    found = dict(re.findall(r"(?m)^\s*(AudioFilename|Title|Artist)[ \t]*:(.*)", source.head))
+    if not found.get("Title", "").strip():
+        return source.name
+    return "\n".join(value.strip().casefold() for _, value in sorted(found.items()))
+
+
+FORMATS = (
+    Format(
+        name="osu",
+        title="osu!mania",
+        package=__name__,
+        suffixes=(".osu",),
+        sniff=_sniff,
+        keeps=Feature.OVERLAPS
+        | Feature.EARLY_NOTES
+        | Feature.KEYSOUNDS
+        | Feature.HIT_SOUNDS
+        | Feature.METERS
+        | Feature.SCROLL
+        | Feature.BACKGROUND,
+        keys=range(1, 19),
+        archive=".osz",
+        song_key=_song_key,
+        one_chart_a_file=True,
+    ),
+)

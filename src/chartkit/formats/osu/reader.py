@@ -1,0 +1,108 @@
+"""Read an .osu file."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from chartkit.formats._redlines import tempo_from_reds, track_from_lines
+from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile
+from chartkit.formats.osu.objects import read_objects
+from chartkit.formats.osu.syntax import Document, number, unquote
+from chartkit.formats.osu.timing import read_timing
+from chartkit.formats.source import Source
+from chartkit.model import Chart, Fault, Notice, Song, Sound, notes_from_times
+
+MANIA = 3
+_MODES = {0: "standard", 1: "taiko", 2: "catch"}
+_HIT_SOUND_FILE = re.compile(r"(?i)(normal|soft|drum)-(hit|slider)\w+\.(wav|ogg|mp3)")
+
+
+def read(source: Source) -> Song:
+    document = Document(source.text)
+    if len(document.spans) == 1:
+        raise source.error("this is not an osu! beatmap: it has no section such as [HitObjects]", 1)
+    notices: list[Notice] = []
+
+    def setting(key: str, default: float, low: float, high: float) -> float:
+        line_number, text = document.keyed.get(key.lower(), (0, ""))
+        try:
+            return min(max(number(text), low), high) if text else default
+        except ValueError:
+            notices.append(
+                Notice(Fault.SKIPPED, f"{key} is not a number: {text[:40]}", line_number)
+            )
+            return default
+
+    mode = int(setting("Mode", 0, 0, 99))
+    keys = round(setting("CircleSize", 5, 1, 18)) if mode == MANIA else 0
+    timing = read_timing(document, notices)
+    timed = read_objects(
+        document, keys, timing, setting("SliderMultiplier", 1.4, 0.4, 3.6), notices
+    )
+    tempo = tempo_from_reds(timing.reds, sorted([note[0] for note in timed]))
+    notes = notes_from_times(tempo, timed)
+    end_ms = max([note[3] for note in timed], default=0.0)
+
+    names = source.names_in()
+    storyboards = [name for name in names if name.lower().endswith(".osb")]
+    background, sounds = _events(document, notices)
+    for storyboard in filter(None, map(source.neighbour, storyboards[:1])):
+        sounds += _events(Document(storyboard.text), [])[1]
+
+    mode_name = _MODES.get(mode, f"mode {mode}")
+    chart = Chart(
+        keys=keys,
+        notes=notes,
+        tempo=tempo if timing.seeded else replace(tempo, seeded=False),
+        name=document.value("Version"),
+        style="" if keys else mode_name,
+        creator=document.value("Creator"),
+        scratch=document.value("SpecialStyle") == "1" and keys > 1,
+        overall_difficulty=setting("OverallDifficulty", 5, 0, 10),
+        scroll=track_from_lines(timing.reds, timing.greens, end_ms),
+        sounds=tuple(sorted(sounds)),
+        refusal=""
+        if keys
+        else f"it is an osu! {mode_name} map, whose objects are not in lanes; only mania converts",
+    )
+    title, artist = document.value("TitleUnicode"), document.value("ArtistUnicode")
+    roman_title, roman_artist = document.value("Title"), document.value("Artist")
+    audio = unquote(document.value("AudioFilename"))
+    preview_ms = setting("PreviewTime", -1, -1, 2**31)
+    song = Song(
+        title=title or roman_title,
+        artist=artist or roman_artist,
+        title_roman=roman_title if title and title != roman_title else "",
+        artist_roman=roman_artist if artist and artist != roman_artist else "",
+        creator=chart.creator,
+        album=document.value("Source"),
+        tags=tuple(document.value("Tags").split()),
+        preview_ms=preview_ms + document.shift_ms if preview_ms >= 0 else None,
+        audio="" if audio.lower() == "virtual" else audio,
+        background=background,
+        charts=(chart,),
+        notices=tuple(notices),
+    )
+    attachment = OsuFile(document, song, (*storyboards, *filter(_HIT_SOUND_FILE.fullmatch, names)))
+    return replace(song, charts=(replace(chart, attachment=attachment),), attachment=attachment)
+
+
+def _events(document: Document, notices: list[Notice]) -> tuple[str, list[Sound]]:
+    """The background, and the samples that play by themselves."""
+    background = sprite = ""
+    sounds = []
+    for line_number, line in document.entries("Events"):
+        kind, *fields = line.split(",")
+        try:
+            if kind.strip() in ("0", "1", "Background", "Video"):
+                name = unquote(fields[1])
+                background = background if name.lower().endswith(VIDEO_SUFFIXES) else name
+            elif kind in ("4", "Sprite"):
+                sprite = sprite or unquote(fields[2])
+            elif kind.strip() in ("5", "Sample"):
+                volume = int(number(fields[3])) if len(fields) > 3 else 100
+                sounds.append(Sound(number(fields[0]), unquote(fields[2]), volume))
+        except (ValueError, IndexError):
+            notices.append(Notice(Fault.SKIPPED, f"not an event: {line[:60]}", line_number))
+    return background or sprite, sounds

@@ -1,0 +1,80 @@
+"""The lines of an .osu file, by section."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+LARGEST = 2**31 - 1
+_LATEST_STABLE = 14
+# Before v5 the editor stored every time this much early.
+_OLD_SHIFT_MS = 24
+_HEADER = re.compile(r"\n[ \t]*\[([A-Za-z]+)\][ \t]*(?://.*)?(?=\n|\Z)")
+_SECTIONS = (
+    "General", "Editor", "Metadata", "Difficulty", "Events", "TimingPoints", "Colours",
+    "HitObjects", "Variables", "Fonts", "CatchTheBeat", "Mania",
+)  # fmt: skip
+_SPELLING = {name.lower(): name for name in _SECTIONS}
+
+
+def number(text: str, largest: float = LARGEST) -> float:
+    """A number that the game accepts. Anything else is a ValueError."""
+    value = float(text)
+    if not abs(value) <= largest:
+        raise ValueError(text)
+    return value
+
+
+def unquote(text: str) -> str:
+    return text.strip().strip('"').replace("\\\\", "/").replace("\\", "/")
+
+
+class Document:
+    """A file's lines. Line numbers count from 1, so line `n` is `lines[n - 1]`."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        found = re.match(r"\s*osu file format v(\d{1,9})", text)
+        self.version = int(found[1]) if found else _LATEST_STABLE
+        self.shift_ms = _OLD_SHIFT_MS if self.version < 5 else 0
+        # (section, first line number, last line number), with the header lines left out.
+        self.spans: list[tuple[str, int, int]] = []
+        name, header, counted = "General", 0, 0
+        text = "\n" + text
+        for match in _HEADER.finditer(text):
+            line = header + text.count("\n", counted, match.start() + 1)
+            self.spans.append((name, header + 1, line - 1))
+            name, header, counted = (
+                _SPELLING.get(match[1].lower(), "General"),
+                line,
+                match.start() + 1,
+            )
+        self.spans.append((name, header + 1, len(self.lines)))
+
+    def raw(self, section: str) -> Iterator[tuple[int, str]]:
+        for name, first, last in self.spans:
+            if name == section:
+                yield from enumerate(self.lines[first - 1 : last], first)
+
+    def entries(self, section: str) -> Iterator[tuple[int, str]]:
+        """The numbered lines of a section, less blanks and comments."""
+        for line_number, line in self.raw(section):
+            if "//" in line and (section != "Metadata" or line.lstrip().startswith("//")):
+                line = line.partition("//")[0]
+            if line := line.rstrip():
+                yield line_number, line
+
+    @cached_property
+    def keyed(self) -> dict[str, tuple[int, str]]:
+        """The line number and value of each `Key: value`. The last of a key wins."""
+        return {
+            key.strip().lower(): (line_number, value.strip())
+            for section in ("General", "Editor", "Metadata", "Difficulty")
+            for line_number, line in self.entries(section)
+            for key, colon, value in [line.partition(":")]
+            if colon
+        }
+
+    def value(self, key: str) -> str:
+        return self.keyed.get(key.lower(), (0, ""))[1]
