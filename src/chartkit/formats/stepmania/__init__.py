@@ -1,0 +1,71 @@
+"""StepMania simfiles: .sm, and its successor .ssc, which adds warps, scrolls and split timing."""
+
+import re
+from dataclasses import replace
+
+from chartkit.formats.base import Feature, Format
+from chartkit.formats.source import Source
+
+# The steps type that each key count is written as.
+DEFAULT_STYLES = {
+    3: "dance-threepanel",
+    4: "dance-single",
+    5: "pump-single",
+    6: "dance-solo",
+    7: "kb7-single",
+    8: "dance-double",
+    9: "pnm-nine",
+    10: "pump-double",
+    12: "bm-double5",
+    16: "bm-double7",
+}
+
+
+def is_ssc(source: Source) -> bool:
+    """By the way that charts open. A file with none goes by its suffix."""
+    if re.search(r"(?i)#NOTEDATA\s*:", source.text):
+        return True
+    return source.suffix == ".ssc" and not re.search(r"(?i)#NOTES2?\s*:", source.text)
+
+
+def _is_simfile(source: Source) -> bool:
+    return bool(re.search(r"(?i)#(TITLE|BPMS|NOTES|OFFSET|MUSIC|NOTEDATA):", source.head))
+
+
+def _song_key(source: Source) -> str:
+    found = re.search(r"(?i)#MUSIC:([^;\n]+)", source.head)
+    found = found or re.search(r"(?i)#TITLE:([^;\n]+)", source.head)
+    return (found[1] if found else source.stem).strip().casefold()
+
+
+_SM = Format(
+    name="sm",
+    title="StepMania",
+    package=__name__,
+    suffixes=(".sm",),
+    sniff=lambda source: _is_simfile(source) and not is_ssc(source),
+    keeps=Feature.ROLLS
+    | Feature.LIFTS
+    | Feature.MINES
+    | Feature.FAKES
+    | Feature.EARLY_NOTES
+    | Feature.STYLES
+    | Feature.METERS
+    | Feature.BACKGROUND
+    | Feature.BANNER,
+    keys=tuple(DEFAULT_STYLES),
+    audio=(".ogg", ".mp3", ".wav"),
+    plain_lyrics=True,
+    song_key=_song_key,
+    hidden_by="ssc",
+)
+_SSC = replace(
+    _SM,
+    name="ssc",
+    title="StepMania 5",
+    suffixes=(".ssc",),
+    sniff=lambda source: _is_simfile(source) and is_ssc(source),
+    keeps=_SM.keeps | Feature.SCROLL | Feature.ZOOM | Feature.LABELS,
+    hidden_by="",
+)
+FORMATS = (_SM, _SSC)

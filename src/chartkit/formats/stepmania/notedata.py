@@ -1,0 +1,144 @@
+"""The note data of a chart: measures of lines of cells."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
+from itertools import accumulate
+from math import gcd
+
+from chartkit.formats.stepmania.msd import number
+from chartkit.model import Detail, Fault, Kind
+from chartkit.model.notes import RowNote
+from chartkit.model.tempo import ROWS_PER_MEASURE
+
+KINDS = {
+    "1": Kind.TAP, "2": Kind.HOLD, "4": Kind.ROLL, "L": Kind.LIFT, "M": Kind.MINE, "F": Kind.FAKE,
+}  # fmt: skip
+CHARS = {kind: char for char, kind in KINDS.items()}
+TAIL, SOUND = "3", "K"
+SECOND_PLAYER = "Player 2"
+
+# A cell is one character or a pump fork's {2|n|1|0}; an attack and a keysound may follow.
+_CELL = re.compile(r"(\{.\|[^{}]{0,20}\}|.)(?:\{[^{}|]{0,200}\})?(?:\[([^\[\]]{0,20})\])?")
+_LINE_COUNTS = (4, 8, 12, 16, 24, 32, 48, 64, 192)
+
+Cell = tuple[int, str, Detail | None]
+
+
+class _Lines(dict[str, tuple[Cell, ...]]):
+    """The cells of each spelling of a line, less the empty ones. A chart uses few spellings."""
+
+    def __init__(self, keys: int, keysounds: Sequence[str], note_type: str) -> None:
+        self._keys, self._keysounds, self._type = keys, keysounds, note_type
+
+    def __missing__(self, line: str) -> tuple[Cell, ...]:
+        cells: list[Cell] = []
+        for lane, match in zip(range(self._keys + 1), _CELL.finditer(line), strict=False):
+            char, index = match[1], -1 if match[2] is None else int(number(match[2]))
+            if lane == self._keys:
+                if any(extra in KINDS for extra in line[match.start() :]):
+                    cells.append((lane - 1, "past", None))
+                break
+            if len(char) > 1:  # StepF2's {note|how it is drawn|is a fake|unused}.
+                is_fake = char.split("|")[2:3] == ["1"] and char[1] in KINDS
+                char = ("f" + char[1]) if is_fake else char[1]
+            sample = self._keysounds[index] if 0 <= index < len(self._keysounds) else ""
+            if char not in "0 &":
+                detail = Detail(sample, type=self._type) if sample or self._type else None
+                cells.append((lane, char, detail))
+        self[line] = found = tuple(cells)
+        return found
+
+
+class Part:
+    """One player's note data, which starts on line `first_line` of its file."""
+
+    def __init__(self, text: str, first_line: int) -> None:
+        self.measures = [measure for measure in text.split(",") if measure]
+        self._first_line = first_line
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((m.count("\n") for m in self.measures), initial=self._first_line))
+
+    def line_of(self, row: int) -> int:
+        index = min(row // ROWS_PER_MEASURE, len(self.measures) - 1)
+        filled = [at for at, line in enumerate(self.measures[index].split("\n")) if line.strip()]
+        nth = round((row - index * ROWS_PER_MEASURE) * len(filled) / ROWS_PER_MEASURE)
+        return self._starts[index] + (filled[min(nth, len(filled) - 1)] if filled else 0)
+
+    def width(self) -> int:
+        lines = (line.strip() for measure in self.measures[:8] for line in measure.split("\n"))
+        return max((len(_CELL.findall(line)) for line in lines), default=0)
+
+    def read(
+        self, keys: int, keysounds: Sequence[str], note_type: str = ""
+    ) -> tuple[list[RowNote], list[tuple[int, str]], list[tuple[Fault, int, int]]]:
+        """Notes, `(row, sample)` of the sounds, and `(fault, row, lane)` of what the game drops."""
+        table = _Lines(keys, keysounds, note_type)
+        notes: list[RowNote | None] = []
+        sounds: list[tuple[int, str]] = []
+        faults: list[tuple[Fault, int, int]] = []
+        heads: dict[int, tuple[int, RowNote]] = {}
+        crowded = False
+        tap = Kind.TAP
+        for index, measure in enumerate(self.measures):
+            lines = list(filter(None, map(str.strip, measure.split("\n"))))
+            count, base = len(lines), index * ROWS_PER_MEASURE
+            crowded = crowded or count > ROWS_PER_MEASURE
+            for at, cells in enumerate(map(table.__getitem__, lines)):
+                if not cells:
+                    continue
+                row = base + round(ROWS_PER_MEASURE * at / count)
+                for lane, char, detail in cells:
+                    if char == "1" and lane not in heads:
+                        notes.append((row, lane, tap, row, detail, 0))
+                    elif char == TAIL:
+                        if lane in heads and heads[lane][1][0] < row:
+                            place, head = heads.pop(lane)
+                            end_row = head[0] if head[2] is Kind.FAKE else row
+                            notes[place] = (head[0], lane, head[2], end_row, head[4], 0)
+                        else:
+                            faults.append((Fault.ORPHAN_TAIL, row, lane))
+                    elif char[-1] in KINDS:
+                        if lane in heads:  # A head that is still open is deleted.
+                            faults.append((Fault.UNCLOSED_HOLD, heads.pop(lane)[1][0], lane))
+                        note = (row, lane, KINDS.get(char, Kind.FAKE), row, detail, 0)
+                        if char[-1] in "24":
+                            heads[lane] = len(notes), note
+                        notes.append(None if lane in heads else note)
+                    elif char != SOUND:
+                        fault = Fault.LANE_RANGE if char == "past" else Fault.UNKNOWN_CELL
+                        faults.append((fault, row, lane))
+                    elif detail and detail.sample:
+                        sounds.append((row, detail.sample))
+        faults += ((Fault.UNCLOSED_HOLD, head[0], lane) for lane, (_, head) in heads.items())
+        kept = list(filter(None, notes))
+        if crowded:  # Lines share rows, and a later note replaces an earlier one.
+            kept = list({note[:2]: note for note in kept}.values())
+        return kept, sounds, faults
+
+
+def render(cells: Iterable[tuple[int, int, str]], keys: int) -> list[str]:
+    """The text of each measure for `(row, lane, cell)`, in the fewest lines that hold it."""
+    empty = "0" * keys
+    rows: dict[int, list[str]] = {}
+    for row, lane, cell in cells:
+        if row not in rows:
+            rows[row] = ["0"] * keys
+        rows[row][lane] = cell
+    filled: defaultdict[int, dict[int, str]] = defaultdict(dict)
+    for row, line in rows.items():
+        filled[row // ROWS_PER_MEASURE][row % ROWS_PER_MEASURE] = "".join(line)
+    measures = ["\n".join(["", *[empty] * _LINE_COUNTS[0], ""])] * (max(filled, default=0) + 1)
+    for index, measure in filled.items():
+        spacing = reduce(gcd, measure, ROWS_PER_MEASURE)
+        count = next(n for n in _LINE_COUNTS if spacing % (ROWS_PER_MEASURE // n) == 0)
+        lines, step = [empty] * count, ROWS_PER_MEASURE // count
+        for row, text in measure.items():
+            lines[row // step] = text
+        measures[index] = "\n".join(["", *lines, ""])
+    return measures

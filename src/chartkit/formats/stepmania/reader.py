@@ -1,0 +1,217 @@
+"""Read an .sm or .ssc file."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from chartkit import limits
+from chartkit.formats.source import Source
+from chartkit.formats.stepmania import is_ssc
+from chartkit.formats.stepmania.attachment import SimChart, SimSong
+from chartkit.formats.stepmania.msd import Tag, number, parse, value_of
+from chartkit.formats.stepmania.notedata import SECOND_PLAYER, Part
+from chartkit.formats.stepmania.steps import (
+    EDIT,
+    LIGHTS,
+    SCRATCH_TYPES,
+    TYPE_ALIASES,
+    WIDTHS,
+    slot_of,
+)
+from chartkit.formats.stepmania.timing import (
+    FIRST_SPLIT_VERSION,
+    Timing,
+    has_own_timing,
+    read_timing,
+)
+from chartkit.model import Chart, Fault, Kind, Notice, Song, Sound, notes_from_rows
+from chartkit.model.beatscroll import track_from_factors
+from chartkit.model.notes import RowNote
+
+SM_FIELDS = ("STEPSTYPE", "DESCRIPTION", "DIFFICULTY", "METER", "RADARVALUES")
+SSC_VERSION = 0.83
+_NOTES = ("NOTES", "NOTES2")
+_WIDEST = 64
+_MESSAGES = {
+    Fault.ORPHAN_TAIL: "a hold tail in lane {} has no head",
+    Fault.UNCLOSED_HOLD: "a hold in lane {} has no tail in time, so the game deletes it",
+    Fault.UNKNOWN_CELL: "lane {} holds a character that is not a note",
+    Fault.LANE_RANGE: "a note lies past the last of the {} lanes",
+}
+
+
+def read(source: Source) -> Song:
+    tags, ending = parse(source.text)
+    if not any(tag.name in (*_NOTES, "TITLE", "BPMS") for tag in tags):
+        raise source.error("this is not a simfile: it has no #TITLE, #BPMS or #NOTES tag", 1)
+    ssc = is_ssc(source)
+    notices: list[Notice] = []
+    song_tags, chart_tags = _split(tags, ssc, notices)
+
+    def text(name: str) -> str:
+        return value_of(song_tags, name)
+
+    version = (number(text("VERSION")) if text("VERSION") else SSC_VERSION) if ssc else None
+    lists = (tag.value for tag in song_tags if tag.name == "KEYSOUNDS" and tag.value)
+    keysounds = tuple(name.strip() for names in lists for name in names.split(","))
+    shared_notices: list[Notice] = []
+    shared = read_timing(song_tags, number(text("OFFSET")), version, shared_notices)
+    charts = []
+    for own in chart_tags:
+        split = version is not None and version >= FIRST_SPLIT_VERSION and has_own_timing(own)
+        found: list[Notice] = []
+        offset = number(value_of(own, "OFFSET") or text("OFFSET"))
+        timing = read_timing(own, offset, version, found) if split else shared
+        chart, parts, fields = _chart(own, ssc, timing, keysounds, found, source)
+        music = value_of(own, "MUSIC")
+        chart = replace(
+            chart,
+            audio="" if music == text("MUSIC") else music,
+            creator=fields.get("CREDIT") or text("CREDIT") or chart.creator,
+        )
+        attachment = SimChart(own, own if split else song_tags, split, ssc, fields, parts, chart)
+        charts.append(replace(chart, attachment=attachment))
+        notices += (notice._replace(chart=chart.label) for notice in found)
+    if not charts or any(chart.tempo is shared.tempo for chart in charts):
+        notices += shared_notices
+    notices += _slot_clashes(charts, chart_tags)
+
+    preview = text("SAMPLESTART")
+    song = Song(
+        title=text("TITLE"),
+        subtitle=text("SUBTITLE"),
+        artist=text("ARTIST"),
+        title_roman=text("TITLETRANSLIT"),
+        artist_roman=text("ARTISTTRANSLIT"),
+        creator=text("CREDIT"),
+        album=text("ORIGIN"),
+        genre=text("GENRE"),
+        preview_ms=number(preview) * 1000 if preview and number(preview) >= 0 else None,
+        audio=text("MUSIC"),
+        background=text("BACKGROUND"),
+        banner=text("BANNER"),
+        lyrics_file=text("LYRICSPATH"),
+        charts=tuple(charts),
+        format="ssc" if ssc else "sm",
+        notices=tuple(notices),
+    )
+    return replace(song, attachment=SimSong(song_tags, ending, ssc, keysounds, song))
+
+
+def _split(
+    tags: list[Tag], ssc: bool, notices: list[Notice]
+) -> tuple[tuple[Tag, ...], list[tuple[Tag, ...]]]:
+    """The song's tags, and each chart's. #NOTES ends a chart, and later tags are the song's."""
+    song: list[Tag] = []
+    charts: list[tuple[Tag, ...]] = []
+    own: list[Tag] = []
+    for tag in tags:
+        if ssc and (own or tag.name == "NOTEDATA"):
+            if own and tag.name == "NOTEDATA":
+                notices.append(Notice(Fault.SKIPPED, "a chart has no #NOTES", own[0].line))
+                own = []
+            own.append(tag)
+            if tag.name in _NOTES:
+                charts.append(tuple(own))
+                own = []
+        elif tag.name not in _NOTES:
+            song.append(tag)
+        elif not ssc and len(tag.fields) > len(SM_FIELDS):
+            charts.append((tag,))
+        else:
+            cause = "is outside any chart" if ssc else "has fewer than six fields"
+            notices.append(Notice(Fault.SKIPPED_NOTE, f"this #NOTES {cause}", tag.line))
+            song.append(tag)
+    if own:
+        notices.append(Notice(Fault.SKIPPED, "a chart has no #NOTES", own[0].line))
+    return tuple(song), charts
+
+
+def _chart(
+    tags: Sequence[Tag],
+    ssc: bool,
+    timing: Timing,
+    keysounds: Sequence[str],
+    notices: list[Notice],
+    source: Source,
+) -> tuple[Chart, tuple[Part, ...], dict[str, str]]:
+    header = () if ssc else tags[-1].fields[: len(SM_FIELDS)]
+    fields = {tag.name: tag.value for tag in tags[1:-1]}
+    fields.update(zip(SM_FIELDS, map(str.strip, header), strict=False))
+    style = fields.get("STEPSTYPE", "").lower()
+    style = TYPE_ALIASES.get(style, style)
+
+    line = tags[-1].line + "".join(header).count("\n")
+    data = ":".join(tags[-1].fields[len(header) :])
+    texts = data.split("&")[:2] if style.endswith("-routine") else [data]
+    parts = tuple(Part(text, line + texts[0].count("\n") * at) for at, text in enumerate(texts))
+    limits.check(len(parts[0].measures), limits.MEASURES, "measures", source.label)
+    limits.check(sum(map(data.count, "124")), limits.NOTES, "notes", source.label)
+    keys = WIDTHS.get(style) or min(max(parts[0].width(), 1), _WIDEST)
+
+    tempo = timing.tempo
+    placed: list[RowNote] = []
+    sounds: list[Sound] = []
+    for part, player in zip(parts, ("", SECOND_PLAYER), strict=False):
+        notes, played, faults = part.read(keys, keysounds, player)
+        placed = _merge_players(placed, notes) if placed else notes
+        sounds += (Sound(tempo.time_at(row), sample) for row, sample in played)
+        notices += (
+            Notice(fault, _MESSAGES[fault].format(lane + 1), part.line_of(row), tempo.time_at(row))
+            for fault, row, lane in faults
+        )
+    if tempo.warps or timing.fakes:
+        placed = [
+            n if timing.is_judged(n[0]) else (n[0], n[1], Kind.FAKE, n[0], *n[4:]) for n in placed
+        ]
+
+    description = fields.get("DESCRIPTION", "")
+    meter = int(number(fields.get("METER") or "1"))
+    slot = slot_of(fields.get("DIFFICULTY", ""), description, meter, ssc)
+    end_ms = tempo.time_at(max([note[3] for note in placed], default=0))
+    chart = Chart(
+        keys=keys,
+        notes=notes_from_rows(tempo, placed),
+        tempo=tempo,
+        name=slot if slot != EDIT else description or fields.get("CHARTNAME") or EDIT,
+        level=meter if meter >= 1 else None,
+        style=style,
+        creator="" if ssc or slot == EDIT else description,
+        scratch=style in SCRATCH_TYPES.values(),
+        scroll=track_from_factors(tempo, end_ms, timing.factors, timing.zooms),
+        events=timing.labels,
+        sounds=tuple(sorted(sounds)),
+        refusal="it drives a cabinet's lamps and is not played" if style == LIGHTS else "",
+    )
+    return chart, parts, {**fields, "DIFFICULTY": slot}
+
+
+def _merge_players(first: list[RowNote], second: list[RowNote]) -> list[RowNote]:
+    """Both halves of a routine chart. A second player's note inside the first's hold is dropped."""
+    holds: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for row, lane, _, end_row, _, _ in first:
+        if end_row > row:
+            holds[lane].append((row, end_row))
+
+    def is_free(row: int, lane: int) -> bool:
+        after = bisect_right(holds[lane], row, key=lambda hold: hold[0])
+        return not after or row > holds[lane][after - 1][1]
+
+    both = first + [note for note in second if is_free(note[0], note[1])]
+    return list({note[:2]: note for note in both}.values())
+
+
+def _slot_clashes(charts: list[Chart], tags: list[tuple[Tag, ...]]) -> list[Notice]:
+    notices = []
+    seen: set[tuple[str, str]] = set()
+    for chart, own in zip(charts, tags, strict=True):
+        assert isinstance(chart.attachment, SimChart)
+        slot = chart.attachment.fields["DIFFICULTY"]
+        if slot != EDIT and (chart.style, slot) in seen:
+            message = f"a second {chart.style} chart is in the {slot} slot"
+            notices.append(Notice(Fault.SLOT_CLASH, message, own[0].line, chart=chart.label))
+        seen.add((chart.style, slot))
+    return notices
