@@ -1,0 +1,1 @@
+"""Conversion: read, adapt, write, read back, report."""

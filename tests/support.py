@@ -1,0 +1,95 @@
+"""Builders and shortcuts that the tests share."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from chartkit.convert.adapt import adapt
+from chartkit.convert.options import Options
+from chartkit.formats import registry
+from chartkit.formats.base import WriteOptions
+from chartkit.formats.check import write_checked
+from chartkit.formats.source import MemoryTree, ReadOptions, Source
+from chartkit.model import Chart, Kind, Song, TempoMap, notes_from_times
+from chartkit.model.notices import merge_losses
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+CORPUS = ROOT.parent / "shared" / "corpus"
+needs_corpus = pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the corpus is not beside the project"
+)
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+def parse(name, content, neighbours=None, **options):
+    """Read a file that exists only in memory. `neighbours` maps other paths to their content."""
+    files = {path: as_bytes(data) for path, data in {**(neighbours or {}), name: content}.items()}
+    return registry.read(Source(MemoryTree(files), name, ReadOptions(**options)))
+
+
+def read_file(path, **options):
+    """Read a file from disk, with the files beside it as its neighbours."""
+    files = {p.name: p.read_bytes() for p in path.parent.glob("*.json") if path.suffix == ".json"}
+    files |= {p.name: p.read_bytes() for p in path.parent.glob("*.ini")}
+    return parse(path.name, path.read_bytes(), files, **options)
+
+
+def make_chart(notes, tempo=None, keys=4, **fields):
+    """A chart of `(time_ms, lane)` taps and `(time_ms, lane, end_ms)` holds; a Kind may follow."""
+    tempo = tempo or TempoMap.constant(120)
+    timed = []
+    for time_ms, lane, *rest in notes:
+        end_ms = next((value for value in rest if not isinstance(value, Kind)), None)
+        plain = Kind.TAP if end_ms is None else Kind.HOLD
+        kind = next((value for value in rest if isinstance(value, Kind)), plain)
+        timed.append((time_ms, lane, kind, time_ms if end_ms is None else end_ms, None, 0))
+    return Chart(keys, notes_from_times(tempo, timed), tempo, **{"name": "Hard", **fields})
+
+
+def make_song(*charts, **fields):
+    return Song(**{"title": "Comet", "artist": "The Testers", "charts": charts, **fields})
+
+
+def played(chart):
+    """`(time_ms, lane)` for taps and `(time_ms, lane, end_ms)` for holds, to the microsecond."""
+    return [
+        (round(n.time_ms, 3), n.lane, *([round(n.end_ms, 3)] if n.end_ms > n.time_ms else []))
+        for n in sorted(chart.notes, key=lambda note: note[:2])
+    ]
+
+
+class Exported(NamedTuple):
+    files: dict  # Of the first song folder.
+    chart_paths: list
+    losses: dict  # Count by kind.
+    worst_ms: float
+    tempo_changes_added: int
+    folders: list
+
+    @property
+    def text(self):
+        return self.files[self.chart_paths[0]].decode()
+
+    def reread(self, index=0):
+        path = self.chart_paths[index]
+        return parse(path, self.files[path], self.files)
+
+
+def export(song, format_name, **options):
+    """Adapt, write and check a song in memory, as `convert` does."""
+    target, options = registry.format_named(format_name), Options(**options)
+    adapted, losses = adapt(song, target, options)
+    checked = write_checked(adapted, target, WriteOptions(format_name, options.tolerance_ms))
+    counts = {}
+    for loss in merge_losses(losses + checked.losses):
+        counts[loss.kind] = counts.get(loss.kind, 0) + loss.count
+    first = checked.folders[0]
+    added = sum(folder.tempo_changes_added for folder in checked.folders)
+    return Exported(
+        first.files, list(first.charts), counts, checked.worst_ms, added, checked.folders
+    )
