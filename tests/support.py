@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
-from chartkit.convert.adapt import adapt
-from chartkit.convert.options import Options
+from chartkit.conversion.adapt import adapt, choose_charts
+from chartkit.conversion.options import Options
 from chartkit.formats import registry
 from chartkit.formats.base import WriteOptions
 from chartkit.formats.check import write_checked
@@ -83,7 +83,9 @@ class Exported(NamedTuple):
 def export(song, format_name, **options):
     """Adapt, write and check a song in memory, as `convert` does."""
     target, options = registry.format_named(format_name), Options(**options)
-    adapted, losses = adapt(song, target, options)
+    chosen, skipped = choose_charts(song, target, options)
+    adapted, losses = adapt(chosen, target, options)
+    losses += skipped
     checked = write_checked(adapted, target, WriteOptions(format_name, options.tolerance_ms))
     counts = {}
     for loss in merge_losses(losses + checked.losses):

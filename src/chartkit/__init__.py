@@ -1,3 +1,55 @@
-"""Convert, validate, lint and repair rhythm game charts."""
+"""Convert, validate, lint and repair rhythm game charts, with every note kept in sync.
+
+The names in `__all__` are the library. Each is imported on first use, which keeps start-up quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from chartkit.api import convert, convert_each, load, load_all, save
+    from chartkit.conversion.options import Options
+    from chartkit.conversion.report import Result
+    from chartkit.errors import ChartkitError, ConvertError, LimitError, ReadError, WriteError
+    from chartkit.model import (
+        Chart,
+        Detail,
+        Event,
+        Kind,
+        Loss,
+        LyricLine,
+        Lyrics,
+        Meter,
+        Note,
+        Pause,
+        ScrollTrack,
+        Side,
+        Song,
+        Sound,
+        Speed,
+        TempoChange,
+        TempoMap,
+        Warp,
+        Word,
+        Zoom,
+        notes_from_rows,
+        notes_from_times,
+    )
 
 __version__ = "0.1.0"
+__all__ = [
+    "Chart", "ChartkitError", "ConvertError", "Detail", "Event", "Kind", "LimitError", "Loss",
+    "LyricLine", "Lyrics", "Meter", "Note", "Options", "Pause", "ReadError", "Result",
+    "ScrollTrack", "Side", "Song", "Sound", "Speed", "TempoChange", "TempoMap", "Warp", "Word",
+    "WriteError", "Zoom", "convert", "convert_each", "load", "load_all", "notes_from_rows",
+    "notes_from_times", "save",
+]  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home in ("errors", "model", "api") if name in __all__ else ():
+            module = import_module(f"chartkit.{home}")
+            if hasattr(module, name):
+                return getattr(module, name)
+        raise AttributeError(f"module 'chartkit' has no attribute {name!r}")

@@ -9,11 +9,14 @@ MB = 1024 * 1024
 CHART_BYTES = 256 * MB
 MEDIA_BYTES = 1024 * MB
 UNPACKED_BYTES = 16 * 1024 * MB
+# A packed chart over PACKED_BYTES may be at most this many times the size that it is stored at.
+PACKED_BYTES, PACKED_RATIO = 16 * MB, 250
 ARCHIVE_ENTRIES = 200_000
 ARCHIVE_DEPTH = 3
 FOLDER_DEPTH = 32
 NOTES = 4_000_000
 SONG_MS = 24 * 60 * 60 * 1000
+AUDIO_SAMPLES = 2 * 60 * 60 * 48_000 * 2  # Two hours of stereo, to mix, transcode or rate.
 MEASURES = 500_000
 
 

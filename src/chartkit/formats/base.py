@@ -40,6 +40,8 @@ class Feature(Flag):
     LYRICS = auto()  # In the chart file. Other formats get an .lrc beside it.
     BACKGROUND = auto()
     BANNER = auto()
+    CHART_AUDIO = auto()  # Charts of one song can have different music.
+    STEMS = auto()  # The chart file can name several tracks that play together.
 
 
 class WriteOptions(NamedTuple):
@@ -92,6 +94,7 @@ class Format:
     encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.
     # Where the game looks for audio by name, and not by what the chart says.
     audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
+    any_audio: bool = False  # Failing the named file, the game plays any in the song's folder.
     # The game shows an .lrc beside the chart, but only of plain lines.
     plain_lyrics: bool = False
     # In one folder, files of a family that give the same key are the same song.

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.errors import ReadError
+from chartkit.errors import ChartkitError, ReadError
 
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "gb18030", "cp949", "cp1252",
 )  # fmt: skip
 _HEAD_BYTES = 4096
+_MOST_KEYS = 18
 
 
 def detect_encoding(data: bytes) -> str:
@@ -47,6 +49,17 @@ class Tree(ABC):
     @cached_property
     def _folded(self) -> dict[str, dict[str, str]]:
         return {}
+
+    @cached_property
+    def _matches(self) -> dict[tuple[str, re.Pattern[str]], tuple[str, ...]]:
+        return {}
+
+    def matching(self, folder: str, pattern: re.Pattern[str]) -> tuple[str, ...]:
+        """The files in `folder` whose whole name matches. A large folder is searched only once."""
+        if (folder, pattern) not in self._matches:
+            names = (name for name, is_folder in self.entries(folder).items() if not is_folder)
+            self._matches[folder, pattern] = tuple(sorted(filter(pattern.fullmatch, names)))
+        return self._matches[folder, pattern]
 
     def find(self, folder: str, relative: str, *, is_folder: bool = False) -> str | None:
         """The path of an entry as a game on Windows finds it: in any case, by `/` or `\\`."""
@@ -96,6 +109,15 @@ class ReadOptions(NamedTuple):
     encoding: str | None = None
     keys: int | None = None  # Lanes for plain MIDI music, or keys a side of a Funkin fork.
     tracks: tuple[str, ...] = ()  # MIDI tracks, by number or name.
+
+    def check(self) -> None:
+        if self.keys is not None and not 1 <= self.keys <= _MOST_KEYS:
+            raise ChartkitError(f"--keys must be from 1 to {_MOST_KEYS}")
+        try:
+            b" ".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError):
+            hint = "try utf-8, cp932, gb18030, cp949 or cp1252"
+            raise ChartkitError(f"there is no encoding called {self.encoding!r}; {hint}") from None
 
 
 class Source:
@@ -149,6 +171,10 @@ class Source:
         found = self.tree.find(self.folder, relative, is_folder=True)
         entries = {} if found is None else self.tree.entries(found)
         return sorted(name for name, is_folder in entries.items() if not is_folder)
+
+    def matching(self, pattern: re.Pattern[str]) -> tuple[str, ...]:
+        """The names of the files beside this one that match."""
+        return self.tree.matching(self.folder, pattern)
 
     def error(self, message: str, position: int | str | None = None) -> ReadError:
         return ReadError(message, self.label, position)

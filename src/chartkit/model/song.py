@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 from chartkit.model.lyrics import Lyrics
 from chartkit.model.notes import JUDGED_KINDS, Event, Note, Sound
@@ -40,6 +41,16 @@ class Attachment:
     def locate(self, note: Note) -> int | str | None:
         """The line number or JSON path of a note."""
         return note.origin or None
+
+
+class MediaFolder(Protocol):
+    """Where a song's media can be found, on disk or in an archive."""
+
+    def find(self, name: str, suffixes: Sequence[str]) -> str | None:
+        """The real relative path of `name`, or of the same name with one of `suffixes`."""
+
+    def read(self, relative: str) -> bytes:
+        """The bytes of a file that `find` gave."""
 
 
 class Retiming(NamedTuple):
@@ -114,6 +125,7 @@ class Song:
     lyrics_file: str = ""
     format: str = field(default="", compare=False)
     path: str = field(default="", compare=False)
+    folder: MediaFolder | None = field(default=None, compare=False, repr=False)
     notices: tuple[Notice, ...] = field(default=(), compare=False, repr=False)
     retiming: Retiming = field(default=Retiming(), compare=False)
     attachment: Attachment | None = field(default=None, compare=False, repr=False)

@@ -11,7 +11,7 @@ def _sniff(source: Source) -> bool:
 
 
 def _song_key(source: Source) -> str:
-    found = dict(re.findall(r"(?m)^\s*(AudioFilename|Title|Artist)[ \t]*:(.*)", source.head))
+    found = dict(re.findall(r"(?m)^\s*(Title|Artist)[ \t]*:(.*)", source.head))
     if not found.get("Title", "").strip():
         return source.name
     return "\n".join(value.strip().casefold() for _, value in sorted(found.items()))
@@ -30,8 +30,10 @@ FORMATS = (
         | Feature.HIT_SOUNDS
         | Feature.METERS
         | Feature.SCROLL
-        | Feature.BACKGROUND,
+        | Feature.BACKGROUND
+        | Feature.CHART_AUDIO,
         keys=range(1, 19),
+        audio=(".ogg", ".mp3", ".wav"),
         archive=".osz",
         song_key=_song_key,
         one_chart_a_file=True,

@@ -12,21 +12,22 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".flv", ".mpg", ".wmv", ".m4v", ".mkv"
 _FILE_FIELD = {"0": 2, "1": 2, "Video": 2, "4": 3, "Sprite": 3, "6": 3, "Animation": 3}
 
 
+def event_files(document: Document) -> list[str]:
+    events = (line.split(",") for _, line in document.entries("Events"))
+    named = ((fields, _FILE_FIELD.get(fields[0], len(fields))) for fields in events)
+    return [unquote(fields[at]) for fields, at in named if at < len(fields)]
+
+
 @dataclass(frozen=True)
 class OsuFile(Attachment):
     family = "osu"
 
     document: Document
     original: Song
-    neighbours: tuple[str, ...]  # The set's storyboard file and its custom hit sounds.
+    neighbours: tuple[str, ...]  # The set's storyboard, its pictures and the custom hit sounds.
 
     def files(self) -> list[str]:
-        events = (line.split(",") for _, line in self.document.entries("Events"))
-        named = ((fields, _FILE_FIELD.get(fields[0], len(fields))) for fields in events)
-        return [
-            *(unquote(fields[at]) for fields, at in named if at < len(fields)),
-            *self.neighbours,
-        ]
+        return [*event_files(self.document), *self.neighbours]
 
     def losses(self) -> list[Loss]:
         kinds = [line.partition(",")[0] for _, line in self.document.entries("Events")]

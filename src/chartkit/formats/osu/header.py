@@ -17,7 +17,8 @@ def settings(song: Song, chart: Chart) -> dict[str, dict[str, str]]:
     od = _DEFAULT_OD if chart.overall_difficulty is None else chart.overall_difficulty
     return {
         "General": {
-            "AudioFilename": one_line(song.audio) or ("virtual" if keysounded else "audio.mp3"),
+            "AudioFilename": one_line(chart.audio or song.audio)
+            or ("virtual" if keysounded else "audio.mp3"),
             "AudioLeadIn": "0",
             "PreviewTime": "-1" if song.preview_ms is None else str(round(song.preview_ms)),
             "Countdown": "0",

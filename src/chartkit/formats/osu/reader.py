@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from chartkit.formats._redlines import tempo_from_reds, track_from_lines
-from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile
+from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile, event_files
 from chartkit.formats.osu.objects import read_objects
 from chartkit.formats.osu.syntax import Document, number, unquote
 from chartkit.formats.osu.timing import read_timing
@@ -44,11 +44,13 @@ def read(source: Source) -> Song:
     notes = notes_from_times(tempo, timed)
     end_ms = max([note[3] for note in timed], default=0.0)
 
-    names = source.names_in()
-    storyboards = [name for name in names if name.lower().endswith(".osb")]
     background, sounds = _events(document, notices)
-    for storyboard in filter(None, map(source.neighbour, storyboards[:1])):
-        sounds += _events(Document(storyboard.text), [])[1]
+    neighbours = source.matching(_HIT_SOUND_FILE)
+    # The set's storyboard is named like its charts, less the difficulty.
+    if storyboard := source.neighbour(source.stem.rpartition(" [")[0] + ".osb"):
+        shared = Document(storyboard.text)
+        sounds += _events(shared, [])[1]
+        neighbours += (storyboard.name, *event_files(shared))
 
     mode_name = _MODES.get(mode, f"mode {mode}")
     chart = Chart(
@@ -84,7 +86,7 @@ def read(source: Source) -> Song:
         charts=(chart,),
         notices=tuple(notices),
     )
-    attachment = OsuFile(document, song, (*storyboards, *filter(_HIT_SOUND_FILE.fullmatch, names)))
+    attachment = OsuFile(document, song, neighbours)
     return replace(song, charts=(replace(chart, attachment=attachment),), attachment=attachment)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from chartkit.formats._text import decimal
 from chartkit.formats.osu.attachment import OsuFile
@@ -57,7 +58,7 @@ def rewrite(song: Song, chart: Chart, file: OsuFile, whole_ms: Callable[[float],
     was = retime_chart(file.original.charts[0], song.retiming)
     # A set takes its metadata from its first file, so only a change to that is a change.
     first = song.attachment.original if isinstance(song.attachment, OsuFile) else file.original
-    before = settings(first, was)
+    before = settings(replace(first, audio=file.original.audio), was)
     for section, values in settings(song, chart).items():
         for key, value in values.items():
             if value != before[section][key]:

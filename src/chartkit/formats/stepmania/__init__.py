@@ -55,6 +55,7 @@ _SM = Format(
     | Feature.BANNER,
     keys=tuple(DEFAULT_STYLES),
     audio=(".ogg", ".mp3", ".wav"),
+    any_audio=True,
     plain_lyrics=True,
     song_key=_song_key,
     hidden_by="ssc",
@@ -65,7 +66,7 @@ _SSC = replace(
     title="StepMania 5",
     suffixes=(".ssc",),
     sniff=lambda source: _is_simfile(source) and is_ssc(source),
-    keeps=_SM.keeps | Feature.SCROLL | Feature.ZOOM | Feature.LABELS,
+    keeps=_SM.keeps | Feature.SCROLL | Feature.ZOOM | Feature.LABELS | Feature.CHART_AUDIO,
     hidden_by="",
 )
 FORMATS = (_SM, _SSC)

@@ -39,15 +39,13 @@ def lay_out(
     charts: Sequence[Chart], ssc: bool, tolerance_ms: float
 ) -> list[tuple[list[Laid], int]]:
     """The charts of each file to write, and how many tempo changes they gained."""
-    by_tempo: dict[tuple[TempoMap, str], list[Chart]] = {}
+    by_tempo: dict[TempoMap, list[Chart]] = {}
     for chart in charts:
-        by_tempo.setdefault((chart.tempo, chart.audio), []).append(chart)
+        by_tempo.setdefault(chart.tempo, []).append(chart)
     groups: list[tuple[list[Chart], Fit]] = []
     for group in sorted(by_tempo.values(), key=lambda group: -sum(len(c.notes) for c in group)):
         alone = _fit(group, ssc, tolerance_ms)
         for index, (others, theirs) in enumerate([] if ssc else groups):
-            if others[0].audio != group[0].audio:
-                continue
             joint = _fit(others + group, ssc, tolerance_ms)
             if joint.worst_ms <= tolerance_ms and joint.added <= theirs.added + alone.added:
                 groups[index] = others + group, joint

@@ -98,8 +98,6 @@ def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
     updates |= _retimed(tags, song.retiming)
     if song.preview_ms is not None and not file:
         updates["SAMPLELENGTH"] = "15"
-    if laid and laid[0].chart.audio and not ssc:
-        updates["MUSIC"] = escape(laid[0].chart.audio)
     if bent and not value_of(tags, "DISPLAYBPM"):
         updates["DISPLAYBPM"] = display_bpm(laid[0].chart)
 

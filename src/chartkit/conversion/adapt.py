@@ -8,8 +8,8 @@ from dataclasses import replace
 from operator import itemgetter
 from pathlib import PurePath
 
-from chartkit.convert.options import Options
-from chartkit.convert.sides import choose_side, with_sides, without_sides
+from chartkit.conversion.options import Options
+from chartkit.conversion.sides import choose_side, with_sides, without_sides
 from chartkit.errors import ConvertError
 from chartkit.formats._text import Names
 from chartkit.formats.base import Feature, Format
@@ -49,30 +49,37 @@ DROPPED_NOTES = (Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL, Fault.UNCLOSED_HOLD, Fa
 _EARLY_MS = -1.0
 
 
-def adapt(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss]]:
-    """`song` as `target` will hold it. Its notes are what the output is checked against."""
+def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss]]:
+    """`song` with the charts that were asked for and that `target` can hold, on their sides."""
     if not target.keys:
         if not song.lyrics:
             raise ConvertError(
                 "the song has no lyrics to write; attach some with --lyrics", song.path
             )
-        lost = Loss(
-            "notes",
-            sum(chart.judged for chart in song.charts),
-            "notes were left out: a lyrics file holds none",
-        )
-        return retime(replace(song, charts=()), Retiming(options.rate, options.shift_ms)), [lost]
-
-    if song.lyrics and not song.charts:
-        song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
+        notes = sum(chart.judged for chart in song.charts)
+        return replace(song, charts=()), [
+            Loss("notes", notes, "notes were left out: lyrics hold none")
+        ]
+    if not song.charts:
+        if target.owns(song.attachment) or Feature.UNPLAYABLE in target.keeps:
+            return song, []
+        if song.lyrics:
+            song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
     charts = choose_side(pick(song, options.charts), options.side)
     if not charts:
         cause = f"has no notes on the {options.side}'s side" if song.charts else "has no charts"
         raise ConvertError(f"the song {cause}", song.path)
-    charts = (with_sides if Feature.SIDES in target.keeps else without_sides)(charts, options.side)
+    if Feature.UNPLAYABLE not in target.keeps or options.side:
+        sided = Feature.SIDES in target.keeps
+        charts = (with_sides if sided else without_sides)(charts, options.side)
     charts, losses = _playable(charts, target, options, song.path)
-    song = retime(replace(song, charts=tuple(charts)), Retiming(options.rate, options.shift_ms))
+    return replace(song, charts=tuple(charts)), losses
 
+
+def adapt(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss]]:
+    """The chosen charts as `target` will hold them. The output is checked against these."""
+    song = retime(song, Retiming(options.rate, options.shift_ms))
+    losses: list[Loss] = []
     charts = list(song.charts)
     if options.scroll == "constant":
         charts = [replace(chart, scroll=ScrollTrack()) for chart in charts]

@@ -1,0 +1,133 @@
+"""Load, save and convert. The command line is built on these."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any
+
+from chartkit.conversion.destination import (
+    Destination,
+    Mirror,
+    choose_target,
+    default_folder,
+    file_destination,
+    is_file,
+)
+from chartkit.conversion.options import Options
+from chartkit.conversion.pack import Task, convert_all
+from chartkit.conversion.report import Result
+from chartkit.conversion.song import Saving, convert_song
+from chartkit.errors import ChartkitError
+from chartkit.formats._text import safe_name
+from chartkit.formats.source import ReadOptions
+from chartkit.model import Song
+from chartkit.songs.discover import find_songs
+from chartkit.songs.load import load_found, load_lyrics, only_song
+from chartkit.songs.trees import close_trees
+
+StrPath = str | os.PathLike[str]
+
+
+def load(
+    path: StrPath,
+    format: str | None = None,
+    *,
+    encoding: str | None = None,
+    keys: int | None = None,
+    tracks: Sequence[str] = (),
+) -> Song:
+    """Read the one song in a chart file, a song folder or an archive."""
+    try:
+        return load_found(only_song(path, format, ReadOptions(encoding, keys, tuple(tracks))))
+    finally:
+        close_trees()
+
+
+def load_all(
+    path: StrPath,
+    format: str | None = None,
+    *,
+    encoding: str | None = None,
+    keys: int | None = None,
+    tracks: Sequence[str] = (),
+) -> Iterator[Song | ChartkitError]:
+    """Each song of a pack, one at a time. A song that cannot be read is yielded as its error."""
+    try:
+        for found in find_songs(path, format, ReadOptions(encoding, keys, tuple(tracks))):
+            try:
+                yield load_found(found)
+            except ChartkitError as error:
+                yield error
+    finally:
+        close_trees()
+
+
+def save(
+    song: Song,
+    dest: StrPath,
+    to: str | None = None,
+    options: Options | None = None,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Result:
+    """Write a song to a chart file, an archive or a folder, once it has been read back."""
+    path = os.fspath(dest)
+    destination = (
+        file_destination(path) if is_file(path) else Destination(path, safe_name(song.title))
+    )
+    target = choose_target(path, to)
+    try:
+        return convert_song(song, target, destination, options or Options(), Saving(force, dry_run))
+    finally:
+        close_trees()
+
+
+def convert_each(
+    source: StrPath,
+    dest: StrPath | None = None,
+    to: str | None = None,
+    options: Options | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    keys: int | None = None,
+    tracks: Sequence[str] = (),
+    lyrics: StrPath | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    skip_existing: bool = False,
+    archives: bool = False,
+    jobs: int | None = 1,
+    on_total: Callable[[int], None] | None = None,
+) -> Generator[Result, None, None]:
+    """Convert every song in `source`, yielding each result as it is ready.
+
+    A song that fails has the status "error" and does not stop the rest. `jobs=None` uses every
+    core; on Windows and macOS, that needs the usual `if __name__ == "__main__"` guard.
+    `on_total` is told the number of songs.
+    """
+    source, dest = os.fspath(source), None if dest is None else os.fspath(dest)
+    target = choose_target(dest, to)
+    reading = ReadOptions(encoding, keys, tuple(tracks))
+    words = load_lyrics(lyrics, reading) if lyrics else None
+    root = dest or default_folder(source, target)
+    if words or (dest and is_file(dest)):
+        songs = iter([only_song(source, format, reading)])
+    else:
+        songs = find_songs(source, format, reading, exclude=root)
+    mirror = Mirror(root, not dest, target, archives)
+    task = Task(target.name, options or Options(), Saving(force, dry_run, skip_existing), words)
+    return convert_all(task, songs, mirror, jobs, on_total)
+
+
+def convert(
+    source: StrPath,
+    dest: StrPath | None = None,
+    to: str | None = None,
+    options: Options | None = None,
+    **more: Any,
+) -> list[Result]:
+    """`convert_each`, run to its end."""
+    return list(convert_each(source, dest, to, options, **more))

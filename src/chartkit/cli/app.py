@@ -1,0 +1,74 @@
+"""The commands, and what happens when one cannot finish."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from chartkit import __version__
+from chartkit.cli.convert import convert
+from chartkit.cli.info import info
+from chartkit.cli.terminal import FAILED, say, say_error
+from chartkit.errors import ChartkitError
+
+_INTERRUPTED = 130
+
+# Plain help, since drawing it with rich would take longer than most conversions.
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _command in (convert, info):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"chartkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Convert, validate, lint and repair rhythm game charts, with every note kept in sync.
+
+    \b
+    Examples:
+      chartkit convert song.osu song.sm
+      chartkit convert song.osz mods --to psych
+      chartkit lint "Songs/My Pack" --fix
+    """
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console that is not UTF-8 lacks some letters.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            # Patterns are expanded later, where "[Hard]" in a name is not mistaken for one.
+            app(prog_name="chartkit", windows_expand_args=False)
+        finally:
+            sys.stdout.flush()
+    except ChartkitError as error:
+        say_error(error)
+        sys.exit(FAILED)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except MemoryError:
+        say_error("there is not enough memory for this")
+        sys.exit(FAILED)
+    except OSError as error:
+        # Python flushes stdout again as it exits, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        say_error(f"the report could not be printed: {error.strerror or error}")
+        sys.exit(FAILED)

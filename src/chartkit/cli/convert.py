@@ -1,0 +1,236 @@
+"""`chartkit convert`."""
+
+from contextlib import closing
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import chartkit
+from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, Tracks
+from chartkit.cli.terminal import (
+    CLEAN,
+    FAILED,
+    FINDINGS,
+    counted,
+    progress,
+    say,
+    say_error,
+    say_json,
+)
+
+if TYPE_CHECKING:
+    from chartkit import Result
+
+_MOST_FILES = 12
+
+
+class Side(StrEnum):
+    player = "player"
+    opponent = "opponent"
+    both = "both"
+
+
+class Scroll(StrEnum):
+    keep = "keep"
+    constant = "constant"
+
+
+def convert(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="A chart, a song folder, an archive or a whole pack."
+        ),
+    ],
+    dest: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[DEST]",
+            help="A chart file, an archive or a folder. Without it, output goes beside SOURCE.",
+        ),
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            "--to",
+            metavar="FORMAT",
+            help="The format to write, such as osu, sm, ssc, psych or lrc; `chartkit formats` "
+            "lists them all. Without it, DEST's suffix decides.",
+        ),
+    ] = None,
+    from_format: From = None,
+    chart: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--chart",
+            metavar="NAME",
+            help="Convert only this chart, by its name or number in `chartkit info`. Repeatable.",
+        ),
+    ] = None,
+    side: Annotated[
+        Side | None,
+        typer.Option(
+            "--side",
+            help="The Funkin side to read or write. `both` joins the two into one 8-key chart, "
+            "or splits one.",
+        ),
+    ] = None,
+    extra_keys: Annotated[
+        bool,
+        typer.Option(
+            "--extra-keys",
+            help="Write Funkin charts that are not 4 keys a side, for forks that play them.",
+        ),
+    ] = False,
+    lyrics: Annotated[
+        str | None,
+        typer.Option("--lyrics", metavar="FILE", help="Attach the lyrics of this .lrc file."),
+    ] = None,
+    bpm: Annotated[
+        float | None,
+        typer.Option(
+            "--bpm",
+            metavar="BPM",
+            help="The tempo of a starter chart made from lyrics. [default: 120]",
+        ),
+    ] = None,
+    shift: Annotated[
+        float,
+        typer.Option(
+            "--shift",
+            metavar="MS",
+            show_default=False,
+            help="Move the chart against its audio; positive is later.",
+        ),
+    ] = 0.0,
+    rate: Annotated[
+        float,
+        typer.Option(
+            "--rate",
+            metavar="RATE",
+            show_default=False,
+            help="Make a faster or slower copy, audio included.",
+        ),
+    ] = 1.0,
+    scroll: Annotated[
+        Scroll, typer.Option("--scroll", help="Keep scroll effects, or flatten them.")
+    ] = Scroll.keep,
+    tolerance: Annotated[
+        float, typer.Option("--tolerance", metavar="MS", help="How far a note may move.")
+    ] = 2.0,
+    keys: Keys = None,
+    track: Tracks = None,
+    encoding: Encoding = None,
+    archives: Annotated[
+        bool,
+        typer.Option("--archives", help="Pack each song as its game's archive, such as an .osz."),
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if anything was lost.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Convert and check, but save nothing.")
+    ] = False,
+    force: Force = False,
+    skip_existing: Annotated[
+        bool, typer.Option("--skip-existing", help="Pass over songs that are converted already.")
+    ] = False,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Convert charts, songs or whole packs, in sync.
+
+    The output is read back and compared with the source before it is saved. The report gives the
+    furthest that any note moved, and names whatever the target could not hold.
+
+    \b
+    Examples:
+      chartkit convert song.osu song.sm
+      chartkit convert song.osz "Songs/My Pack" --to ssc
+      chartkit convert "Songs/My Pack" mods --to psych --chart dance-single
+    """
+    results: list[Result] = []
+    try:
+        options = chartkit.Options(
+            tuple(chart or ()),
+            side.value if side else None,
+            extra_keys,
+            bpm,
+            tolerance,
+            shift,
+            rate,
+            scroll.value,
+        )
+        with progress("Converting") as (on_total, advance):
+            each = chartkit.convert_each(
+                source, dest, to, options, format=from_format, encoding=encoding, keys=keys,
+                tracks=track or (), lyrics=lyrics, force=force, dry_run=dry_run,
+                skip_existing=skip_existing, archives=archives, jobs=jobs, on_total=on_total,
+            )  # fmt: skip
+            with closing(each):
+                for result in each:
+                    results.append(result)
+                    _report(result, dry_run, quiet=as_json)
+                    advance()
+    except chartkit.ChartkitError as error:
+        results.append(chartkit.Result((source,), status="error", error=str(error)))
+        say_error(error)
+    except KeyboardInterrupt:
+        say("Every song that was saved is whole. Add --skip-existing to finish the rest.", err=True)
+        raise
+
+    if as_json:
+        say_json({"results": [result.as_json() for result in results]})
+    elif len(results) > 1:
+        _summary(results, dry_run)
+    if any(result.error for result in results):
+        raise typer.Exit(FAILED)
+    raise typer.Exit(FINDINGS if strict and any(result.losses for result in results) else CLEAN)
+
+
+def _report(result: "Result", dry_run: bool, quiet: bool) -> None:
+    if result.error:
+        say_error(result.error)
+    if result.error or quiet:
+        return
+    if result.status == "skipped":
+        say(f" {result.outputs[0]}, which exists already", tag="Skipped")
+        return
+    for path in result.outputs[:_MOST_FILES]:
+        say(f" {path}", tag="Would write" if dry_run else "Wrote", colour="green")
+    if len(result.outputs) > _MOST_FILES:
+        say(f"  and {counted(len(result.outputs) - _MOST_FILES, 'more file')}")
+    within = f"{result.max_error_ms:.2f} ms"
+    if result.charts:
+        held = f"{counted(result.notes, 'note')} in {counted(result.charts, 'chart')}"
+        say(f"  {held}, read back in sync: the worst shift is {within}")
+    if result.lyric_lines:
+        checked = "" if result.charts else f", read back in sync: the worst shift is {within}"
+        say(f"  {counted(result.lyric_lines, 'line')} of lyrics{checked}")
+    if result.tempo_changes_added:
+        say(f"  {counted(result.tempo_changes_added, 'tempo change')} added to keep it so")
+    for loss in result.losses:
+        say(f" {loss.message} ({loss.count:,})", tag="  lost:", colour="yellow")
+    if not result.losses:
+        say("  nothing lost")
+    for warning in result.warnings:
+        say(f" {warning}", tag="  note:", colour="cyan")
+
+
+def _summary(results: "list[Result]", dry_run: bool) -> None:
+    done = [result for result in results if result.status == "ok"]
+    worst = max((result.max_error_ms for result in done), default=0)
+    notes = counted(sum(result.notes for result in done), "note")
+    others = {
+        "with losses": sum(bool(result.losses) for result in done),
+        "skipped": sum(result.status == "skipped" for result in results),
+        "failed": sum(result.status == "error" for result in results),
+    }
+    rest = "".join(f"; {count:,} {what}" for what, count in others.items() if count)
+    say()
+    verb = "Would convert" if dry_run else "Converted"
+    say(
+        f"{verb} {len(done):,} of {counted(len(results), 'song')}: "
+        f"{notes}, worst shift {worst:.2f} ms{rest}."
+    )

@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+From = Annotated[
+    str | None,
+    typer.Option("--from", metavar="FORMAT", help="Read as this format, whatever it looks like."),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding",
+        metavar="NAME",
+        help="The text encoding, such as cp932, if names come out wrong.",
+    ),
+]
+Keys = Annotated[
+    int | None,
+    typer.Option(
+        "--keys", metavar="N", help="Lanes for plain MIDI music, or keys a side of a Funkin fork."
+    ),
+]
+Tracks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--track", metavar="NAME", help="The MIDI track to use, by number or name. Repeatable."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist already.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs", "-j", min=1, metavar="N", help="Songs to work on at once. [default: all cores]"
+    ),
+]

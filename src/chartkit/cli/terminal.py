@@ -1,0 +1,100 @@
+"""Printing. Text from charts is shown as text, and can never act on the terminal."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+
+CLEAN, FINDINGS, FAILED = 0, 1, 2
+
+# Control characters, those that reverse the direction of text, and bytes of a broken file name.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """`text` on one line, with anything that a terminal would obey spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(text: str = "", *, tag: str = "", colour: str | None = None, err: bool = False) -> None:
+    """Print one line, after a `tag` in `colour`. Results go to stdout; errors take `err`."""
+    stream = sys.stderr if err else sys.stdout
+    tag = plain(tag)
+    if colour and stream.isatty() and not os.environ.get("NO_COLOR"):
+        typer.echo(typer.style(tag, fg=colour, bold=True) + plain(text), file=stream)
+    else:
+        print(tag + plain(text), file=stream)
+
+
+def say_error(error: object) -> None:
+    sys.stdout.flush()
+    say(f" {error}", tag="error:", colour="red", err=True)
+
+
+def say_json(document: object) -> None:
+    import json
+
+    # All ASCII, so that it survives any console's encoding.
+    print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gap: bool = True) -> None:
+    """Print aligned columns. A heading that starts with "<" is set to the left.
+
+    A rich table takes a millisecond a row, and timing tables run to tens of thousands.
+    """
+    from rich.cells import cell_len
+
+    lines = [[heading.lstrip("<") for heading in headings], *([*map(plain, row)] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if gap:
+        say()
+    for number, cells in enumerate(lines):
+        padded = (
+            cell + space if heading.startswith("<") else space + cell
+            for heading, cell, width in zip(headings, cells, widths, strict=True)
+            for space in [" " * (width - cell_len(cell))]
+        )
+        text = "  " + "  ".join(padded).rstrip()
+        say(text if number else "", tag="" if number else text, colour=None if number else "reset")
+
+
+@contextmanager
+def progress(label: str) -> Iterator[tuple[Callable[[int], None] | None, Callable[[], None]]]:
+    """Functions to set a bar's total and to advance it. It shows on a terminal, for a pack."""
+    if not sys.stderr.isatty():
+        yield None, lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # It is drawn only when asked, since a drawing thread must not be running when workers fork.
+    bar = Progress(
+        *columns,
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    task = bar.add_task(label)
+
+    def set_total(total: int) -> None:
+        if total > 1:
+            bar.update(task, total=total)
+            bar.start()
+
+    try:
+        yield set_total, lambda: bar.update(task, advance=1, refresh=bar.live.is_started)
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,86 @@
+"""Where output goes, and in which format."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from chartkit.errors import ChartkitError
+from chartkit.formats import registry
+from chartkit.formats._text import Names, safe_name
+from chartkit.formats.base import Format
+from chartkit.songs.discover import Found, archive_suffixes, chart_suffixes, suffix_of
+
+# Charts that cannot share a song go to further folders, named like this.
+PART = "{} (part {})"
+_PART_ENDING = re.compile(r"(?i) \(part (\d+)\)$")
+
+
+class Destination(NamedTuple):
+    """One song's place. Nothing is written outside `root`."""
+
+    root: str
+    folder: str = ""  # The song's folder below the root, in the game's layout. "" for loose files.
+    file_name: str = ""  # The name for a loose chart file, or for the archive.
+    archive: bool = False
+
+    @property
+    def loose(self) -> bool:
+        return not self.folder and not self.archive
+
+
+def is_file(dest: str) -> bool:
+    return suffix_of(dest) in chart_suffixes() | archive_suffixes() and not os.path.isdir(dest)
+
+
+def choose_target(dest: str | None, to: str | None) -> Format:
+    target = registry.format_named(to) if to else None
+    if target is None and dest and is_file(dest):
+        target = registry.target_for_suffix(suffix_of(dest))
+    if target is None:
+        names = ", ".join(registry.all_formats())
+        raise ChartkitError(
+            f"say which format to write with --to ({names}), or end DEST in its suffix"
+        )
+    return target
+
+
+def file_destination(dest: str) -> Destination:
+    root, name = os.path.split(dest)
+    return Destination(root, file_name=name, archive=suffix_of(name) in archive_suffixes())
+
+
+def default_folder(source: str, target: Format) -> str:
+    """Beside a folder or an archive: `pack` becomes `pack-sm`."""
+    path = os.path.normpath(source)
+    if os.path.basename(path) in (os.curdir, os.pardir):
+        path = os.path.abspath(path)
+    if re.search(r"[*?]", path) and not os.path.lexists(path):
+        return target.name
+    return f"{path if os.path.isdir(path) else os.path.splitext(path)[0]}-{target.name}"
+
+
+class Mirror:
+    """Gives each song of a source a place of its own, the same on every run."""
+
+    def __init__(self, root: str, beside: bool, target: Format, archives: bool) -> None:
+        self.root, self._beside, self._target, self._archives = root, beside, target, archives
+        self._names = Names()
+
+    def place(self, found: Found) -> Destination:
+        if found.error:
+            return Destination(self.root)
+        if not self._beside and is_file(self.root):
+            return file_destination(self.root)
+        suffix = (self._target.archive or ".zip") if self._archives else ""
+        if self._beside and found.named:
+            stem = os.path.splitext(found.labels[0])[0]
+            return file_destination(self._names.take(stem, suffix or self._target.suffixes[0]))
+        names = (_PART_ENDING.sub(r" part \1", safe_name(name, length=80)) for name in found.mirror)
+        path = self._names.take("/".join(names), suffix)
+        return (
+            Destination(self.root, file_name=path, archive=True)
+            if suffix
+            else Destination(self.root, path)
+        )

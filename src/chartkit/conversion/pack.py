@@ -1,0 +1,73 @@
+"""Convert every song of a source."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from chartkit.conversion.destination import Destination, Mirror
+from chartkit.conversion.options import Options
+from chartkit.conversion.report import Result
+from chartkit.conversion.song import Saving, convert_song
+from chartkit.errors import ChartkitError
+from chartkit.formats import registry
+from chartkit.model import Lyrics
+from chartkit.songs import saving
+from chartkit.songs.discover import Found
+from chartkit.songs.load import load_found
+from chartkit.songs.trees import close_trees
+from chartkit.songs.workers import run_all
+
+_Job = tuple[Found, Destination]
+
+
+class Task(NamedTuple):
+    """What is to be done with each song."""
+
+    target: str
+    options: Options
+    saving: Saving
+    lyrics: Lyrics | None
+
+
+def convert_all(
+    task: Task,
+    songs: Iterator[Found],
+    mirror: Mirror,
+    workers: int | None,
+    on_total: Callable[[int], None] | None,
+) -> Generator[Result, None, None]:
+    """A result for each song, in the source's order."""
+    task = task._replace(saving=task.saving._replace(owner=os.getpid()))
+    jobs = ((found, mirror.place(found)) for found in songs)
+    try:
+        yield from run_all(partial(_convert, task), jobs, _failed, workers, on_total)
+    finally:
+        saving.sweep(mirror.root, os.getpid())
+        close_trees()
+
+
+def _failed(job: _Job, cause: str) -> Result:
+    labels = job[0].labels
+    return Result(labels, status="error", error=f"{labels[0]}: {cause}")
+
+
+def _convert(task: Task, job: _Job) -> Result:
+    found, destination = job
+    try:
+        song = load_found(found)
+        song = replace(song, lyrics=task.lyrics) if task.lyrics else song
+        target = registry.format_named(task.target)
+        result = convert_song(song, target, destination, task.options, task.saving)
+    except ChartkitError as error:
+        error.path = error.path or found.labels[0]
+        return Result(found.labels, status="error", error=str(error))
+    hidden = (
+        f"{source.label} was passed over, as the game loads the .{found.format} beside it"
+        for source in found.sources(found.hidden)
+    )
+    warnings = (*found.warnings, *hidden, *result.warnings)
+    return replace(result, sources=found.labels, warnings=warnings)

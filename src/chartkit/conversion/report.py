@@ -1,0 +1,29 @@
+"""What a conversion did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from chartkit.model import Loss
+
+
+@dataclass(frozen=True)
+class Result:
+    """One song's conversion. Paths open from the current folder."""
+
+    sources: tuple[str, ...]
+    outputs: tuple[str, ...] = ()
+    status: Literal["ok", "skipped", "error"] = "ok"
+    charts: int = 0
+    notes: int = 0  # Judged notes in the output; mines and fakes are not counted.
+    lyric_lines: int = 0
+    max_error_ms: float = 0.0  # The worst shift of a note, measured by reading the output back.
+    tempo_changes_added: int = 0
+    losses: tuple[Loss, ...] = ()
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        losses = [loss._asdict() for loss in self.losses]
+        return {**vars(self), "max_error_ms": round(self.max_error_ms, 3), "losses": losses}

@@ -1,0 +1,171 @@
+"""Read-only views of a folder and of a ZIP archive, which nothing can reach out of."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from io import BytesIO
+from typing import TYPE_CHECKING, NamedTuple
+
+from chartkit import limits
+from chartkit.errors import ReadError
+from chartkit.formats.source import ListedTree, Tree, detect_encoding
+
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
+
+_UTF8_NAME = 0x800
+_LINK_MODE, _MODE_MASK = 0o120000, 0o170000
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Whether `path`, with its links followed, is `folder` or lies below it."""
+    real, root = (os.path.normcase(os.path.realpath(each)) for each in (path, folder))
+    return real == root or real.startswith(root.rstrip(os.sep) + os.sep)
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ReadError(f"cannot be read: {error.strerror or error}", label) from None
+
+
+class DiskTree(Tree):
+    """A folder. `given` are files that the user named, which may be links to anywhere."""
+
+    def __init__(self, root: str, given: tuple[str, ...] = ()) -> None:
+        self._root, self._given = root, given
+        self._listed = lru_cache(maxsize=16)(self._list)
+
+    def label(self, path: str) -> str:
+        return os.path.join(self._root, *path.split("/")) if path else self._root or os.curdir
+
+    def entries(self, folder: str) -> Mapping[str, bool]:
+        return self._listed(folder)
+
+    def _list(self, folder: str) -> dict[str, bool]:
+        with reading(self.label(folder)), os.scandir(self.label(folder)) as found:
+            # Pipes and devices are neither, and reading one could wait for ever.
+            return {e.name: e.is_dir() for e in found if e.is_dir() or e.is_file()}
+
+    def is_link(self, path: str) -> bool:
+        folder, name = os.path.split(self.label(path))
+        return os.path.realpath(self.label(path)) != os.path.join(os.path.realpath(folder), name)
+
+    def checked(self, path: str) -> str:
+        """The path on disk, unless a link takes it out of the tree."""
+        label = self.label(path)
+        if path not in self._given and not is_inside(label, self.label("")):
+            raise ReadError("this is a link to outside the source, so it was not read", label)
+        return label
+
+    def read(self, path: str, limit: int) -> bytes:
+        label = self.checked(path)
+        with reading(label), open(label, "rb") as file:
+            limits.check(os.fstat(file.fileno()).st_size, limit, "bytes", label)
+            return file.read()
+
+
+class ZipTree(ListedTree):
+    """An archive, read in place. `ignored` are entries that point out of it, and links."""
+
+    def __init__(self, parent: Tree, path: str) -> None:
+        import zipfile
+
+        self._label = parent.label(path)
+        with self._unpacking(self._label):
+            on_disk = isinstance(parent, DiskTree) and parent.checked(path)
+            self._zip = zipfile.ZipFile(on_disk or BytesIO(parent.read(path, limits.MEDIA_BYTES)))
+        entries = [info for info in self._zip.infolist() if not info.is_dir()]
+        limits.check(len(entries), limits.ARCHIVE_ENTRIES, "entries", self._label)
+        unpacked = sum(info.file_size for info in entries)
+        limits.check(unpacked, limits.UNPACKED_BYTES, "bytes unpacked", self._label)
+
+        self.ignored: list[str] = []
+        self._files: dict[str, ZipInfo] = {}
+        for name, info in zip(_names(entries), entries, strict=True):
+            parts = [part for part in name.replace("\\", "/").split("/") if part != "."]
+            is_link = info.external_attr >> 16 & _MODE_MASK == _LINK_MODE
+            if is_link or not parts or not parts[0] or ".." in parts or parts[0][1:] == ":":
+                self.ignored.append(name)
+            elif parts[-1]:
+                limits.check(len(parts), limits.FOLDER_DEPTH, "folders deep", self._label)
+                self._files["/".join(filter(None, parts))] = info
+        super().__init__(self._files)
+
+    @contextmanager
+    def _unpacking(self, label: str) -> Iterator[None]:
+        import zipfile
+        import zlib
+
+        try:
+            with reading(label):
+                yield
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+            raise ReadError(f"the archive cannot be unpacked: {error}", label) from None
+
+    def label(self, path: str) -> str:
+        return os.path.join(self._label, *path.split("/")) if path else self._label
+
+    def read(self, path: str, limit: int) -> bytes:
+        import zipfile
+
+        info, label = self._files[path], self.label(path)
+        limits.check(info.file_size, limit, "bytes", label)
+        if limit == limits.CHART_BYTES and info.file_size > limits.PACKED_BYTES:
+            ratio = info.file_size / max(info.compress_size, 1)
+            limits.check(ratio, limits.PACKED_RATIO, "times its packed size", label)
+        # The other methods unpack without bound, whatever size the entry declares.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ReadError(
+                "this is packed by a method that games cannot read; unzip it first", label
+            )
+        if info.flag_bits & 1:
+            raise ReadError("this needs a password; unzip it first", label)
+        with self._unpacking(label), self._zip.open(info) as file:
+            return file.read(info.file_size)
+
+
+def _names(entries: list[ZipInfo]) -> list[str]:
+    """Names with no UTF-8 flag are in their maker's code page, which `zipfile` takes for 437."""
+    raw = {
+        id(info): info.filename.encode("cp437", "replace")
+        for info in entries
+        if not info.flag_bits & _UTF8_NAME and not info.filename.isascii()
+    }
+    if not raw:
+        return [info.filename for info in entries]
+    encoding = detect_encoding(b"\n".join(raw.values()))
+    return [raw[id(i)].decode(encoding, "replace") if id(i) in raw else i.filename for i in entries]
+
+
+class Place(NamedTuple):
+    """Where a tree is, in a form that can be sent to another process."""
+
+    root: str
+    given: tuple[str, ...] = ()
+    archives: tuple[str, ...] = ()  # The path of each archive within the one before.
+    visit: int = 0  # Tells runs apart, so that none sees the folder listings of an earlier one.
+
+    def open(self) -> Tree:
+        # A forked worker must not share its parent's position in an open archive.
+        return _open(self, os.getpid())
+
+
+@lru_cache(maxsize=limits.ARCHIVE_DEPTH + 2)
+def _open(place: Place, pid: int) -> Tree:
+    if not place.archives:
+        return DiskTree(place.root, place.given)
+    parent = _open(place._replace(archives=place.archives[:-1]), pid)
+    label = parent.label(place.archives[-1])
+    limits.check(len(place.archives), limits.ARCHIVE_DEPTH, "archives within archives", label)
+    return ZipTree(parent, place.archives[-1])
+
+
+def close_trees() -> None:
+    """Let go of open archives, which Windows would otherwise keep locked."""
+    _open.cache_clear()
