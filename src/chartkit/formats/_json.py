@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from chartkit.formats.source import Source
+from chartkit.formats.source import ReadOptions, Source
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
 _Model = TypeVar("_Model", bound="BaseModel")
+
+HUGE = 1e12
+_STYLE_BYTES = 256
 
 
 def parse(source: Source) -> dict[str, Any]:
@@ -51,3 +54,58 @@ def dump(root: object, indent: str | None = None) -> bytes:
     text = json.dumps(root, ensure_ascii=False, indent=indent, separators=separators)
     # A lone surrogate, which JSON can spell and UTF-8 cannot, goes back to its escape.
     return text.encode("utf-8", "backslashreplace")
+
+
+def number(value: object) -> float | None:
+    """A number of a sane size, which may be written as text. None for anything else."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        result = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return result if abs(result) < HUGE else None
+
+
+def tidy(value: float) -> float:
+    """`value` without the noise of float arithmetic, and with no ".0" if it is whole."""
+    whole = int(value)
+    return whole if whole == value else round(value, 6)
+
+
+def text_of(value: object) -> str:
+    """Any JSON value as text. Null is empty."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def dict_of(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+class Kept(NamedTuple):
+    """A file to be written back. Parsing it again takes far less memory than keeping its tree."""
+
+    data: bytes
+    encoding: str
+
+    @classmethod
+    def of(cls, source: Source) -> Kept:
+        return cls(source.data, source.encoding)
+
+    def _open(self, size: int | None = None) -> Source:
+        return Source.of("", self.data[:size], ReadOptions(self.encoding))
+
+    def parse(self) -> dict[str, Any]:
+        """A fresh tree, which the caller may change."""
+        return parse(self._open())
+
+    def dump(self, root: object) -> bytes:
+        """`root` with this file's indent and line ends."""
+        data = dump(root, indent_of(self._open(_STYLE_BYTES).text))
+        return data.replace(b"\n", b"\r\n") if b"\r" in self.data[:_STYLE_BYTES] else data

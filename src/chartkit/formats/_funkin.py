@@ -1,0 +1,170 @@
+"""What the three Friday Night Funkin' formats share: two sides, a cast, and names on disk."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from chartkit.formats._json import number
+from chartkit.formats._text import safe_name
+from chartkit.formats.base import Feature
+from chartkit.model import Attachment, Chart, Detail, Event, Kind, Loss, Note, Side, Song
+from chartkit.model.notes import TimedNote, notes_from_times
+
+KEYS = 4
+EXTRA_KEYS = range(1, 19)
+KEEPS = (
+    Feature.OVERLAPS
+    | Feature.NOTE_TYPES
+    | Feature.SIDES
+    | Feature.METERS
+    | Feature.ZOOM
+    | Feature.EVENTS
+    | Feature.LABELS
+    | Feature.LYRICS
+)
+HURT_NOTE = "Hurt Note"
+NOISE_MS = 1e-6
+# The editors start at 1, where the notes of a chart from another game crowd the screen.
+_DEFAULT_SPEED = 2.0
+# A song's name is in its paths twice.
+_ID_BYTES = 64
+_BPMS = (0.001, 10_000_000)
+
+
+class Cast(NamedTuple):
+    """Who is on stage and how fast the notes move, by Psych's names."""
+
+    player: str = "bf"
+    opponent: str = "dad"
+    girlfriend: str = "gf"
+    stage: str = "stage"
+    speed: float = _DEFAULT_SPEED
+
+    @classmethod
+    def of(cls, *names: object, speed: float) -> Cast:
+        """The four names as a file gives them, with the default for each that it lacks."""
+        player, opponent, girlfriend, stage = (
+            name if name and isinstance(name, str) else str(default)
+            for name, default in zip(names, cls(), strict=False)
+        )
+        return cls(player, opponent, girlfriend, stage, speed)
+
+
+@dataclass(frozen=True)
+class FunkinFile(Attachment):
+    """The part of an attachment that all three formats have."""
+
+    cast: Cast
+    title: str  # As it was read.
+    song_id: str  # What the game calls the song on disk.
+    cues: tuple[Event, ...]  # As they were read, to tell which have been edited since.
+    long_mines: int
+
+    def losses(self) -> list[Loss]:
+        return [Loss("long-mines", self.long_mines, "hurt notes lost their tails")]
+
+
+class Duet(NamedTuple):
+    """One difficulty: the player's chart, the opponent's, or both in that order."""
+
+    charts: tuple[Chart, ...]
+
+    @property
+    def lead(self) -> Chart:
+        """The chart whose name, tempo and events stand for both."""
+        return self.charts[0]
+
+    @property
+    def cast(self) -> Cast:
+        attachment = self.lead.attachment
+        return attachment.cast if isinstance(attachment, FunkinFile) else Cast()
+
+    def notes(self, side: Side) -> tuple[Note, ...]:
+        return next((chart.notes for chart in self.charts if chart.side is side), ())
+
+
+def duets(charts: Iterable[Chart]) -> list[Duet]:
+    """Pair charts by name and side. Those from different Funkin files stay apart."""
+    pairs: list[dict[bool, Chart]] = []
+    latest: dict[object, dict[bool, Chart]] = {}
+    for chart in charts:
+        file = id(chart.attachment) if isinstance(chart.attachment, FunkinFile) else None
+        key, is_opponent = (chart.name, file), chart.side is Side.OPPONENT
+        if key not in latest or is_opponent in latest[key]:
+            latest[key] = {}
+            pairs.append(latest[key])
+        latest[key][is_opponent] = chart
+    return [Duet(tuple(pair[side] for side in sorted(pair))) for pair in pairs]
+
+
+def sided_charts(blank: Chart, timed: Mapping[Side, list[TimedNote]]) -> tuple[Chart, ...]:
+    """`blank` filled in for each side that has notes, the player's first."""
+    sides = [side for side in Side if timed[side]] or [Side.PLAYER]
+    return tuple(
+        replace(blank, side=side, notes=notes_from_times(blank.tempo, timed[side]))
+        for side in sides
+    )
+
+
+def timed_note(time_ms: float, lane: int, length: float, type_name: str, origin: int) -> TimedNote:
+    """A note as all three formats give it. `type_name` is Psych's."""
+    if type_name == HURT_NOTE:
+        return time_ms, lane, Kind.MINE, time_ms, None, origin
+    detail = Detail(type=type_name) if type_name and type_name != "normal" else None
+    if length > 0:
+        return time_ms, lane, Kind.HOLD, time_ms + length, detail, origin
+    return time_ms, lane, Kind.HOLD if length else Kind.TAP, time_ms, detail, origin
+
+
+def type_of(note: Note) -> str:
+    """Psych's name for a note's type; empty for a plain note."""
+    if note.kind is Kind.MINE:
+        return HURT_NOTE
+    return note.detail.type if note.detail else ""
+
+
+def kept_length(note: Note, stored: float) -> float:
+    """The sustain to write back for a note: the `stored` one, unless the note now has another."""
+    length = note.end_ms - note.time_ms
+    if note.kind is Kind.HOLD:  # The model has no negative lengths, and a stored 0 is a tap.
+        is_same = stored and abs(max(stored, 0) - length) <= NOISE_MS
+        return stored if is_same else length or NOISE_MS
+    return stored if note.kind is Kind.MINE else 0
+
+
+def usable_bpm(value: object) -> float | None:
+    bpm = number(value)
+    return bpm if bpm and _BPMS[0] <= bpm <= _BPMS[1] else None
+
+
+def usable_speed(value: object) -> float:
+    """A chart's scroll speed, which the games take as 1 if there is none."""
+    speed = number(value) or 0
+    return speed if speed >= 0.001 else 1.0
+
+
+def slug(name: str) -> str:
+    """A name as Psych turns it into a path."""
+    return re.sub(r"""[.,'"%?!]""", "", re.sub(r"[\s~&;:<>#]", "-", name)).lower()
+
+
+def safe_slug(name: str, fallback: str = "song") -> str:
+    """A slug that is its own slug, and that any disk accepts."""
+    return safe_name(slug(re.sub(r"[/\\|]", "-", name)), fallback, _ID_BYTES)
+
+
+def song_id(song: Song, family: type[FunkinFile]) -> str:
+    """The name that a song's folders go by: the one it had in this format, or else its title."""
+    file = song.attachment
+    if isinstance(file, family) and file.title == song.title and file.song_id:
+        return file.song_id
+    return song.title
+
+
+def difficulty_name(spelled: str) -> str:
+    """`Very Hard` for `very-hard`."""
+    words = re.split(r"[-\s]", spelled)
+    return " ".join(word[:1].upper() + word[1:] for word in words).strip() or "Normal"

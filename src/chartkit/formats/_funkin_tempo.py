@@ -1,0 +1,88 @@
+"""Tempo for games whose beat runs on from time 0, with no stops, warps or restarts.
+
+Their notes are stored as times, so only the grid is fitted here: it drives the editor's snap and
+the characters' dancing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import ceil, floor, inf, isclose
+from typing import NamedTuple
+
+from chartkit.model import Meter, TempoMap
+from chartkit.model.tempo import (
+    DEFAULT_BPM,
+    INSTANT_BPM,
+    ROWS_PER_BEAT,
+    ROWS_PER_STEP,
+    row_length,
+)
+
+# How far the grid may be from the author's before a made-up tempo brings it back. Red lines of
+# osu! are cut to whole milliseconds, which alone puts them this far out.
+SLACK_MS = 1.0
+
+
+class Stretch(NamedTuple):
+    """A span of steady tempo, which is at `row` of the author's map at `start_ms`."""
+
+    start_ms: float
+    end_ms: float
+    row: float
+    bpm: float
+    meter: Meter
+
+    def row_at(self, time_ms: float) -> float:
+        return self.row + (time_ms - self.start_ms) / row_length(self.bpm)
+
+    def time_at(self, row: float) -> float:
+        return self.start_ms + (row - self.row) * row_length(self.bpm)
+
+
+def step_length(bpm: float) -> float:
+    """Milliseconds in a step. It is its own inverse."""
+    return ROWS_PER_STEP * 60_000 / ROWS_PER_BEAT / bpm
+
+
+def meter_of_steps(steps: int) -> Meter:
+    """3/4 for a bar of 12 steps, 7/8 for 14 and 13/16 for 13."""
+    unit_steps = next(size for size in (4, 2, 1) if steps % size == 0)
+    return Meter(steps // unit_steps, 16 // unit_steps)
+
+
+def stretches(tempo: TempoMap, from_ms: float) -> list[Stretch]:
+    """The spans in which `tempo` runs from `from_ms` on. The first starts there."""
+    found: list[Stretch] = []
+    ends = [*(segment.arrive_ms for segment in tempo.segments[1:]), inf]
+    for segment, end_ms in zip(tempo.segments, ends, strict=True):
+        if segment.row_ms <= row_length(INSTANT_BPM) or end_ms <= max(from_ms, segment.leave_ms):
+            continue
+        new = Stretch(segment.leave_ms, end_ms, segment.row, *segment.change[1:3])
+        if not found:
+            found.append(new._replace(start_ms=from_ms, row=new.row_at(from_ms)))
+        elif new[3:] == found[-1][3:] and abs(found[-1].time_at(new.row) - new.start_ms) < 1e-3:
+            found[-1] = found[-1]._replace(end_ms=end_ms)
+        else:
+            found.append(new)
+    found = found or [Stretch(from_ms, inf, 0, DEFAULT_BPM, Meter())]
+    return [*found[:-1], found[-1]._replace(end_ms=inf)]
+
+
+def first_beat_ms(tempo: TempoMap, first_ms: float, rows: float = ROWS_PER_BEAT) -> float:
+    """Where a format with an offset puts its time 0: on a line of a grid `rows` apart.
+
+    That is the line nearest the start of the audio, unless `first_ms` comes before it.
+    """
+    stretch = stretches(tempo, 0)[0]
+    line = min(ceil(stretch.row / rows - 0.5), floor(stretch.row_at(first_ms + 1e-6) / rows))
+    return round(stretch.time_at(line * rows), 6)
+
+
+def added_changes(tempo: TempoMap, written: Sequence[float]) -> int:
+    """How many more changes of tempo the `written` BPMs have than the author's map."""
+
+    def count(bpms: Sequence[float]) -> int:
+        return sum(not isclose(bpms[at - 1], bpms[at]) for at in range(1, len(bpms)))
+
+    return max(count(written) - count([change.bpm for change in tempo.changes]), 0)

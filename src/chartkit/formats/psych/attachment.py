@@ -1,0 +1,64 @@
+"""A Psych chart as it was read, kept so that writing it back changes only what was changed."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from chartkit.formats._funkin import FunkinFile
+from chartkit.formats._json import Kept
+from chartkit.model import Note, TempoMap
+
+Json = dict[str, Any]
+
+
+class Dialect(StrEnum):
+    LEGACY = "legacy"  # The base game up to 0.2, and Psych before it had `events`.
+    KADE = "kade"
+    PSYCH = "psych"  # Psych 0.5 to 0.7.
+    V1 = "psych_v1"  # Lanes are absolute. In all the others they follow the camera.
+
+
+def body_of(root: Json) -> Json:
+    """The chart itself, with or without the `song` wrapper."""
+    inner = root.get("song")
+    return inner if isinstance(inner, dict) else root
+
+
+def dialect_of(body: Json) -> Dialect:
+    if str(body.get("format")).startswith("psych_v1"):
+        return Dialect.V1
+    # A Kade chart that Psych has saved still has its `eventObjects`, but they are stale.
+    if isinstance(body.get("events"), list):
+        return Dialect.PSYCH
+    return Dialect.KADE if isinstance(body.get("eventObjects"), list) else Dialect.LEGACY
+
+
+@dataclass(frozen=True)
+class PsychFile(FunkinFile):
+    """A note's `origin` is its number among the entries of all sections, counted from 1."""
+
+    family = "psych"
+
+    kept: Kept
+    events_file: Kept | None
+    dialect: Dialect
+    wrapped: bool
+    offset_ms: float
+    start_bpm: float  # The song's `bpm`, by which older engines measure every sustain.
+    tempo: TempoMap  # As it was read.
+    first_origins: tuple[int, ...]  # Of each section.
+    not_notes: frozenset[int]  # The origins of events and of entries that could not be read.
+
+    def section_of(self, note: Note) -> int:
+        """The section in which a note is stored, whatever its time."""
+        return bisect_right(self.first_origins, note.origin) - 1
+
+    def locate(self, note: Note) -> str | None:
+        if not note.origin:
+            return None
+        section = self.section_of(note)
+        index = note.origin - self.first_origins[section]
+        return f"{'song.' if self.wrapped else ''}notes[{section}].sectionNotes[{index}]"

@@ -1,0 +1,98 @@
+"""Psych's events: in the `events` list, as notes in lane -1, and as the sections' camera."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from chartkit.formats._funkin_cues import (
+    GIRLFRIEND,
+    OPPONENT,
+    PLAYER,
+    Edits,
+    cue,
+    speed_cue,
+    two_values,
+)
+from chartkit.formats._json import HUGE, list_of, number, text_of, tidy
+from chartkit.formats.psych.attachment import Json
+from chartkit.formats.psych.timing import KADE_SPEED, Timing, kade_events, sections_of
+from chartkit.model import CAMERA, Event, Fault, Notice, Retiming, TempoMap
+
+
+def is_event_note(entry: object) -> bool:
+    return isinstance(entry, list) and len(entry) > 2 and (number(entry[1]) or 0) < 0
+
+
+def event_notes(body: Json) -> list[list[Any]]:
+    """The notes in lane -1, as entries of `events`."""
+    entries = (e for section in sections_of(body) for e in list_of(section.get("sectionNotes")))
+    return [as_event(entry) for entry in entries if is_event_note(entry)]
+
+
+def as_event(entry: list[Any]) -> list[Any]:
+    return [entry[0], [[text_of(value) for value in (*entry[2:5], "", "")[:3]]]]
+
+
+def read_events(
+    entries: Iterable[object], offset_ms: float, notices: list[Notice], prefix: str, path: str = ""
+) -> Iterator[Event]:
+    for index, entry in enumerate(entries):
+        time, actions, *_ = (*list_of(entry), None, None)
+        time_ms = number(time)
+        if time_ms is None or not isinstance(actions, list):
+            message = f"not an event: {text_of(entry)[:60]}"
+            notices.append(Notice(Fault.SKIPPED, message, f"{prefix}events[{index}]", path=path))
+            continue
+        for name, *values in filter(None, map(list_of, actions)):
+            yield cue(time_ms - offset_ms, text_of(name), *values[:2])
+
+
+def focus_of(section: Json) -> str:
+    if section.get("gfSection"):
+        return GIRLFRIEND
+    return PLAYER if section.get("mustHitSection") else OPPONENT
+
+
+def camera_cues(sections: Sequence[Json], timing: Timing) -> Iterator[Event]:
+    focus = ""
+    for section, time_ms in zip(sections, timing.edges_ms, strict=False):
+        if focus != (focus := focus_of(section)):
+            yield Event(time_ms, CAMERA, (focus,))
+
+
+def kade_speeds(body: Json, tempo: TempoMap) -> Iterator[Event]:
+    """Each of Kade's speed changes multiplies the speed that the last one left."""
+    factor = 1.0
+    for _, row, value in sorted(kade_events(body, KADE_SPEED), key=lambda event: event[1]):
+        factor = min(factor * abs(number(value) or 1), HUGE)
+        yield speed_cue(tempo.time_at(row), factor, 0)
+
+
+def event_entries(cues: Iterable[Event], offset_ms: float) -> list[list[Any]]:
+    """Entries of `events` for cues in time order. The camera is left to the sections."""
+    stored = (event for event in cues if event.name != CAMERA)
+    return [
+        [time_ms, [[event.name, *two_values(event)] for event in together]]
+        for time_ms, together in groupby(stored, lambda event: tidy(event.time_ms + offset_ms))
+    ]
+
+
+def move_entry(entry: object, move: Retiming) -> None:
+    """Change the time of a note or an event in its file, if it has one."""
+    values = list_of(entry)
+    if values and move != Retiming() and (time_ms := number(values[0])) is not None:
+        values[0] = tidy(move.time(time_ms))
+
+
+def kept_events(entries: Iterable[Any], edits: Edits, move: Retiming) -> list[Any]:
+    """A file's own entries of `events` at their new times, less those that were edited."""
+    kept = []
+    for entry in entries:
+        move_entry(entry, move)
+        if actions := list_of(entry[1]) if len(list_of(entry)) > 1 else []:
+            entry[1] = [a for a in actions if not (list_of(a) and edits.replaces(text_of(a[0])))]
+        if not actions or entry[1]:
+            kept.append(entry)
+    return kept

@@ -1,0 +1,125 @@
+"""Write notes into sections."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import ceil, floor
+from typing import Any, NamedTuple
+
+from chartkit.formats._funkin import NOISE_MS, kept_length, type_of, usable_bpm
+from chartkit.formats._json import number, tidy
+from chartkit.formats.psych.attachment import Json
+from chartkit.formats.psych.lanes import Lanes
+from chartkit.formats.psych.notes import NUMBERED_TYPES, type_name
+from chartkit.formats.psych.timing import Timing
+from chartkit.model import Kind, Note, Retiming, Side
+
+
+class Form(NamedTuple):
+    """How a chart is to be written."""
+
+    absolute: bool
+    in_place: bool
+    reach_ms: float  # How far a note's ends may be moved to suit the engines.
+
+
+def engine_step(bpm: float) -> float:
+    """A step's length. Engines work it out in two ways, which may differ in the last digit."""
+    return max(15_000 / bpm, 60 / bpm * 1000 / 4)
+
+
+def lifted(length: float, steps_ms: Sequence[float], reach_ms: float) -> float:
+    """`length`, just past any whole number of steps that it is within `reach_ms` short of.
+
+    Older engines round a sustain down to whole steps, with no tolerance at all.
+    """
+    result = length
+    for step_ms in steps_ms:
+        whole = floor((length + reach_ms) / step_ms)
+        if length / step_ms < whole:
+            above = ceil(whole * step_ms * 1000 + 0.5) / 1000
+            result = max(result, above if above - length <= reach_ms else length)
+    return result
+
+
+class Filer:
+    """Adds notes to the sections of one chart. `reach_ms` is how far it may move a note's ends."""
+
+    def __init__(
+        self, body: Json, timing: Timing, lanes: Lanes, offset_ms: float, reach_ms: float
+    ) -> None:
+        self._sections: list[Json] = body["notes"]
+        self._timing, self._lanes = timing, lanes
+        self._offset_ms, self._reach_ms = offset_ms, reach_ms
+        start_step = engine_step(usable_bpm(body.get("bpm")) or timing.bpm(0))
+        self._steps = [(start_step, engine_step(timing.bpm(at))) for at in range(len(timing.rows))]
+
+    def put(self, index: int, entry: object) -> None:
+        self._sections[index]["sectionNotes"].append(entry)
+
+    def add(self, notes: Sequence[Note], side: Side) -> None:
+        """File notes that are in time order and have no entry yet."""
+        edges, offset_ms, tap = self._timing.edges_ms, self._offset_ms, Kind.TAP
+        until_ms, index, base = float("-inf"), 0, 0
+        entries: list[Any] = []
+        for note in notes:
+            time_ms, lane, kind, end_ms, _, _, detail, _ = note
+            if time_ms >= until_ms:
+                index = self._timing.section_at(time_ms)
+                section, until_ms = self._sections[index], edges[index + 1] - 1e-3
+                entries, base = section["sectionNotes"], self._lanes.base(side, section)
+            start = tidy(time_ms + offset_ms)
+            if start < 0:
+                start = self._from_zero(start)
+            if kind is tap and not detail:
+                entries.append([start, base + lane, 0])
+                continue
+            length = self._sustain(end_ms + offset_ms - start, index) if end_ms > time_ms else 0
+            name = type_of(note)
+            entries.append([start, base + lane, length, *([name] if name else ())])
+
+    def update(
+        self, entry: list[Any], note: Note, side: Side, home: int | None, move: Retiming
+    ) -> None:
+        """File a note by its old entry, changing only what differs. `home` is its section."""
+        time_ms, lane, kind, _, _, _, detail, _ = note
+        index = self._timing.section_at(time_ms) if home is None else home
+        section = self._sections[index]
+        start = time_ms + self._offset_ms
+        if start != entry[0] and abs(start - float(entry[0])) > NOISE_MS:
+            entry[0] = tidy(start)
+        if start < 0:
+            entry[0] = self._from_zero(start) and entry[0]
+        wanted = self._lanes.base(side, section) + lane
+        if entry[1] != wanted and self._lanes.decode(int(float(entry[1])), section) != (side, lane):
+            entry[1] = wanted
+        if kind is not Kind.TAP or detail or len(entry) != 3 or entry[2] != 0:
+            self._update_rest(entry, note, index, move)
+        section["sectionNotes"].append(entry)
+
+    def _update_rest(self, entry: list[Any], note: Note, index: int, move: Retiming) -> None:
+        entry += [0] * (3 - len(entry))
+        stored, length = number(entry[2]), note.end_ms - note.time_ms
+        if stored is None and entry[2] is not None:  # An event left on a lane.
+            if not (length or type_of(note) or self._reach_ms):
+                return
+            del entry[3:]
+        was = (stored or 0) / move.rate
+        was = kept_length(note, was)
+        if note.kind is Kind.HOLD and was > 0:
+            lift = lifted(was, self._steps[index], self._reach_ms)
+            was = was if lift == was == stored else self._sustain(was, index)
+        entry[2] = entry[2] if was == stored else was
+
+        name, old = type_of(note), entry[3] if len(entry) > 3 else None
+        # Psych 1.0 turns numbers into names only when it converts an older chart.
+        needs_name = self._lanes.absolute and self._reach_ms and name in NUMBERED_TYPES[1:]
+        if needs_name or (name != type_name(old) and (name or old != "normal")):
+            entry[3:4] = [name]
+
+    def _from_zero(self, start: float) -> float:
+        """JS Engine skips a note that rounding has put just before the start."""
+        return 0 if -start <= self._reach_ms else start
+
+    def _sustain(self, length: float, index: int) -> float:
+        return lifted(tidy(length) or length, self._steps[index], self._reach_ms)

@@ -1,0 +1,112 @@
+"""Where a Psych mod keeps a song's files, and what it calls them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from chartkit.formats._funkin import difficulty_name, safe_slug, slug, song_id
+from chartkit.formats._funkin_audio import (
+    audio_folder,
+    instrumental,
+    mod_audio_paths,
+    track_name,
+    voices,
+)
+from chartkit.formats.base import AudioPlan, WriteOptions
+from chartkit.formats.psych.attachment import PsychFile
+from chartkit.formats.source import Source
+from chartkit.model import Song
+from chartkit.model.difficulty import tier_of_name
+
+V1 = "psych-v1"
+EVENTS_FILE = "events.json"
+KADE_META_FILE = "_meta.json"
+_SPLIT_VOICES = ("Voices-Player", "Voices-Opponent")
+_PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
+
+
+def companion(source: Source) -> str:
+    if source.stem.lower().startswith("events") and not (
+        '"sectionNotes"' in source.text
+        and source.name.lower() != EVENTS_FILE
+        and _PLAYABLE_NOTE.search(source.text)
+    ):
+        return "a song's events file"
+    if source.name.lower() == KADE_META_FILE:
+        return "a Kade Engine song's metadata"
+    return "a week file" if '"weekCharacters"' in source.head else ""
+
+
+def song_key(source: Source) -> str:
+    """Charts that play the same audio are one song."""
+    for key in ("songId", "song"):
+        if found := re.search(rf'"{key}"\s*:\s*"((?:[^"\\]|\\.)+)"', source.text):
+            return slug(found[1])
+    return source.name
+
+
+def difficulty_of(source: Source, name: str) -> str:
+    """A chart does not know its difficulty: that is what follows the song in its file's name."""
+    stem = slug(source.stem)
+    prefixes = {slug(posixpath.basename(source.folder)), slug(name), safe_slug(name)}
+    for prefix in sorted(prefixes, key=len, reverse=True):
+        if prefix and f"{stem}-".startswith(f"{prefix}-"):
+            return difficulty_name(stem[len(prefix) + 1 :])
+    last = stem.rpartition("-")[2]
+    is_named = tier_of_name(last) is not None or source.folder.lower().endswith("charts")
+    return difficulty_name(last if is_named else "")
+
+
+def find_audio(source: Source, name: str, *, has_voices: bool) -> tuple[str, tuple[str, ...]]:
+    """The instrumental and the voice tracks."""
+    names = dict.fromkeys((slug(name), name, posixpath.basename(source.folder)))
+    folder = audio_folder(source, mod_audio_paths(source, names))
+    by_character = sorted(track for track in folder.tracks if track.startswith("voices-"))
+    split = folder.present(*_SPLIT_VOICES)
+    # Psych 1.0 plays Voices for a player who has no track of their own.
+    whole = () if folder.present(_SPLIT_VOICES[0]) else folder.present("Voices")
+    stems = whole + split or folder.present(*by_character)
+    return folder.track("Inst"), stems if has_voices else ()
+
+
+def folder_name(song: Song) -> str:
+    name = safe_slug(song_id(song, PsychFile))
+    # The Normal chart of a song called Events would be taken for its events file.
+    return f"{name}-song" if f"{name}.json" == EVENTS_FILE else name
+
+
+def song_field(song: Song, options: WriteOptions) -> str:
+    """The chart's `song`. The game finds the audio by it, so it must lead to the song's folder."""
+    name = song_id(song, PsychFile)
+    return name if options.loose or slug(name) == folder_name(song) else folder_name(song)
+
+
+def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
+    sung = voices(song)
+    tracks = {"Inst": instrumental(song)}
+    if options.format == V1 and sorted(map(track_name, sung)) == sorted(_SPLIT_VOICES):
+        tracks |= {track_name(stem): [stem] for stem in sung}
+    elif sung:
+        tracks["Voices"] = sung
+    return [(options.path(f"songs/{folder_name(song)}/{n}"), each) for n, each in tracks.items()]
+
+
+def week(title: str, name: str, difficulties: Sequence[str]) -> dict[str, object]:
+    """A week of one song. It shows only in Freeplay, since Story Mode needs pictures."""
+    colour = [146, 113, 253]
+    return {
+        "songs": [[name, "face", colour]],
+        "difficulties": ", ".join(difficulties),
+        "storyName": title,
+        "weekName": title,
+        "weekCharacters": ["", "bf", "gf"],
+        "weekBackground": "stage",
+        "weekBefore": "",
+        "freeplayColor": colour,
+        "startUnlocked": True,
+        "hiddenUntilUnlocked": False,
+        "hideStoryMode": True,
+        "hideFreeplay": False,
+    }

@@ -1,0 +1,124 @@
+"""Read the note tuples of a chart's sections."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from chartkit.formats._funkin import HURT_NOTE, timed_note
+from chartkit.formats._json import HUGE, list_of, number, text_of
+from chartkit.formats.psych.attachment import Json
+from chartkit.formats.psych.events import as_event, is_event_note
+from chartkit.formats.psych.lanes import Lanes
+from chartkit.formats.psych.timing import Timing
+from chartkit.model import Fault, Kind, Notice, Side
+from chartkit.model.notes import TimedNote
+
+NUMBERED_TYPES = ("", "Alt Animation", "Hey!", HURT_NOTE, "GF Sing", "No Animation")
+# A chart with a million misfiled notes needs no million notices to say so.
+_MOST_MISFILED = 10_000
+
+
+def type_name(value: object) -> str:
+    """The name that a tuple's fourth element stands for. True is the first numbered type."""
+    if isinstance(value, int | float) and value in range(len(NUMBERED_TYPES)):
+        return NUMBERED_TYPES[int(value)]
+    return text_of(value) if isinstance(value, str | int | float) else ""
+
+
+class NoteReader:
+    """Sorts the entries of sections into each side's notes, events, and what is neither."""
+
+    def __init__(
+        self, lanes: Lanes, timing: Timing, offset_ms: float, notices: list[Notice], prefix: str
+    ) -> None:
+        self._lanes, self._timing, self._offset_ms = lanes, timing, offset_ms
+        self._notices, self._prefix = notices, prefix
+        self._misfiled = 0
+        self.timed: dict[Side, list[TimedNote]] = {side: [] for side in Side}
+        self.events: list[list[Any]] = []
+        self.first_origins: list[int] = []
+        self.not_notes: set[int] = set()
+        self.long_mines = 0
+        # Notes by whether the camera is on the player, and by their side.
+        self.in_view: Counter[tuple[bool, Side]] = Counter()
+
+    def read(self, sections: Sequence[Json]) -> None:
+        """This empties the sections, so that a huge chart is never in memory twice."""
+        origin = 1
+        for index, section in enumerate(sections):
+            self.first_origins.append(origin)
+            entries = section.pop("sectionNotes", None)
+            if not isinstance(entries, list):
+                message = "the section has no sectionNotes list, and the game crashes on it"
+                self._notices.append(
+                    Notice(Fault.REFUSED, message, f"{self._prefix}notes[{index}]")
+                )
+            elif entries:
+                before = {side: len(notes) for side, notes in self.timed.items()}
+                self._read_section(index, section, entries)
+                origin += len(entries)
+                for side, count in before.items():
+                    on_player = bool(section.get("mustHitSection"))
+                    self.in_view[on_player, side] += len(self.timed[side]) - count
+
+    def _read_section(self, index: int, section: Json, entries: list[Any]) -> None:
+        keys, offset_ms, tap, hold = self._lanes.keys, self._offset_ms, Kind.TAP, Kind.HOLD
+        places = {
+            base + direction: (notes.append, direction)
+            for side, notes in self.timed.items()
+            for base in [self._lanes.base(side, section)]
+            for direction in range(keys)
+        }
+        from_ms, to_ms = self._timing.span(index)
+        from_ms, to_ms = max(from_ms, -HUGE), min(to_ms, HUGE)
+        for origin, entry in enumerate(entries, self.first_origins[index]):
+            try:
+                time_ms, length = entry[0] - offset_ms, entry[2]
+                add, direction = places[entry[1]]
+                is_plain = from_ms <= time_ms <= to_ms and 0 <= length < HUGE
+            except (TypeError, LookupError, OverflowError):
+                is_plain = False
+            if not is_plain or (len(entry) > 3 and entry[3]):
+                self._read_unusual(index, section, entry, origin)
+            elif length:
+                add((time_ms, direction, hold, time_ms + length, None, origin))
+            else:
+                add((time_ms, direction, tap, time_ms, None, origin))
+
+    def _read_unusual(self, index: int, section: Json, entry: Any, origin: int) -> None:
+        def report(fault: Fault, message: str) -> None:
+            place = origin - self.first_origins[index]
+            path = f"{self._prefix}notes[{index}].sectionNotes[{place}]"
+            self._notices.append(Notice(fault, message, path, time_ms))
+
+        time, stored_lane, sustain, stored_type, *_ = (*list_of(entry), None, None, None, None)
+        time_ms, lane, length = number(time), number(stored_lane), number(sustain)
+        time_ms = None if time_ms is None else time_ms - self._offset_ms
+        if time_ms is None or lane is None or lane < 0:
+            self.not_notes.add(origin)
+            if time_ms is not None and is_event_note(entry):
+                self.events.append(as_event(entry))
+            else:
+                report(Fault.SKIPPED_NOTE, f"not a note: {text_of(entry)[:60]}")
+            return
+        side, direction = self._lanes.decode(int(lane), section)
+        name = type_name(stored_type)
+        if length is None and sustain is not None:
+            report(Fault.GUESSED, f"the length {text_of(sustain)[:20]!r} is no number; it is a tap")
+            name = ""  # This is an event left on a lane, and the fourth element is its value.
+        if lane >= 2 * self._lanes.keys:
+            report(
+                Fault.LANE_RANGE,
+                f"lane {lane:g} is past the last of {2 * self._lanes.keys}, and plays as lane "
+                f"{self._lanes.keys + direction} (use --keys if the chart is for more keys)",
+            )
+        from_ms, to_ms = self._timing.span(index)
+        if not from_ms <= time_ms <= to_ms and self._misfiled < _MOST_MISFILED:
+            self._misfiled += 1
+            is_past = time_ms > self._timing.edges_ms[-1]
+            home = "after the last" if is_past else f"in section {self._timing.section_at(time_ms)}"
+            report(Fault.WRONG_SECTION, f"the note is stored in section {index} but falls {home}")
+        self.long_mines += name == HURT_NOTE and (length or 0) > 0
+        self.timed[side].append(timed_note(time_ms, direction, length or 0, name, origin))

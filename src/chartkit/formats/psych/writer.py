@@ -1,0 +1,121 @@
+"""Write Psych charts, one file a difficulty, and the week that puts them in the menu."""
+
+from __future__ import annotations
+
+from chartkit.formats._funkin import KEYS, Duet, duets, safe_slug, slug
+from chartkit.formats._funkin_audio import voices
+from chartkit.formats._funkin_cues import Tracks
+from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
+from chartkit.formats._json import dump, tidy
+from chartkit.formats._text import Names
+from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.psych import layout
+from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of, dialect_of
+from chartkit.formats.psych.events import event_entries
+from chartkit.formats.psych.filing import Filer, Form
+from chartkit.formats.psych.lanes import Lanes, key_counts
+from chartkit.formats.psych.rewrite import Rewrite
+from chartkit.formats.psych.sections import aim_camera, cut_sections
+from chartkit.formats.psych.timing import Timing, sections_of
+from chartkit.model import Loss, Side, Song
+from chartkit.model.compare import TOLERANCE_MS
+
+# What is kept back from the tolerance for rounding.
+_MARGIN_MS = 1e-5
+
+
+def write(song: Song, options: WriteOptions) -> list[Written]:
+    pairs = duets(song.charts)
+    forms = [_form(duet, options) for duet in pairs]
+    rewrites = [
+        Rewrite(song, duet, file, form)
+        if isinstance(file := duet.lead.attachment, PsychFile)
+        else None
+        for duet, form in zip(pairs, forms, strict=True)
+    ]
+    folder = layout.folder_name(song)
+    files: dict[str, bytes] = {}
+    # Every difficulty plays events.json, so it can stay only if they all need the same one.
+    shared, *others = {rewrite.events_file() if rewrite else None for rewrite in rewrites} or {None}
+    charts, losses, added = {}, [], 0
+    names = Names()
+    difficulties = []
+    for duet, form, rewrite in zip(pairs, forms, rewrites, strict=True):
+        if rewrite:
+            root, timing = rewrite.chart(takes_shared_events=bool(others))
+        else:
+            root, timing, missed = _new_chart(song, duet, form)
+            losses.append(Loss("camera", missed, "camera turns within a section were left out"))
+        added += added_changes(duet.lead.tempo, [change.bpm for change in timing.tempo.changes])
+        suffix = names.take(safe_slug(duet.lead.name, "normal"), numbered="{}-{}")
+        difficulties.append(duet.lead.name if slug(duet.lead.name) == suffix else suffix)
+        stem = folder if suffix == "normal" else f"{folder}-{suffix}"
+        path = options.path(f"data/{folder}/{stem}.json", only=len(pairs) == 1)
+        files[path] = _spell(root, song, duet, form, options)
+        charts[path] = duet.charts
+    if shared and not others:
+        files[options.path(f"data/{folder}/{layout.EVENTS_FILE}")] = shared
+    if not (options.loose or options.in_place):
+        week = layout.week(song.title, layout.song_field(song, options), difficulties)
+        files[f"weeks/{folder}.json"] = dump(week, "\t")
+    return [Written(files, dict(charts), losses, added)]
+
+
+def _form(duet: Duet, options: WriteOptions) -> Form:
+    file = duet.lead.attachment
+    if options.in_place and isinstance(file, PsychFile):
+        return Form(file.dialect is Dialect.V1, in_place=True, reach_ms=0)
+    reach_ms = max(options.tolerance_ms - _MARGIN_MS, 0)
+    return Form(options.format == layout.V1, in_place=False, reach_ms=min(reach_ms, TOLERANCE_MS))
+
+
+def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
+    """The chart, its timing, and how many turns of the camera it misses."""
+    lead, cast = duet.lead, duet.cast
+    first_ms = min((chart.notes[0].time_ms for chart in duet.charts if chart.notes), default=0)
+    # Only Psych 1.0 has an offset. With it, a late start needs no made-up tempo.
+    offset_ms = tidy(-first_beat_ms(lead.tempo, first_ms)) if form.absolute else 0
+    body: Json = {
+        "song": "",
+        "bpm": 0,
+        "speed": tidy(cast.speed),
+        "needsVoices": bool(voices(song)),
+        "player1": cast.player,
+        "player2": cast.opponent,
+        "gfVersion": cast.girlfriend,
+        "stage": cast.stage,
+        "validScore": True,
+        **({"offset": offset_ms} if form.absolute else {}),
+        "events": event_entries(Tracks(lead.events, lead.scroll, song.lyrics).cues(), offset_ms),
+    }
+    timing = cut_sections(body, duet, offset_ms)
+    missed = aim_camera(body, timing, duet)
+    filer = Filer(body, timing, Lanes(lead.keys, form.absolute), offset_ms, form.reach_ms)
+    for side in Side:
+        filer.add(duet.notes(side), side)
+    return body, timing, missed
+
+
+def _spell(root: Json, song: Song, duet: Duet, form: Form, options: WriteOptions) -> bytes:
+    """Fill in what the song says about itself, and give the file its dialect's shape."""
+    body, file, keys = body_of(root), duet.lead.attachment, duet.lead.keys
+    if key_counts(body, sections_of(body))[0] != keys:
+        body["keyCount"] = keys  # This settles it, whichever way a fork reads `mania`.
+        if keys != KEYS:
+            body.setdefault("mania", keys - 1)
+    if form.in_place and isinstance(file, PsychFile):
+        return file.kept.dump(root)
+
+    body["song"] = layout.song_field(song, options)
+    if body["song"] != song.title or "songName" in body:
+        body["songName"] = song.title
+    credits = {"artist": song.artist, "charter": duet.lead.creator or song.creator}
+    body.update({key: value for key, value in credits.items() if value})
+    beside = {} if body is root else {k: v for k, v in root.items() if k not in ("song", "format")}
+    if not form.absolute:
+        body.pop("format", None)
+        return dump({"song": body, **beside})
+    if dialect_of(body) is not Dialect.V1:
+        body["format"] = "psych_v1"
+        body["gfVersion"] = body.get("gfVersion") or duet.cast.girlfriend
+    return dump(beside | body)
