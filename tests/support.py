@@ -1,10 +1,14 @@
 """Builders and shortcuts that the tests share."""
 
+import zipfile
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from typer.testing import CliRunner
 
+from chartkit.cli.app import app
 from chartkit.conversion.adapt import adapt, choose_charts
 from chartkit.conversion.options import Options
 from chartkit.formats import registry
@@ -95,3 +99,46 @@ def export(song, format_name, **options):
     return Exported(
         first.files, list(first.charts), counts, checked.worst_ms, added, checked.folders
     )
+
+
+def run(*args):
+    """Run the command line in this process."""
+    return CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)
+
+
+def write_tree(folder, files):
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(as_bytes(content))
+    return folder
+
+
+def listing(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+
+
+def osu_text(
+    times=(1000, 1500),
+    title="Comet",
+    version="Hard",
+    audio="audio.ogg",
+    events="",
+    objects="",
+    timing="0,500",
+):
+    """A small 4-key map with a tap at each of `times`, walking across the lanes."""
+    taps = "".join(f"{64 + 128 * (at % 4)},192,{ms},1,0,0:0:0:0:\n" for at, ms in enumerate(times))
+    return (
+        f"osu file format v14\n[General]\nAudioFilename: {audio}\nMode: 3\n"
+        f"[Metadata]\nTitle:{title}\nArtist:Us\nCreator:Me\nVersion:{version}\n"
+        f"[Difficulty]\nCircleSize:4\n[Events]\n{events}\n[TimingPoints]\n{timing}\n"
+        f"[HitObjects]\n{taps}{objects}"
+    )
+
+
+def zip_bytes(files):
+    output = BytesIO()
+    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return output.getvalue()

@@ -9,6 +9,7 @@ import typer
 
 from chartkit import __version__
 from chartkit.cli.convert import convert
+from chartkit.cli.formats import formats
 from chartkit.cli.info import info
 from chartkit.cli.terminal import FAILED, say, say_error
 from chartkit.errors import ChartkitError
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (convert, info):
+for _command in (convert, info, formats):
     app.command()(_command)
 
 

@@ -69,9 +69,11 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
     if not charts:
         cause = f"has no notes on the {options.side}'s side" if song.charts else "has no charts"
         raise ConvertError(f"the song {cause}", song.path)
-    if Feature.UNPLAYABLE not in target.keeps or options.side:
+    if Feature.UNPLAYABLE not in target.keeps:
         sided = Feature.SIDES in target.keeps
         charts = (with_sides if sided else without_sides)(charts, options.side)
+    elif options.side == "both":  # It holds charts with and without sides, as they are.
+        charts = without_sides(charts, options.side)
     charts, losses = _playable(charts, target, options, song.path)
     return replace(song, charts=tuple(charts)), losses
 
@@ -85,7 +87,7 @@ def adapt(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss
         charts = [replace(chart, scroll=ScrollTrack()) for chart in charts]
     for index, chart in enumerate(charts):
         if not target.owns(chart.attachment):
-            charts[index] = _adapt_notes(chart, target.keeps, losses)
+            charts[index] = _adapt_notes(chart, target, losses)
     losses += _track_losses(charts, target.keeps)
     charts = [_adapt_tracks(chart, target.keeps) for chart in _named_apart(charts, target)]
 
@@ -136,7 +138,8 @@ def _refusal(chart: Chart, target: Format, options: Options) -> str:
     return f"{target.title} has no mode with {chart.keys} keys"
 
 
-def _adapt_notes(chart: Chart, keeps: Feature, losses: list[Loss]) -> Chart:
+def _adapt_notes(chart: Chart, target: Format, losses: list[Loss]) -> Chart:
+    keeps = target.keeps
     notes: Sequence[Note] = chart.notes
     present = set(map(itemgetter(2), notes))
     for kind, (feature, becomes, name, message) in _KINDS.items():
@@ -151,6 +154,11 @@ def _adapt_notes(chart: Chart, keeps: Feature, losses: list[Loss]) -> Chart:
         count, notes = len(notes), [note for note in notes if note.time_ms >= _EARLY_MS]
         message = "notes before the start of the audio were left out"
         losses.append(Loss("early-notes", count - len(notes), message))
+    if notes and notes[0].time_ms < target.holds_end_after_ms:
+        early = {n for n in notes if n.time_ms < n.end_ms < target.holds_end_after_ms}
+        notes = [note.as_kind(Kind.TAP) if note in early else note for note in notes]
+        message = "holds that end before the audio starts became taps"
+        losses.append(Loss("early-holds", len(early), message))
 
     # A writer ignores the details that it cannot hold, so they only need counting.
     details: Counter[Detail] = Counter(filter(None, map(itemgetter(6), notes)))

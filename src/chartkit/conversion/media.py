@@ -235,9 +235,7 @@ class Media:
 
 
 def _samples(charts: Sequence[Chart]) -> list[str]:
-    details = {note[6] for chart in charts for note in chart.notes}
-    names = {detail.sample for detail in details if detail}
-    return sorted(names.union(sound.sample for chart in charts for sound in chart.sounds) - {""})
+    return sorted({name for chart in charts for name in chart.samples})
 
 
 def _renamed(chart: Chart, paths: dict[str, str]) -> Chart:

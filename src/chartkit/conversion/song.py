@@ -95,7 +95,7 @@ def convert_song(
     for at, folder in placed:
         contents = {**made[id(folder.media)], **folder.files}
         if destination.archive:
-            files[at] = saving.zipped(contents)
+            files[at] = saving.zipped(contents, target.archive_folder)
         else:
             files.update({posixpath.join(at, path): data for path, data in contents.items()})
     # The charts go last, so that a song whose charts are there is whole.

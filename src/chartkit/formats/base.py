@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from importlib import import_module
+from math import inf
 from typing import NamedTuple
 
 from chartkit import limits
@@ -89,8 +90,10 @@ class Format:
     keeps: Feature
     keys: Collection[int]  # Empty for a format that holds no notes.
     extra_keys: Collection[int] = ()  # Key counts that only forks of the game can play.
+    holds_end_after_ms: float = -inf  # A hold that ends sooner can only be spelled as a tap.
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
     archive: str = ""
+    archive_folder: str = ""  # Where in its archive a song's files all go.
     encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.
     # Where the game looks for audio by name, and not by what the chart says.
     audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None

@@ -53,13 +53,13 @@ def recognise(source: Source) -> Format | None:
     """The format of a file, by its content; None if it is no chart.
 
     The formats that its suffix suggests are asked first. A file that none claims still goes to the
-    only family with its suffix, whose reader can best say what is wrong with it.
+    format of its suffix, whose reader can best say what is wrong with it. Any program writes .json.
     """
     likely = formats_with_suffix(source.suffix)
     others = (record for record in all_formats().values() if record not in likely)
     found = _claimant(likely, source) or _claimant(others, source)
-    if found is None and len({record.family for record in likely}) == 1:
-        return likely[0]
+    if found is None and likely and source.suffix != ".json":
+        return target_for_suffix(source.suffix)
     return found
 
 

@@ -10,12 +10,15 @@ from collections.abc import Iterable
 from itertools import pairwise
 from math import ceil, floor, isclose
 
+from chartkit.model.notes import Note
 from chartkit.model.scroll import ScrollTrack, Speed, Zoom
 from chartkit.model.tempo import ROWS_PER_BEAT, TempoMap, nearest, row_length
 
 # Editors cut times to whole milliseconds, so a speed change this near a row was meant for it.
 _SNAP_MS = 1.0
-_LEAP_SPEED = 10
+_LEAP_SPEED = 5
+_SLACK = 4.0
+_EDGE_MS = 1e-6
 
 
 def track_from_factors(
@@ -43,45 +46,64 @@ def track_from_factors(
 
 
 def factors_from_track(
-    track: ScrollTrack, tempo: TempoMap, end_ms: float
+    track: ScrollTrack, tempo: TempoMap, end_ms: float, notes: Iterable[Note] = ()
 ) -> list[tuple[int, float]]:
     """The `(row, factor)` pairs that draw `track` on `tempo`; none if a factor of 1 does it.
 
-    Speed changes between two rows are averaged, so every row is still drawn in its place.
+    Speed changes between two rows are averaged, so every row is still drawn in its place. The row
+    of one of `notes` is drawn where that note was, which matters where the field leaps beside it.
     """
     height = row_length(tempo.main_bpm(end_ms))
-    marks = {nearest(segment.row) for segment in tempo.segments}
+    rows = _marked_rows(track, tempo)
+    times = (
+        [time_ms for note in notes for time_ms in (note.end_ms, note.time_ms)]
+        if track.speeds
+        else []
+    )
+    anchors = dict(zip(tempo.nearest_rows(times), times, strict=True))
+    for row, *_ in (*tempo.stops, *tempo.delays, *tempo.warps):
+        anchors.pop(nearest(row), None)
     leaps = {point.time_ms: point.jump for point in track.speeds if point.jump}
+
+    pairs = [(0, 1.0)]
+    ahead = 0.0  # How much further the rows so far are drawn than the track has them.
+    for row, next_row in pairwise([*rows, rows[-1] + ROWS_PER_BEAT]):
+        segment = tempo.segment_at_row(row)
+        from_ms = segment.leave_ms if row == segment.row else tempo.time_at(row)
+        if segment.row_ms:
+            length_ms = (next_row - row) * segment.row_ms
+            # Stop just short of a warp, whose leap is drawn by its own rows.
+            edge = _EDGE_MS if tempo.segment_at_row(next_row).row_ms else -_EDGE_MS
+            moved = track.position_at(anchors.get(next_row, from_ms + length_ms) + edge)
+            moved -= track.position_at(anchors.get(row, from_ms) + _EDGE_MS) + ahead
+            # The speed as the author gave it reads better than an average, where it is as good.
+            speed = track.speed_at(from_ms + length_ms / 2)
+            ahead = speed * length_ms - moved
+            if abs(ahead) > _SLACK * min(max(abs(speed), 1), _LEAP_SPEED):
+                speed, ahead = moved / length_ms, 0.0
+            factor = speed * segment.row_ms / height
+        elif row and tempo.is_skipped(row - 1):
+            factor = pairs[-1][1]
+        else:
+            skipped = tempo.row_at(from_ms) - row
+            factor = leaps.get(from_ms, 0.0) / (skipped * height) if skipped > 0 else 1.0
+        if not isclose(factor, pairs[-1][1], rel_tol=1e-5, abs_tol=1e-6):
+            pairs.append((row, round(factor, 6)))
+    return [] if len(pairs) == 1 else list(dict(pairs).items())
+
+
+def _marked_rows(track: ScrollTrack, tempo: TempoMap) -> list[int]:
+    """The rows on which the factor may have to change."""
+    marks = {nearest(segment.row) for segment in tempo.segments}
     for before, point in pairwise(track.speeds):
         row = tempo.row_at(point.time_ms)
         off_ms = abs(tempo.time_at(nearest(row)) - point.time_ms)
         if point.jump and not tempo.is_skipped(nearest(row) - 1):
             marks.update((ceil(row - 1e-6) - 1, ceil(row - 1e-6)))
-        elif off_ms <= _SNAP_MS and max(abs(before.speed), abs(point.speed)) <= _LEAP_SPEED:
+        elif max(abs(before.speed), abs(point.speed)) >= _LEAP_SPEED:
+            marks.update(range(nearest(row) - 1, nearest(row) + 2))
+        elif off_ms <= _SNAP_MS:
             marks.add(nearest(row))
         else:
-            marks.update((floor(row + 1e-6), ceil(row - 1e-6)))
-    rows = sorted(mark for mark in marks if mark >= 0)
-
-    pairs = [(0, 1.0)]
-    for row, next_row in pairwise([*rows, rows[-1] + ROWS_PER_BEAT]):
-        segment = tempo.segment_at_row(row)
-        from_ms = segment.leave_ms if row == segment.row else tempo.time_at(row)
-        to_ms = from_ms + (next_row - row) * segment.row_ms
-        span = (next_row - row) * height
-        if segment.row_ms:
-            # Stop just short of a warp, whose leap is drawn by its own rows.
-            short = 0.0 if tempo.segment_at_row(next_row).row_ms else 1e-6
-            moved = track.position_at(to_ms + 1e-7 - short) - track.position_at(from_ms + 1e-7)
-            speed = track.speed_at((from_ms + to_ms) / 2)
-            steady = speed * (to_ms - from_ms)
-            near = abs(steady - moved) <= 2 * _SNAP_MS * min(max(abs(speed), 1), _LEAP_SPEED)
-            factor = (steady if near else moved) / span
-        else:
-            skipped = tempo.row_at(from_ms) - row
-            first = row == 0 or not tempo.is_skipped(row - 1)
-            leap = leaps.get(from_ms, 0.0) / (skipped * height) if skipped > 0 else 1.0
-            factor = leap if first else pairs[-1][1]
-        if not isclose(factor, pairs[-1][1], rel_tol=1e-5, abs_tol=1e-6):
-            pairs.append((row, round(factor, 6)))
-    return [] if len(pairs) == 1 else list(dict(pairs).items())
+            marks.update((floor(row), ceil(row)))
+    return sorted(mark for mark in marks if mark >= 0)

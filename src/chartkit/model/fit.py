@@ -17,7 +17,7 @@ from operator import sub
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.model.notes import LONG_KINDS, Note
+from chartkit.model.notes import LONG_KINDS, Kind, Note
 from chartkit.model.song import Chart
 from chartkit.model.tempo import (
     ROWS_PER_BEAT,
@@ -93,11 +93,22 @@ def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
     if (tempo.delays and not grid.delays) or not grid.stops:
         tempo = tempo.flattened()
     result = _fit(charts, tempo, grid, tolerance_ms * _MARGIN)
-    if result.worst_ms > tolerance_ms and tempo.flattened() is not tempo:
-        # A note lies inside a pause, where no tempo can reach it.
+    # No tempo can reach a note inside a pause, or make room for one at the edge of a warp.
+    failed = result.worst_ms > tolerance_ms or _pushed_into_warp(charts, result)
+    if failed and tempo.flattened() is not tempo:
         flat = _fit(charts, tempo.flattened(), grid, tolerance_ms * _MARGIN)
         return replace(flat, added=flat.added + len(tempo.stops) + len(tempo.delays))
     return result
+
+
+def _pushed_into_warp(charts: Sequence[Chart], done: Fit) -> bool:
+    return bool(done.tempo.warps) and any(
+        note.kind is not Kind.FAKE
+        and done.tempo.is_skipped(tick / done.ticks_per_row)
+        and not chart.tempo.is_skipped(note.row)
+        for chart, placed in zip(charts, done.charts, strict=True)
+        for note, tick in zip(chart.notes, placed.starts, strict=True)
+    )
 
 
 def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float) -> Fit:

@@ -15,7 +15,8 @@ class Fault(StrEnum):
     UNKNOWN_CELL = "unknown-cell"
     UNCLOSED_HOLD = "unclosed-hold"
     ORPHAN_TAIL = "orphan-tail"
-    LANE_RANGE = "lane-range"
+    LANE_RANGE = "lane-range"  # The note is dropped.
+    FOLDED_LANE = "folded-lane"  # Also out of range, but the game plays it in another lane.
     NO_TEMPO = "no-tempo"  # No usable BPM anywhere; the map holds the game's fallback.
     LATE_SEED = "late-seed"  # There is a tempo, but not from the start.
     BAD_BPM = "bad-bpm"

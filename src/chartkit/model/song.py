@@ -97,6 +97,13 @@ class Chart:
         return max(map(attrgetter("end_ms"), self.notes), default=0.0)
 
     @cached_property
+    def samples(self) -> frozenset[str]:
+        """The files of all keysounds and sounds."""
+        details = filter(None, set(map(attrgetter("detail"), self.notes)))
+        names = {detail.sample for detail in details} | {sound.sample for sound in self.sounds}
+        return frozenset(names - {""})
+
+    @cached_property
     def judged(self) -> int:
         """How many notes there are to play: mines and fakes are left out."""
         return sum(map(JUDGED_KINDS.__contains__, map(attrgetter("kind"), self.notes)))

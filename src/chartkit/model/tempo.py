@@ -197,7 +197,9 @@ class TempoMap:
         if after and self._arrivals[after] - time_ms < (
             abs(exact - row) * self.segments[after - 1].row_ms
         ):
-            return floor(self._rows[after] + 0.5)
+            row = floor(self._rows[after] + 0.5)
+        if self.warps and self.is_skipped(row):  # The far end of the warp has the same time.
+            return nearest(self.row_at(self.time_at(row)))
         return row
 
     def times_at(self, rows: Sequence[float]) -> list[float]:

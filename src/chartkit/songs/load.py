@@ -65,14 +65,20 @@ def _audio(song: Song, source: Source, folder: SongFolder) -> str:
         return beside
     if record.any_audio:
         rivals = source.matching(re.compile(f"(?is).+{re.escape(source.suffix)}"))
-        return source.matching(_AUDIO_FILE)[0] if len(rivals) <= 1 else song.audio
+        if len(rivals) <= 1:
+            samples = {name.casefold() for chart in song.charts for name in chart.samples}
+            names = (
+                name for name in source.matching(_AUDIO_FILE) if name.casefold() not in samples
+            )
+            return next(names, song.audio)
     return song.audio
 
 
 def is_keysounded(song: Song) -> bool:
     """Whether samples make up the music: most notes have one, or many play by themselves."""
     return any(
-        2 * (len(chart.sounds) + sum(bool(n.detail and n.detail.sample) for n in chart.notes))
+        chart.samples
+        and 2 * (len(chart.sounds) + sum(bool(n.detail and n.detail.sample) for n in chart.notes))
         > len(chart.notes)
         for chart in song.charts
     )

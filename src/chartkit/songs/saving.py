@@ -126,12 +126,12 @@ def sweep(folder: str, owner: int) -> None:
                 shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
 
 
-def zipped(files: Mapping[str, bytes]) -> bytes:
+def zipped(files: Mapping[str, bytes], folder: str = "") -> bytes:
     import zipfile
 
     output = BytesIO()
     with zipfile.ZipFile(output, "w") as archive:
         for name, data in files.items():
             method = zipfile.ZIP_STORED if name.lower().endswith(_PACKED) else zipfile.ZIP_DEFLATED
-            archive.writestr(name, data, method)
+            archive.writestr(f"{folder}/{name}" if folder else name, data, method)
     return output.getvalue()

@@ -13,12 +13,11 @@ def settings(song: Song, chart: Chart) -> dict[str, dict[str, str]]:
     """Values by section and key, in the order that the game writes them."""
     title = one_line(f"{song.title} {song.subtitle}") or "Untitled"
     artist = one_line(song.artist) or "Unknown artist"
-    keysounded = chart.sounds or any(note.detail and note.detail.sample for note in chart.notes)
     od = _DEFAULT_OD if chart.overall_difficulty is None else chart.overall_difficulty
     return {
         "General": {
             "AudioFilename": one_line(chart.audio or song.audio)
-            or ("virtual" if keysounded else "audio.mp3"),
+            or ("virtual" if chart.samples else "audio.mp3"),
             "AudioLeadIn": "0",
             "PreviewTime": "-1" if song.preview_ms is None else str(round(song.preview_ms)),
             "Countdown": "0",

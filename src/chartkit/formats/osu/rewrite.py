@@ -70,7 +70,7 @@ def rewrite(song: Song, chart: Chart, file: OsuFile, whole_ms: Callable[[float],
     if song.retiming != Retiming():
         _retime_lines(edits, song.retiming)
     events = [(at, line.partition(",")[0].strip()) for at, line in file.document.entries("Events")]
-    if song.background != first.background:
+    if song.background != first.background == file.original.background:
         edits.swap("Events", (at for at, kind in events if kind == "0"), background_lines(song))
     if chart.sounds != file.original.charts[0].sounds:
         edits.swap(

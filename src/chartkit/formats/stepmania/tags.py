@@ -71,7 +71,7 @@ def timing_tags(chart: Chart, tempo: TempoMap, ssc: bool) -> dict[str, str]:
     def row_of(time_ms: float) -> int:
         return max(nearest(tempo.row_at(time_ms)), 0)
 
-    factors = factors_from_track(chart.scroll, tempo, chart.end_ms)
+    factors = factors_from_track(chart.scroll, tempo, chart.end_ms, chart.notes)
     zooms = {row_of(t): f"{decimal(to)}={decimal(ms / 1000)}=1" for t, to, ms in chart.scroll.zooms}
     labels = {
         row_of(event.time_ms): escape(" ".join(event.values).replace(",", ";").replace("=", "-"))

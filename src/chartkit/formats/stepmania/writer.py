@@ -91,7 +91,7 @@ def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
     tags = file.tags if file else ()
     updates: Updates = {}
     if not same:
-        updates["VERSION"] = str(SSC_VERSION) if ssc else None
+        updates["VERSION"] = None
     updates |= _changed(
         song_tags(file.original, file.ssc) if file and same else {}, song_tags(song, ssc)
     )
@@ -126,7 +126,10 @@ def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
             _chart(each, fresh, timing, ssc, song.retiming, indexes, "KEYSOUNDS" in updates)
         )
     text = "".join(pieces) + (file.ending if file else "\n")
-    return text if same else text.lstrip()
+    if same:
+        return text
+    # Readers tell an .ssc by its first tag.
+    return (f"#VERSION:{SSC_VERSION};\n" if ssc else "") + text.lstrip()
 
 
 def _is_split(chart: Chart) -> bool:
@@ -137,9 +140,8 @@ def _keysounds(file: SimSong | None, song: Song) -> dict[str, int]:
     """The index of each sample. Only a simfile's own keysounds are ever written."""
     if not file or not file.keysounds:
         return {}
-    used = {note.detail.sample for c in song.charts for note in c.notes if note.detail}
-    used |= {sound.sample for chart in song.charts for sound in chart.sounds}
-    names = dict.fromkeys([*file.keysounds, *sorted(used - {""})])
+    used = {name for chart in song.charts for name in chart.samples}
+    names = dict.fromkeys([*file.keysounds, *sorted(used)])
     return {name: index for index, name in enumerate(names)}
 
 
