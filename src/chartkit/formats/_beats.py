@@ -1,0 +1,109 @@
+"""What Malody and BMS share: positions that are any fraction of a beat, bars of any length, and a
+song that is a sound started at one of those positions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from math import ceil, floor
+from typing import TypeVar
+
+from chartkit.model import (
+    Chart,
+    Detail,
+    Kind,
+    Meter,
+    Note,
+    Pause,
+    Song,
+    TempoChange,
+    TempoMap,
+    Warp,
+)
+from chartkit.model.fit import Fit, Grid, fit
+from chartkit.model.notes import by_time, from_columns
+from chartkit.model.tempo import ROWS_PER_MEASURE, row_length
+
+# (row, lane, kind, end_row, detail, origin), where rows need not be whole.
+PlacedNote = tuple[float, int, Kind, float, Detail | None, int]
+
+_OnRow = TypeVar("_OnRow", TempoChange, Pause, Warp)
+
+
+def notes_from_positions(tempo: TempoMap, placed: Iterable[PlacedNote]) -> tuple[Note, ...]:
+    """Notes in time order, at the exact times of their positions and on the nearest rows."""
+    ordered = sorted(placed, key=by_time)
+    if not ordered:
+        return ()
+    starts, lanes, kinds, ends, details, origins = zip(*ordered, strict=True)
+    times = tempo.times_at(starts + ends)
+    rows = [floor(row + 0.5) for row in starts + ends]
+    count = len(starts)
+    return from_columns(times, lanes, kinds, times[count:], rows, rows[count:], details, origins)
+
+
+@lru_cache(maxsize=256)
+def meter_of_rows(rows: float) -> Meter:
+    """The meter of a bar that lasts `rows`, counted in quarter notes where it can be."""
+    whole_notes = Fraction(max(round(rows), 1), ROWS_PER_MEASURE)
+    unit = whole_notes.denominator
+    while unit % 4:
+        unit *= 2
+    return Meter(int(whole_notes * unit), unit)
+
+
+def share_at(
+    tempo: TempoMap, time_ms: float, first: float, rows: float, within_ms: float
+) -> Fraction:
+    """How far `time_ms` is through the `rows` that follow row `first`, as a simple fraction."""
+    exact = Fraction((tempo.row_at(time_ms) - first) / rows)
+    for largest in (192, 2_000, 20_000, 200_000):
+        share = exact.limit_denominator(largest)
+        if abs(tempo.time_at(round(first + float(share) * rows, 7)) - time_ms) <= within_ms:
+            break
+    return share
+
+
+def song_file(song: Song, chart: Chart) -> str:
+    """The file to start as the song. There is none where keysounds are the music."""
+    return chart.audio or song.audio or ("" if chart.samples else "audio.ogg")
+
+
+def fit_from_silence(chart: Chart, grid: Grid, tolerance_ms: float, *, has_song: bool) -> Fit:
+    """Fit `chart` so that tick 0 comes no later than its song, or than any of its sounds.
+
+    Where keysounds are the music nothing marks the start of the audio, so tick 0 is that start.
+    """
+    first_ms = min([0.0, *(each[0].time_ms for each in (chart.notes, chart.sounds) if each)])
+    round_start_ms = grid.round_start_ms
+    if round_start_ms is None or not (has_song or first_ms < 0):
+        return fit([chart], grid._replace(round_start_ms=None), tolerance_ms)
+    tempo = chart.tempo
+    first = tempo.changes[0]
+    bars = ceil((tempo.start_ms - first_ms) / (first.meter.rows * row_length(first.bpm)) - 1e-9)
+    if bars > 0:
+        chart = _led_in(chart, ceil(bars * first.meter.rows))
+    grid = grid._replace(round_start_ms=lambda start_ms: min(round_start_ms(start_ms), 0.0))
+    return fit([chart], grid, tolerance_ms)
+
+
+def _led_in(chart: Chart, rows: int) -> Chart:
+    """`chart` with `rows` more before its row 0, and every time as it was."""
+
+    def later(items: tuple[_OnRow, ...]) -> tuple[_OnRow, ...]:
+        return tuple(item._replace(row=item.row + rows) for item in items)
+
+    old = chart.tempo
+    changes = (old.changes[0], *later(old.changes[1:]))
+    tempo = TempoMap(
+        changes, old.time_at(-rows), later(old.stops), later(old.delays), later(old.warps)
+    )
+    if not chart.notes:
+        return replace(chart, tempo=tempo)
+    times, lanes, kinds, ends, first, last, details, origins = zip(*chart.notes, strict=True)
+    moved = ([row + rows for row in column] for column in (first, last))
+    notes = from_columns(times, lanes, kinds, ends, *moved, details, origins)
+    return replace(chart, tempo=tempo, notes=notes)

@@ -1,0 +1,44 @@
+"""Be-Music Source charts, as beatoraja and Lunatic Rave 2 play them."""
+
+import re
+
+from chartkit.formats.base import Feature, Format
+from chartkit.formats.source import Source
+
+
+def _sniff(source: Source) -> bool:
+    command = r"\d{3}[0-9A-Z]{2}:\w|(PLAYER|PLAYLEVEL|BPM)[ \t]+\d|WAV\w\w[ \t]+\S"
+    return bool(re.search(rf"(?im)^[ \t]*#({command})", source.head))
+
+
+def _song_key(source: Source) -> str:
+    """The title up to its first bracket or dash, which is where charts put their difficulty."""
+    found = re.search(r"(?im)^[ \t]*#TITLE[^\S\n]+(\S.*)", source.text)
+    if not found:
+        return source.name
+    return re.split(r"(?<=.)[\[(<~\uff08\uff5e\u3010]|\s-", found[1])[0].strip().casefold()
+
+
+FORMATS = (
+    Format(
+        name="bms",
+        title="BMS",
+        package=__name__,
+        suffixes=(".bms", ".bme", ".bml", ".pms"),
+        sniff=_sniff,
+        keeps=Feature.MINES
+        | Feature.EARLY_NOTES
+        | Feature.KEYSOUNDS
+        | Feature.METERS
+        | Feature.SCROLL
+        | Feature.ZOOM
+        | Feature.BACKGROUND
+        | Feature.BANNER
+        | Feature.CHART_AUDIO,
+        keys=range(1, 17),
+        audio=(".ogg", ".wav", ".mp3"),
+        encoding=None,
+        song_key=_song_key,
+        one_chart_a_file=True,
+    ),
+)

@@ -1,0 +1,132 @@
+"""The commands of a BMS file: headers, tables and data lines, with random blocks settled."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from chartkit.model import Fault, Notice
+
+REST = "00"
+TABLES = ("WAV", "BMP", "BPM", "STOP", "SCROLL", "SPEED")
+# A comment, which players pass over, for what the format cannot say: the lanes and the song.
+MARK = "*chartkit"
+
+_DATA = re.compile(r"#([0-9]{3})([0-9A-Za-z]{2})\s*:(.*)")
+_TABLE = re.compile(rf"(?i)(?:EX(?=BPM))?({'|'.join(TABLES)})([0-9A-Z]{{2}})", re.ASCII)
+_CONTROL = {"RANDOM", "SETRANDOM", "IF", "ELSEIF", "ELSE", "ENDIF", "END", "IFEND", "ENDRANDOM"}
+_LARGEST = 1e15
+
+
+class Value(NamedTuple):
+    line: int
+    text: str
+
+
+class DataLine(NamedTuple):
+    line: int
+    measure: int
+    channel: str
+    data: str
+
+
+def number(text: str) -> float | None:
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return value if abs(value) < _LARGEST else None
+
+
+@dataclass
+class _Block:
+    draw: str
+    outer: bool  # Whether the lines around this block count.
+    branch: bool | None = None  # Whether the open #IF counts; None between them.
+    taken: bool = False
+
+
+class _Flow:
+    """Which lines count if every #RANDOM draws 1."""
+
+    def __init__(self) -> None:
+        self._blocks = [_Block("1", outer=True)]
+
+    @property
+    def active(self) -> bool:
+        return self._blocks[-1].outer and self._blocks[-1].branch is not False
+
+    def follow(self, command: str, argument: str) -> None:
+        blocks, argument = self._blocks, argument.lstrip("0")
+        ends_branch = command not in ("IF", "ENDRANDOM")
+        # #ENDRANDOM is optional: a block is also over when what follows cannot belong to it.
+        if len(blocks) > 1 and (
+            command == "ENDRANDOM" or (ends_branch and blocks[-1].branch is None)
+        ):
+            blocks.pop()
+        block = blocks[-1]
+        if command in ("RANDOM", "SETRANDOM"):
+            blocks.append(_Block("1" if command == "RANDOM" else argument, self.active))
+        elif command == "IF":
+            block.branch = block.taken = argument == block.draw
+        elif command in ("ELSEIF", "ELSE"):
+            block.branch = not block.taken and (command == "ELSE" or argument == block.draw)
+            block.taken = block.taken or block.branch
+        elif command != "ENDRANDOM":
+            block.branch = None
+
+
+class Script:
+    """A file's lines, and what the ones that count say. A repeated header or id takes the last."""
+
+    def __init__(self, text: str, notices: list[Notice]) -> None:
+        self.lines = text.split("\n")
+        self.headers: dict[str, Value] = {}
+        self.data: list[DataLine] = []
+        self.entries: list[tuple[str, str, Value]] = []  # Table, id and value.
+        self.mark = Value(0, "")
+        self.control_lines: list[int] = []
+        self.skipped_lines: list[int] = []  # In the branches that were not taken.
+        self._scan(notices)
+        self.base62 = self.value("BASE") == "62"
+        self.tables: dict[str, dict[str, Value]] = {name: {} for name in TABLES}
+        for table, key, value in self.entries:
+            self.tables[table][self.fold(key)] = value
+
+    def value(self, header: str) -> str:
+        return self.headers[header].text if header in self.headers else ""
+
+    def fold(self, ids: str) -> str:
+        return ids if self.base62 or not ids.isascii() else ids.upper()
+
+    def _scan(self, notices: list[Notice]) -> None:
+        flow, active, drawn = _Flow(), True, False
+        for at, line in enumerate(map(str.strip, self.lines), 1):
+            if not line.startswith("#"):
+                if line.startswith(MARK):
+                    self.mark = Value(at, line.removeprefix(MARK))
+                continue
+            if active and (found := _DATA.match(line)):
+                data = "".join(found[3].split())
+                self.data.append(DataLine(at, int(found[1]), found[2].upper(), data))
+                continue
+            name, argument = (*line[1:].split(maxsplit=1), "", "")[:2]
+            command = name.upper()
+            if command in _CONTROL:
+                if command == "RANDOM" and not drawn:
+                    message = "the chart changes at random; the first of each choice was taken"
+                    notices.append(Notice(Fault.GUESSED, message, at))
+                    drawn = True
+                flow.follow(command, argument)
+                active = flow.active
+                self.control_lines.append(at)
+            elif not active:
+                self.skipped_lines.append(at)
+            elif found := _TABLE.fullmatch(name):
+                self.entries.append((found[1].upper(), found[2], Value(at, argument)))
+            elif re.match(r"\d{3}\w\w", name):
+                message = f"not a data line, which has the form #00111:0101: {line[:40]}"
+                notices.append(Notice(Fault.SKIPPED_NOTE, message, at))
+            else:
+                self.headers[command] = Value(at, argument)

@@ -1,0 +1,42 @@
+"""Malody charts. Only key mode has lanes; the other modes load for their timing."""
+
+import re
+
+from chartkit.formats.base import Feature, Format
+from chartkit.formats.source import Source
+
+
+def _sniff(source: Source) -> bool:
+    return source.head.lstrip().startswith("{") and all(
+        re.search(pattern, source.text)
+        for pattern in (r'"meta"\s*:\s*\{', r'"beat"\s*:\s*\[', r'"(note|time)"\s*:\s*\[')
+    )
+
+
+def _song_key(source: Source) -> str:
+    found = dict(re.findall(r'"(title|artist)"\s*:\s*"([^"]*)', source.text))
+    if not found.get("title"):
+        return source.name
+    return "\n".join(value.strip().casefold() for _, value in sorted(found.items()))
+
+
+FORMATS = (
+    Format(
+        name="malody",
+        title="Malody",
+        package=__name__,
+        suffixes=(".mc",),
+        sniff=_sniff,
+        keeps=Feature.EARLY_NOTES
+        | Feature.KEYSOUNDS
+        | Feature.METERS
+        | Feature.SCROLL
+        | Feature.BACKGROUND
+        | Feature.CHART_AUDIO,
+        keys=range(4, 11),
+        archive=".mcz",
+        archive_folder="0",
+        song_key=_song_key,
+        one_chart_a_file=True,
+    ),
+)

@@ -1,0 +1,65 @@
+"""The values in the entries of an .mc file's lists: positions, numbers and sounds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import gcd
+from typing import Any
+
+from chartkit.model import TempoMap
+from chartkit.model.tempo import ROWS_PER_BEAT
+
+Entry = Mapping[str, Any]
+
+# What reading a malformed entry raises.
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+# The editor's finest division is 288 a beat.
+TICKS_PER_ROW = 6
+TICKS_PER_BEAT = TICKS_PER_ROW * ROWS_PER_BEAT
+_LARGEST = 1e12
+
+
+def number(value: Any) -> float:
+    result = float(value)
+    if not -_LARGEST <= result <= _LARGEST:
+        raise ValueError(value)
+    return result
+
+
+def row_of(beat: Any) -> float:
+    """The row of `[a, b, c]`, which is a + b/c beats."""
+    whole, part, parts = beat
+    row: float = (whole + part / parts) * ROWS_PER_BEAT
+    if not -_LARGEST <= row <= _LARGEST:
+        raise ValueError(beat)
+    near = round(row)
+    return near if abs(row - near) < 1e-9 else row
+
+
+def beat_of(tick: int, per_beat: int = TICKS_PER_BEAT) -> list[int]:
+    whole, part = divmod(tick, per_beat)
+    common = gcd(part, per_beat)
+    return [whole, part // common, per_beat // common]
+
+
+def beat_of_row(row: float) -> list[int]:
+    return beat_of(round(row * TICKS_PER_ROW))
+
+
+def sample_of(entry: Entry) -> str:
+    name = entry.get("sound")
+    return name if isinstance(name, str) else ""
+
+
+def volume_of(entry: Entry) -> int:
+    volume = entry.get("vol")
+    return 100 if volume is None else min(max(round(number(volume)), 0), 100)
+
+
+def offset_of(entry: Entry) -> float:
+    """How many milliseconds after its beat a sound starts."""
+    return number(entry.get("offset") or 0)
+
+
+def sound_entry(time_ms: float, sample: str, volume: int, tempo: TempoMap) -> dict[str, Any]:
+    return {"beat": beat_of_row(max(tempo.row_at(time_ms), 0)), "sound": sample, "vol": volume}

@@ -1,0 +1,153 @@
+"""Read an .mc file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from chartkit.formats._beats import PlacedNote, notes_from_positions
+from chartkit.formats._json import parse, validate
+from chartkit.formats.malody.attachment import MalodyFile
+from chartkit.formats.malody.entries import MALFORMED, offset_of, row_of, sample_of, volume_of
+from chartkit.formats.malody.schema import Meta, Outline
+from chartkit.formats.malody.timing import read_effects, read_tempo
+from chartkit.formats.source import Source
+from chartkit.model import Chart, Detail, Fault, Kind, Notice, Song, Sound
+from chartkit.model.beatscroll import track_from_factors
+
+_KEY_MODE = 0
+_MODES = {3: "catch", 4: "pad", 5: "taiko", 6: "ring", 7: "slide", 8: "live"}
+_SONG_TYPES = (1, "SOUND")
+
+
+class _Played(NamedTuple):
+    """An entry of `note` that is only a sound."""
+
+    row: float
+    offset_ms: float
+    sample: str
+    volume: int
+    origin: int
+
+
+def read(source: Source) -> Song:
+    root = parse(source)
+    outline = validate(Outline, root, source)
+    meta = outline.meta
+    notices: list[Notice] = []
+    keys = _keys(meta, outline.note, notices)
+    placed, played = _entries(outline.note, keys, notices)
+
+    tempo = read_tempo(outline.time, outline.effect, notices)
+    music = _music(played, outline.note, meta.song.file)
+    if music:
+        tempo = replace(tempo, start_ms=0.0 - tempo.time_at(music.row) - music.offset_ms)
+    notes = notes_from_positions(tempo, placed)
+    sounds = sorted(
+        (tempo.time_at(each.row) + each.offset_ms, each.origin, each.sample, each.volume)
+        for each in played
+        if each is not music and each.sample
+    )
+    factors = read_effects(outline.effect, "scroll", notices).items()
+    mode = _MODES.get(meta.mode, f"mode {meta.mode}")
+    level = re.search(r"(?i)\bLv\.? ?(\d{1,3})\b", meta.version)
+    chart = Chart(
+        keys=keys,
+        notes=notes,
+        tempo=tempo,
+        name=meta.version,
+        level=float(level[1]) if level else None,
+        style="" if keys else mode,
+        creator=meta.creator,
+        scroll=track_from_factors(tempo, max((note[3] for note in notes), default=0.0), factors),
+        sounds=tuple(Sound(time_ms, sample, volume) for time_ms, _, sample, volume in sounds),
+        refusal="" if keys else f"it is a Malody {mode} chart; only key mode converts",
+    )
+    song = _song(meta, chart, music.sample if music else "", notices)
+    origins = tuple(sound[1] for sound in sounds)
+    attachment = MalodyFile(source.text, root, song, music.origin if music else None, origins)
+    return replace(song, charts=(replace(chart, attachment=attachment),), attachment=attachment)
+
+
+def _song(meta: Meta, chart: Chart, audio: str, notices: list[Notice]) -> Song:
+    info = meta.song
+    title = info.titleorg or info.org.title or info.title
+    artist = info.artistorg or info.org.artist or info.artist
+    return Song(
+        title=title,
+        artist=artist,
+        title_roman=info.title if info.title != title else "",
+        artist_roman=info.artist if info.artist != artist else "",
+        creator=meta.creator,
+        preview_ms=meta.preview if meta.preview > 0 else None,
+        audio=audio,
+        background=meta.background,
+        charts=(chart,),
+        notices=tuple(notices),
+    )
+
+
+def _keys(meta: Meta, entries: Sequence[Any], notices: list[Notice]) -> int:
+    """The key count; 0 for the other modes, some of which have columns too."""
+    if meta.mode != _KEY_MODE:
+        return 0
+    if meta.mode_ext.column:
+        return meta.mode_ext.column
+    columns = (entry.get("column") for entry in entries if isinstance(entry, dict))
+    keys = max([4, *(column + 1 for column in columns if type(column) is int and column < 10)])
+    message = f"the key count is missing; {keys} was taken from the notes"
+    notices.append(Notice(Fault.GUESSED, message, "meta.mode_ext.column"))
+    return keys
+
+
+def _entries(
+    entries: Sequence[Any], keys: int, notices: list[Notice]
+) -> tuple[list[PlacedNote], list[_Played]]:
+    placed: list[PlacedNote] = []
+    played: list[_Played] = []
+    lanes = {lane: lane for lane in range(keys)}
+    for origin, entry in enumerate(entries, 1):
+        try:
+            row = end_row = row_of(entry["beat"])
+            kind, detail = Kind.TAP, None
+            if "sound" in entry:
+                sample, volume = sample_of(entry), volume_of(entry)
+                if _is_only_sound(entry, keys):
+                    played.append(_Played(row, offset_of(entry), sample, volume, origin))
+                    continue
+                detail = Detail(sample, volume) if sample else None
+            if entry.get("endbeat") is not None:
+                kind, end_row = Kind.HOLD, max(row_of(entry["endbeat"]), row)
+            lane = lanes.get(entry["column"]) if keys else 0
+        except MALFORMED:
+            message = "a note needs a beat such as [4, 1, 2], and a column or a sound"
+            notices.append(Notice(Fault.SKIPPED_NOTE, message, f"note[{origin - 1}]"))
+            continue
+        if lane is None:
+            message = f"there is no column {entry['column']!r:.20} in a chart of {keys} keys"
+            notices.append(Notice(Fault.LANE_RANGE, message, f"note[{origin - 1}]"))
+        else:
+            placed.append((row, lane, kind, end_row, detail, origin))
+    return placed, played
+
+
+def _is_only_sound(entry: dict[str, Any], keys: int) -> bool:
+    if entry.get("type") in _SONG_TYPES:
+        return True
+    return all(entry.get(key) is None for key in ("column", *(() if keys else ("x", "index"))))
+
+
+def _music(played: Sequence[_Played], entries: Sequence[Any], named: str) -> _Played | None:
+    """The sound that is the song. Where keysounds are the music, none stands out."""
+    typed = [each for each in played if entries[each.origin - 1].get("type") in _SONG_TYPES]
+    for candidates in (
+        typed,
+        [each for each in played if named and each.sample == named],
+        [each for each in played if each.offset_ms],
+        [each for each in played if "offset" in entries[each.origin - 1]],
+    ):
+        if len(candidates) == 1:
+            return candidates[0]
+    return None

@@ -1,0 +1,85 @@
+"""The `time` and `effect` lists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from chartkit.formats._beats import meter_of_rows
+from chartkit.formats.malody.entries import MALFORMED, beat_of_row, number, row_of
+from chartkit.model import Chart, Fault, Meter, Notice, TempoChange, TempoMap
+from chartkit.model.beatscroll import factors_from_track
+from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT
+
+SLOWEST_BPM = 1e-6
+
+
+def read_effects(effects: Sequence[Any], key: str, notices: list[Notice]) -> dict[float, float]:
+    """The values of one kind of effect, by row."""
+    values = {}
+    for index, effect in enumerate(effects):
+        try:
+            if isinstance(effect, dict) and effect.get(key) is not None:
+                values[max(row_of(effect["beat"]), 0)] = number(effect[key])
+        except MALFORMED:
+            message = f"an effect needs a beat, and a number as its {key}"
+            notices.append(Notice(Fault.SKIPPED, message, f"effect[{index}]"))
+    return values
+
+
+def _read_bpms(times: Sequence[Any], notices: list[Notice]) -> dict[float, float]:
+    bpms: dict[float, float] = {}
+    for index, entry in enumerate(times):
+        position = f"time[{index}]"
+        try:
+            row, bpm = max(row_of(entry["beat"]), 0), number(entry["bpm"])
+        except MALFORMED:
+            notices.append(Notice(Fault.SKIPPED, "a tempo needs a beat and a BPM", position))
+            continue
+        if entry.get("delay"):
+            message = "what delay does is not known, so it was not applied: check the sync"
+            notices.append(Notice(Fault.GUESSED, message, position))
+        if bpm < SLOWEST_BPM:
+            notices.append(Notice(Fault.BAD_BPM, f"a BPM of {bpm:g} is ignored", position))
+            continue
+        if row in bpms:
+            notices.append(Notice(Fault.TIED_TIMING, "two tempos share a beat", position))
+        bpms[row] = bpm
+    if not bpms:
+        notices.append(Notice(Fault.NO_TEMPO, "there is no BPM, so no tempo", "time"))
+    elif 0 not in bpms:
+        notices.append(Notice(Fault.LATE_SEED, "the first BPM comes after beat 0", "time"))
+    return bpms
+
+
+def read_tempo(times: Sequence[Any], effects: Sequence[Any], notices: list[Notice]) -> TempoMap:
+    """The tempo map, with beat 0 at time 0."""
+    bpms, signs = _read_bpms(times, notices), read_effects(effects, "sign", notices)
+    bpm, meter = bpms[min(bpms)] if bpms else DEFAULT_BPM, Meter()
+    changes: list[TempoChange] = []
+    for row in sorted({0, *bpms, *signs}):
+        bpm = bpms.get(row, bpm)
+        if signs.get(row, 0) > 0:
+            meter = meter_of_rows(signs[row] * ROWS_PER_BEAT)
+        if not changes or (bpm, meter) != changes[-1][1:3]:
+            changes.append(TempoChange(row, bpm, meter))
+    return TempoMap(tuple(changes), seeded=0 in bpms)
+
+
+def time_entries(tempo: TempoMap) -> list[dict[str, Any]]:
+    changes = [tempo.changes[0], *(b for a, b in pairwise(tempo.changes) if a.bpm != b.bpm)]
+    return [{"beat": beat_of_row(change.row), "bpm": change.bpm} for change in changes]
+
+
+def sign_entries(tempo: TempoMap) -> list[dict[str, Any]]:
+    return [
+        {"beat": beat_of_row(change.row), "sign": change.meter.rows / ROWS_PER_BEAT}
+        for before, change in pairwise((TempoChange(0, DEFAULT_BPM), *tempo.changes))
+        if change.meter != before.meter
+    ]
+
+
+def scroll_entries(chart: Chart, tempo: TempoMap) -> list[dict[str, Any]]:
+    factors = factors_from_track(chart.scroll, tempo, chart.end_ms, chart.notes)
+    return [{"beat": beat_of_row(row), "scroll": min(max(by, -1e9), 1e9)} for row, by in factors]

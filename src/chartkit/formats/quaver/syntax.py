@@ -1,0 +1,156 @@
+"""The YAML of a .qua file as a tree of strings, and its values by the type of their field.
+
+The game reads each scalar as its field's type, so `Title: no` is text. Building the tree from the
+parser's events avoids YAML's own typing, and is about five times as fast as `yaml.load`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+from yaml.reader import ReaderError
+
+from chartkit.errors import ReadError
+from chartkit.formats.source import Source
+
+_DEPTH = 32
+# The game's serialiser does use aliases, for lists that notes share. They stay small.
+_ALIASED_VALUES = 1_000_000
+_NULLS = ("", "~", "null", "Null", "NULL")
+_TRUE = ("true", "yes", "on", "y")
+_INT32 = 2**31 - 1
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class Entry(dict[str, Any]):
+    """A mapping as it was read. Its values are strings, None, lists and other entries."""
+
+    __slots__ = ("line", "tag")
+    line: int
+    tag: str | None
+
+    def error(self, key: str, expected: str) -> ReadError:
+        found = self[key][:40] if isinstance(self[key], str) else "a list or mapping"
+        return ReadError(f"{key} must be {expected}, not {found}", position=self.line)
+
+    def text(self, key: str) -> str:
+        value = self.get(key) or ""
+        if not isinstance(value, str):
+            raise self.error(key, "text")
+        return value
+
+    def flag(self, key: str) -> bool:
+        return self.text(key).lower() in _TRUE
+
+    def number(self, key: str) -> float:
+        """A float, which may be infinite. The game leaves out zeros, and plays NaN as one."""
+        text = self.get(key) or "0"
+        try:
+            value = float(text)
+        except (ValueError, TypeError):
+            spelled = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "0"}
+            if self.text(key).lower() not in spelled:
+                raise self.error(key, "a number") from None
+            value = float(spelled[text.lower()])
+        return value if value == value else 0.0
+
+    def bounded(self, key: str) -> float:
+        """A time, an index or a volume."""
+        value = self.number(key)
+        if not -_INT32 <= value <= _INT32:
+            raise self.error(key, "a number that fits in 32 bits")
+        return value
+
+    def entries(self, key: str) -> list[Entry]:
+        items = self.get(key) or []
+        if not isinstance(items, list) or not all(type(item) is Entry for item in items):
+            raise ReadError(f"{key} must be a list of entries with fields", position=self.line)
+        return items
+
+
+class Document(NamedTuple):
+    text: str
+    root: Entry
+    key_lines: list[tuple[str, int]]  # Empty where keys cannot be rewritten one by one.
+
+
+def parse(source: Source) -> Document:
+    text = source.text.rstrip("\0")
+    try:
+        parser = _Parser(text)
+        root, key_lines = _build(iter(parser.get_event, None))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise source.error(f"broken YAML: {error.problem}", line) from None
+    except (ReaderError, UnicodeError):
+        found = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        line = text.count("\n", 0, found.start()) + 1 if found else None
+        raise source.error("broken YAML: it holds a control character", line) from None
+    if not isinstance(root, Entry):
+        raise source.error("this is not a Quaver chart: it has no keys such as HitObjects", 1)
+    return Document(text, root, key_lines)
+
+
+def _build(events: Iterator[Any]) -> tuple[object, list[tuple[str, int]]]:
+    """The first document's root, and the line of each of its keys."""
+    top: list[Any] = []
+    # The values of the open list or mapping; a mapping's keys and values take turns.
+    values = top
+    opened: list[tuple[list[Any], Any, int]] = []
+    anchors: dict[str, tuple[Any, int]] = {}
+    key_lines: list[tuple[str, int]] = []
+    count = aliased = 0
+    by_key = True
+    for event in events:
+        kind = type(event)
+        count += 1
+        if kind is yaml.ScalarEvent:
+            value = event.value
+            if len(opened) == 1 and not len(values) % 2:
+                key_lines.append((value, event.start_mark.line + 1))
+                by_key = by_key and not event.start_mark.column
+            values.append(None if value in _NULLS and not event.style else value)
+            if event.anchor:
+                anchors[event.anchor] = values[-1], 1 + len(value) // 16
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if len(opened) > _DEPTH:
+                raise _error("the YAML is nested too deeply", event)
+            by_key = by_key and not (event.flow_style and not opened)
+            opened.append((values, event, count))
+            values = []
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            outer, start, first = opened.pop()
+            made = _entry(values, start) if kind is yaml.MappingEndEvent else values
+            if start.anchor:
+                anchors[start.anchor] = made, count - first
+            values = outer
+            values.append(made)
+        elif kind is yaml.AliasEvent:
+            if event.anchor not in anchors:
+                raise _error(f"broken YAML: nothing is called *{event.anchor[:40]}", event)
+            made, size = anchors[event.anchor]
+            count, aliased = count + size, aliased + size
+            if aliased > _ALIASED_VALUES:
+                raise _error("the YAML's aliases repeat too much to be a chart", event)
+            values.append(made)
+        elif kind is yaml.DocumentEndEvent:
+            by_key = by_key and not event.explicit
+            break
+    by_key = by_key and not anchors and len(dict(key_lines)) == len(key_lines)
+    return (top[0] if top else None), key_lines if by_key else []
+
+
+def _entry(values: list[Any], start: Any) -> Entry:
+    pairs = iter(values)
+    try:
+        entry = Entry(zip(pairs, pairs, strict=False))
+    except TypeError:
+        raise _error("broken YAML: a key must be text", start) from None
+    entry.line, entry.tag = start.start_mark.line + 1, start.tag
+    return entry
+
+
+def _error(message: str, event: Any) -> ReadError:
+    return ReadError(message, position=event.start_mark.line + 1)
