@@ -8,7 +8,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from chartkit import limits
-from chartkit.formats._lyrics import line_of_words
+from chartkit.formats._lyrics import GUARD, line_of_words
 from chartkit.formats.lrc import syntax
 from chartkit.formats.lrc.attachment import LrcFile, Row
 from chartkit.formats.lrc.sung import parse_sung
@@ -75,7 +75,7 @@ class _Reader:
     def add(self, text: str) -> None:
         at = 0
         while (found := syntax.TAG.match(text, at)) and found[1].lower() != syntax.BACKING:
-            self._tag(found[1].lower(), found[2].replace(syntax.GUARD, "").strip())
+            self._tag(found[1].lower(), found[2].replace(GUARD, "").strip())
             at = found.end()
         row = Row(text[:at], text[at:], self.offset_ms)
         spans: list[tuple[float, float | None]] = []
@@ -140,7 +140,7 @@ class _Reader:
         if opens or not self.open_words or singer != self.lines[-1].singer:
             self._close_midico_line()
             self.lines.append(LyricLine(time_ms, "", singer=singer, origin=self.number))
-        self.open_words.append(Word(time_ms, text.replace(syntax.GUARD, "")))
+        self.open_words.append(Word(time_ms, text.replace(GUARD, "")))
         return self.lines[-1].origin
 
     def _close_midico_line(self) -> None:

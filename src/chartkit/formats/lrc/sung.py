@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from chartkit.formats._lyrics import line_of_words
-from chartkit.formats.lrc.syntax import GUARD, INNER_STAMP, SINGER
+from chartkit.formats._lyrics import GUARD, line_of_words
+from chartkit.formats.lrc.syntax import INNER_STAMP, SINGER
 from chartkit.model import LyricLine, Word
 
 # Divides a line from its translation, and is a line break in StepMania. Both are shown stacked.

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-# LRC has no escapes. A word joiner, which no player shows, breaks up text that looks like markup.
-GUARD = "\u2060"
+from chartkit.formats._lyrics import GUARD, unbroken
 
 _TIME = r"-?\d{1,9}(?:(?::\d{1,9}){1,2}(?:[.,]\d{1,12})?|\.\d{1,12})"
 LINE_STAMP = re.compile(rf"\s*\[ *({_TIME}) *(?:- *({_TIME}) *)?\]")
@@ -22,7 +21,6 @@ FIELDS = {"title": ("ti", "title"), "artist": ("ar", "artist"), "album": ("al", 
           "creator": ("by",)}  # fmt: skip
 
 _MARKUP = re.compile(r"[<\[](?= *(?:-?\d+[:.]\d|[\w-]+ *:))|\||^\s*(?:[MFD]|v?\d+)(?=:)")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 
 
 class Stamp(NamedTuple):
@@ -54,11 +52,11 @@ def spell(time_ms: float, digits: int) -> str:
 
 def guarded(text: str) -> str:
     """Sung text that no reader takes for a stamp, a tag, a singer or a line break."""
-    return _MARKUP.sub(rf"\g<0>{GUARD}", _CONTROLS.sub(" ", text))
+    return _MARKUP.sub(rf"\g<0>{GUARD}", unbroken(text))
 
 
 def tag(key: str, value: str) -> str:
-    value = _CONTROLS.sub(" ", value).strip()
+    value = unbroken(value).strip()
     found = TAG.match(f"[{key}:{value}]")
     if not found or found[2] != value:
         value = value.replace("]", "]" + GUARD)

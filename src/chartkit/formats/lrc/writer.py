@@ -8,6 +8,7 @@ from itertools import groupby
 from math import inf
 from operator import attrgetter
 
+from chartkit.formats._lyrics import early_loss, singer_loss
 from chartkit.formats._text import safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.lrc import syntax
@@ -22,8 +23,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         text, written = _rewrite(song, kept)
     else:
         text, written = _fresh(song), list(lines)
-    unnamed = sum(bool(line.singer) and not _has_marker(line.singer) for line in written)
-    losses = [_early(written), Loss("singers", unnamed, "lines lost the name of their singer")]
+    unnamed = (line.singer for line in written if not _has_marker(line.singer))
+    losses = [early_loss(written), singer_loss(unnamed)]
     stem = song.title or re.split(r"[\\/]", song.path)[-1].rpartition(".")[0]
     path = options.path(safe_name(stem, "lyrics") + ".lrc", only=True)
     return [Written({path: utf8(text)}, {path: ()}, losses)]
@@ -38,20 +39,15 @@ def plain(lyrics: Lyrics) -> tuple[bytes, list[Loss]]:
         text = " | ".join(guarded(line.text) for line in group)
         rows += [f"[{spell(group[0].time_ms, digits)}]{text}", *_end_rows(end_ms, digits)]
     losses = [
-        _early(lines),
+        early_loss(lines),
         Loss(
             "lyric-words",
             sum(len(line.words) > 1 for line in lines),
             "lines of lyrics lost the times of their words, which StepMania cannot show",
         ),
-        Loss("singers", sum(bool(line.singer) for line in lines), "lines lost their singer"),
+        singer_loss(line.singer for line in lines),
     ]
     return utf8("\n".join([*rows, ""])), losses
-
-
-def _early(lines: Sequence[LyricLine]) -> Loss:
-    count = sum(line.time_ms < -0.5 for line in lines)
-    return Loss("early-lyrics", count, "lines from before the audio now start with it")
 
 
 def _has_marker(singer: str) -> bool:

@@ -1,0 +1,53 @@
+"""Clone Hero and YARG five-fret charts: notes.chart or notes.mid, with song.ini."""
+
+import posixpath
+import re
+
+from chartkit.formats._smfbytes import has_frets
+from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
+from chartkit.formats.source import Source
+from chartkit.model import Song
+
+AUDIO = (".ogg", ".opus", ".mp3", ".wav")
+# The game plays every file that has one of these names. The first is the main track.
+STEMS = (
+    "song", "guitar", "bass", "rhythm", "keys", "drums", "drums_1", "drums_2", "drums_3", "drums_4",
+    "vocals", "vocals_1", "vocals_2",
+)  # fmt: skip
+
+
+def _is_chart(source: Source) -> bool:
+    return has_frets(source) or bool(re.search(r"(?im)^\s*\[(Song|SyncTrack)\]\s*\{", source.head))
+
+
+def _audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
+    """Stems with one of the game's names keep it, voices are its vocals, and the rest is mixed."""
+    plan = {STEMS[0]: [song.audio]}
+    for track in song.stems:
+        name = posixpath.splitext(posixpath.basename(track))[0].lower()
+        other = "vocals" if name.startswith("voices") else STEMS[0]
+        plan.setdefault(name if name in STEMS else other, []).append(track)
+    return [(options.path(name), tracks) for name, tracks in plan.items()]
+
+
+FORMATS = (
+    Format(
+        name="chart",
+        title="Clone Hero",
+        package=__name__,
+        suffixes=(".chart", ".mid"),
+        sniff=_is_chart,
+        keeps=Feature.EARLY_NOTES
+        | Feature.STYLES
+        | Feature.METERS
+        | Feature.LABELS
+        | Feature.LYRICS
+        | Feature.BACKGROUND,
+        keys=range(1, 7),
+        audio=AUDIO,
+        encoding=None,
+        audio_plan=_audio_plan,
+        song_key=lambda source: source.stem.casefold(),
+        companion=lambda source: "the details of a song" if source.suffix == ".ini" else "",
+    ),
+)

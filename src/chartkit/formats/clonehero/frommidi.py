@@ -1,0 +1,160 @@
+"""Spell a notes.mid as the sections of a .chart, so that one reader and one writer serve both."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
+
+from chartkit.formats._lyrics import unbroken
+from chartkit.formats._smf import Key, Smf, load, timing
+from chartkit.formats._smfbytes import FRET_TRACKS
+from chartkit.formats.clonehero import header, syntax
+from chartkit.formats.clonehero.attachment import Document, Midi
+from chartkit.formats.clonehero.syntax import FRETS, OPEN_LANE, Section, entry, in_order
+from chartkit.formats.source import Source
+from chartkit.model import Fault, Notice
+
+_GREENS = {1: 60, 2: 72, 3: 84, 4: 96}  # By tier. The other pitches of a difficulty count from it.
+_OPEN, _FORCE_HOPO, _FORCE_STRUM = -1, 5, 6
+_SOLO, _TAP, _STAR_POWER = 103, 104, 116
+_PHRASES = (105, 106)  # Versus phrases in an instrument's track, and lines in the vocals.
+# Phase Shift's SysEx: difficulty, kind of range, and whether it starts.
+_RANGE = re.compile(rb"\xf0.PS\0\0(.)(.)(.)", re.DOTALL)
+_OPEN_RANGE, _TAP_RANGE = 1, 4
+
+Span = tuple[int, int]
+
+
+def read_midi(source: Source, ini: header.Settings) -> tuple[Document, list[Notice]]:
+    smf, notices = load(source)
+    if smf.division < 0:
+        raise source.error("the file counts SMPTE frames, not beats, so the game cannot load it")
+    timed = timing(smf, source, start_ms=header.start_ms({}, ini))
+    sections = [Section.of("Song", [f"  Resolution = {smf.division}"])]
+    sections += Section.of("SyncTrack", []), Section.of("Events", in_order(_events(smf)))
+    tracks: dict[str, tuple[int, Sequence[int], dict[int, Key]]] = {}
+    for number, name in enumerate(smf.names):
+        for tier, green in _GREENS.items() if name in FRET_TRACKS else ():
+            title = syntax.DIFFICULTIES[tier] + syntax.INSTRUMENTS[FRET_TRACKS[name]]
+            notes = _notes(smf, number, tier)
+            if notes and title in tracks:
+                message = f"a second {name} track is ignored"
+                notices.append(Notice(Fault.SKIPPED_NOTE, message, f"track {number + 1}"))
+            elif notes:
+                section, keys = _section(title, notes, smf, number, tier, ini)
+                sections.append(section)
+                tracks[title] = number, [*range(green, green + FRETS), green + _OPEN], keys
+    others = [
+        name
+        for name, keys in zip(smf.names, smf.keys, strict=True)
+        if keys and name.startswith(("PART ", "HARM")) and name not in FRET_TRACKS
+    ]
+    sections.append(Section("", [""]))
+    document = Document(sections, timed.clock, timed.tempo, others, Midi(smf, timed, tracks))
+    return document, notices + timed.notices
+
+
+def _events(smf: Smf) -> Iterator[tuple[int, str]]:
+    for name, texts, keys in zip(smf.names, smf.texts, smf.keys, strict=True):
+        said = [(t.tick, unbroken(t.text).strip()) for t in texts if t.kind != "track_name"]
+        if name == "EVENTS":
+            for tick, text in said:
+                yield entry(tick, f'E "{text.removeprefix("[").removesuffix("]")}"')
+        elif name == "PART VOCALS":
+            phrases = sorted(set(_spans(keys, *_PHRASES)))
+            yield from (entry(end, 'E "phrase_end"') for _, end in phrases)
+            yield from (entry(start, 'E "phrase_start"') for start, _ in phrases)
+            yield from (entry(t, f'E "lyric {text}"') for t, text in said if text[:1] not in "[")
+
+
+def _spans(keys: Iterable[Key], *pitches: int) -> list[Span]:
+    return [(key[0], max(key[1], key[0] + 1)) for key in keys if key[2] in pitches]
+
+
+def _ranges(smf: Smf, track: int, tier: int, kind: int) -> Iterator[Span]:
+    start = None
+    for tick, data in smf.sysex(track):
+        found = _RANGE.match(data)
+        if found and found[1][0] in (tier - 1, 0xFF) and found[2][0] == kind:
+            if found[3][0]:
+                start = tick if start is None else start
+            elif start is not None:
+                yield start, max(tick + (kind == _TAP_RANGE), start + 1)
+                start = None
+
+
+def _covers(spans: Iterable[Span]) -> Callable[[int], bool]:
+    ordered = sorted(spans)
+    starts = [start for start, _ in ordered]
+    reach = [0, *accumulate((end for _, end in ordered), max)]
+    return lambda tick: tick < reach[bisect_right(starts, tick)]
+
+
+def _notes(smf: Smf, track: int, tier: int) -> list[tuple[int, int, Key]]:
+    """`(tick, lane, key)` in order. A chord that a range makes open is one note."""
+    green = _GREENS[tier]
+    # Without this event, the pitch below green moves the guitarist's hand.
+    has_opens = any(text.text.strip("[] ") == "ENHANCED_OPENS" for text in smf.texts[track])
+    pitches = range(green + _OPEN * has_opens, green + FRETS)
+    is_open = _covers(_ranges(smf, track, tier, _OPEN_RANGE))
+    notes = {
+        (key.tick, OPEN_LANE if key.pitch < green or is_open(key.tick) else key.pitch - green): key
+        for key in sorted(key for key in smf.keys[track] if key[2] in pitches)
+    }
+    return sorted((tick, lane, key) for (tick, lane), key in notes.items())
+
+
+def _section(
+    title: str,
+    notes: list[tuple[int, int, Key]],
+    smf: Smf,
+    track: int,
+    tier: int,
+    ini: header.Settings,
+) -> tuple[Section, dict[int, Key]]:
+    """The section, and the note behind each of its line numbers."""
+    cutoff = header.sustain_cutoff(ini, smf.division // 3)
+    lines: list[tuple[int, str, Key | None]] = []
+    for tick, lane, key in notes:
+        length = key.end - tick if key.end - tick >= cutoff else 0
+        lines.append((*entry(tick, f"N {syntax.NOTE_TYPES[lane]} {length}"), key))
+    marks = (*_flags(notes, smf, track, tier, ini), *_phrases(smf.keys[track], ini))
+    lines += ((tick, text, None) for tick, text in marks)
+    lines.sort(key=lambda line: line[0])
+    keys = {number: key for number, (_, _, key) in enumerate(lines, 3) if key}
+    return Section.of(title, (text for _, text, _ in lines)), keys
+
+
+def _flags(
+    notes: list[tuple[int, int, Key]], smf: Smf, track: int, tier: int, ini: header.Settings
+) -> Iterator[tuple[int, str]]:
+    """MIDI says whether a note is a HOPO; .chart says whether it is not what it would be."""
+    keys, green, per_beat = smf.keys[track], _GREENS[tier], smf.division
+    is_hopo, is_strum = (_covers(_spans(keys, green + x)) for x in (_FORCE_HOPO, _FORCE_STRUM))
+    is_tap = _covers([*_spans(keys, _TAP), *_ranges(smf, track, tier, _TAP_RANGE)])
+    given = max(header.setting(ini, "hopo_frequency"), 0)
+    if ini.get("eighthnote_hopo", "").lower() in ("1", "true"):
+        given = given or per_beat // 2
+    in_midi, in_chart = given or per_beat // 3 + 1, given or 65 * per_beat // 192
+    last_tick, last_lanes = 0, None
+    for tick, chord in groupby(notes, lambda note: note[0]):
+        lanes = [lane for _, lane, _ in chord]
+        can_be = last_lanes is not None and len(lanes) == 1 and lanes != last_lanes
+        wanted = not is_strum(tick) and (is_hopo(tick) or (can_be and tick - last_tick <= in_midi))
+        if is_tap(tick):
+            yield entry(tick, f"N {syntax.TAPPED} 0")
+        elif wanted != (can_be and tick - last_tick <= in_chart):
+            yield entry(tick, f"N {syntax.FORCED} 0")
+        last_tick, last_lanes = tick, lanes
+
+
+def _phrases(keys: Sequence[Key], ini: header.Settings) -> Iterator[tuple[int, str]]:
+    stated = header.setting(ini, "multiplier_note") or header.setting(ini, "star_power_note")
+    is_old = stated == _SOLO or (stated != _STAR_POWER and not _spans(keys, _STAR_POWER))
+    kinds = {**dict(enumerate(_PHRASES)), syntax.STAR_POWER: _SOLO if is_old else _STAR_POWER}
+    for kind, pitch in kinds.items():
+        yield from (entry(start, f"S {kind} {end - start}") for start, end in _spans(keys, pitch))
+    for start, end in () if is_old else _spans(keys, _SOLO):
+        yield from (entry(start, "E solo"), entry(end - 1, "E soloend"))

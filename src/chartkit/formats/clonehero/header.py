@@ -1,0 +1,128 @@
+"""A song's details, which are in [Song] and in song.ini. The ini wins."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+
+from chartkit.formats._text import decimal, one_line, utf8
+from chartkit.formats.clonehero import AUDIO, STEMS
+from chartkit.formats.clonehero.attachment import Ini
+from chartkit.formats.clonehero.syntax import (
+    Section,
+    guarded,
+    number,
+    settings,
+    split_sections,
+    unquoted,
+    without_markup,
+)
+from chartkit.formats.source import Source
+from chartkit.model import Song
+
+# The key of each of a song's fields. The ini has it in lower case.
+_KEYS = {
+    "title": "Name",
+    "artist": "Artist",
+    "album": "Album",
+    "genre": "Genre",
+    "creator": "Charter",
+}
+_STEM = re.compile(rf"(?i)({'|'.join(STEMS)})({'|'.join(map(re.escape, AUDIO))})")
+_BACKGROUND = re.compile(r"(?i)background\.(png|jpe?g)")
+_OTHER_MEDIA = re.compile(r"(?i)(album|video|crowd|preview|highway)\.\w+")
+
+CUTOFF = "sustain_cutoff_threshold"
+
+Settings = Mapping[str, str]
+
+
+def read_ini(source: Source) -> Ini | None:
+    found = source.neighbour(source.stem + ".ini") or source.neighbour("song.ini")
+    return Ini(found.name, found.data, split_sections(found.text)) if found else None
+
+
+def song_settings(sections: Sequence[Section]) -> dict[str, str]:
+    own = (section for section in sections if section.key in ("song", ""))
+    return settings(line for section in own for line in section.lines)
+
+
+def setting(values: Settings, key: str) -> float:
+    """A number; 0 where it is missing or is none."""
+    return number(unquoted(values.get(key, ""))) or 0.0
+
+
+def start_ms(chart: Settings, ini: Settings) -> float:
+    """The audio time of tick 0. A file with both values states one shift twice."""
+    return setting(ini, "delay") or setting(chart, "offset") * 1000
+
+
+def sustain_cutoff(ini: Settings, default: int) -> float:
+    """The fewest ticks that make a sustain."""
+    given = number(ini.get(CUTOFF, ""))
+    return default if given is None or given < 0 else given
+
+
+def described(chart: Settings, ini: Settings, source: Source) -> Song:
+    chart = {key: unquoted(value) for key, value in chart.items()}
+    ini = {"charter": ini.get("frets", ""), **{key: value for key, value in ini.items() if value}}
+    title, artist, album, genre, creator = (
+        without_markup(ini.get(key.lower()) or chart.get(key.lower(), "")).strip()
+        for key in _KEYS.values()
+    )
+    previews = (setting(ini, "preview_start_time"), setting(chart, "previewstart") * 1000)
+    audio, *stems = _tracks(chart, source)
+    return Song(
+        title,
+        artist,
+        album=album,
+        genre=genre,
+        creator=creator,
+        preview_ms=next((time_ms for time_ms in previews if 0 < time_ms < 1e9), None),
+        audio=audio,
+        stems=tuple(stems),
+        background=ini.get("background") or next(iter(source.matching(_BACKGROUND)), ""),
+    )
+
+
+def _tracks(chart: Settings, source: Source) -> list[str]:
+    """The game finds audio by name. An editor's file names its own, which is the fallback."""
+
+    def rank(name: str) -> tuple[int, int]:
+        stem, suffix = posixpath.splitext(name.lower())
+        return STEMS.index(stem), AUDIO.index(suffix)
+
+    found: dict[int, str] = {}
+    for name in sorted(source.matching(_STEM), key=rank):
+        found.setdefault(rank(name)[0], name)
+    music = chart.get("musicstream", "")
+    streams = (
+        name for key, name in chart.items() if key.endswith("stream") and key != "crowdstream"
+    )
+    named = [name for name in dict.fromkeys([music, *streams]) if name and source.neighbour(name)]
+    return list(found.values()) or named or [music or "song.ogg"]
+
+
+def other_media(source: Source) -> Sequence[str]:
+    return source.matching(_OTHER_MEDIA)
+
+
+def chart_settings(song: Song) -> dict[str, str]:
+    values = {key: getattr(song, field) for field, key in _KEYS.items()}
+    spelled = {key: f'"{guarded(one_line(text))}"' for key, text in values.items() if text}
+    if song.preview_ms is not None:
+        spelled["PreviewStart"] = decimal(song.preview_ms / 1000, 3)
+    return {**spelled, "MusicStream": f'"{one_line(song.audio) or "song.ogg"}"'}
+
+
+def ini_settings(song: Song) -> dict[str, str]:
+    values = {key.lower(): guarded(one_line(getattr(song, field))) for field, key in _KEYS.items()}
+    if song.preview_ms is not None:
+        values["preview_start_time"] = str(round(song.preview_ms))
+    values["background"] = one_line(song.background)
+    return {key: value for key, value in values.items() if value}
+
+
+def fresh_ini(song: Song) -> bytes:
+    return utf8("".join(["[song]\n", *(f"{k} = {v}\n" for k, v in ini_settings(song).items())]))

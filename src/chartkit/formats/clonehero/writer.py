@@ -1,0 +1,101 @@
+"""Write notes.chart and song.ini, in as many song folders as the charts need."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from chartkit.errors import ConvertError
+from chartkit.formats._text import decimal, utf8
+from chartkit.formats._ticks import Timeline, has_only_charts_of, timelines
+from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.clonehero import header, rewrite, syntax
+from chartkit.formats.clonehero.attachment import HeroSong
+from chartkit.formats.clonehero.events import label_entries, lyric_entries
+from chartkit.formats.clonehero.sections import GRID, keys_entries, note_entry, sync_entries
+from chartkit.formats.clonehero.syntax import Section, in_order
+from chartkit.model import Chart, Song
+from chartkit.model.difficulty import assign_slots
+from chartkit.model.song import OPPONENT_MARK
+
+# A note this little before the audio is rounding, and needs no Offset.
+_EARLY_MS = -1.0
+
+
+def write(song: Song, options: WriteOptions) -> list[Written]:
+    path = options.path("notes.chart", only=True)
+    stem, suffix = posixpath.splitext(path)
+    ini_path = "song.ini" if stem.lower() == "notes" else stem + ".ini"
+    kept = song.attachment
+    if isinstance(kept, HeroSong) and options.in_place and kept.document.midi:
+        return [rewrite.as_midi(song, kept, options)]
+    if suffix.lower() == ".mid":
+        raise ConvertError("Clone Hero charts are written as .chart; give a name that ends so")
+    if isinstance(kept, HeroSong) and has_only_charts_of(kept.original, song):
+        return [rewrite.as_chart(song, kept, path, ini_path, options)]
+
+    # Players and editors differ over Offset, so it is used only to reach notes before the audio.
+    is_early = any(chart.notes and chart.notes[0].time_ms < _EARLY_MS for chart in song.charts)
+    grid = GRID if is_early else GRID._replace(round_start_ms=None)
+    folders: list[Written] = []
+    for line in timelines(song.charts, grid, options.tolerance_ms):
+        for number, slots in enumerate(_slotted(line.charts)):
+            title = f"{song.title} ({len(folders) + 1})" if folders else song.title
+            named = replace(song, title=title, creator=song.creator or line.charts[0].creator)
+            lyrics, losses = lyric_entries(song.lyrics.lines, line.clock)
+            events = Section.of("Events", in_order([*label_entries(line), *lyrics]))
+            sections = [*_opening(named, line), events, *_tracks(line, slots)]
+            files = {
+                path: utf8(syntax.join_sections(sections) + "\n"),
+                ini_path: header.fresh_ini(named),
+            }
+            losses += [line.meter_loss(), *(kept.losses() if isinstance(kept, HeroSong) else ())]
+            charts = [line.charts[index] for index in slots.values()]
+            added = 0 if number else line.added
+            folders.append(Written(files, {path: charts}, [] if folders else losses, added))
+    return folders
+
+
+def _instrument(chart: Chart) -> str:
+    if chart.style in syntax.INSTRUMENTS:
+        return chart.style
+    return "rhythm" if chart.name.endswith(OPPONENT_MARK) else "guitar"
+
+
+def _slotted(charts: Sequence[Chart]) -> Iterator[dict[str, int]]:
+    """For each song folder, the name of each section and the place of its chart in `charts`."""
+    waiting = list(range(len(charts)))
+    while waiting:
+        slots: dict[str, int] = {}
+        for style, ending in syntax.INSTRUMENTS.items():
+            own = [index for index in waiting if _instrument(charts[index]) == style]
+            # Charts of another mode go after those of the first, and so share a folder.
+            modes = list(dict.fromkeys((charts[index].keys, charts[index].style) for index in own))
+            if len(own) > len(syntax.DIFFICULTIES) and modes[0][1] != style:
+                own = [i for i in own if (charts[i].keys, charts[i].style) == modes[0]]
+            tiers = assign_slots([charts[index] for index in own], list(syntax.DIFFICULTIES))
+            for index, tier in zip(own, tiers, strict=True):
+                if tier is not None:
+                    slots[syntax.DIFFICULTIES[tier] + ending] = index
+        waiting = [index for index in waiting if index not in slots.values()]
+        yield slots
+
+
+def _opening(song: Song, line: Timeline) -> list[Section]:
+    values = {
+        **header.chart_settings(song),
+        "Offset": decimal(line.clock.tempo.start_ms / 1000),
+        "Resolution": str(line.clock.ticks_per_beat),
+    }
+    return [
+        Section.of("Song", (f"  {key} = {value}" for key, value in values.items())),
+        Section.of("SyncTrack", in_order(sync_entries(line))),
+    ]
+
+
+def _tracks(line: Timeline, slots: dict[str, int]) -> Iterator[Section]:
+    for name, index in slots.items():
+        chart = line.charts[index]
+        notes = map(note_entry, (note[1] for note in chart.notes), *line.placed[index])
+        yield Section.of(name, in_order([*keys_entries(chart), *notes]))

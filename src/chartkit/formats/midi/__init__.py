@@ -1,0 +1,21 @@
+"""Standard MIDI files: charts for a DAW, the conventions of other tools, and plain music."""
+
+from chartkit.formats._smfbytes import has_frets, header_at
+from chartkit.formats.base import Feature, Format
+
+MAX_KEYS = 64
+AUDIO = (".ogg", ".mp3", ".wav")
+
+FORMATS = (
+    Format(
+        name="midi",
+        title="MIDI",
+        package=__name__,
+        suffixes=(".mid", ".midi", ".kar"),
+        sniff=lambda source: header_at(source) >= 0 and not has_frets(source),
+        keeps=Feature.SIDES | Feature.METERS | Feature.LABELS | Feature.LYRICS,
+        keys=range(1, MAX_KEYS + 1),
+        audio=AUDIO,
+        encoding=None,
+    ),
+)

@@ -1,0 +1,157 @@
+"""Read a MIDI file: as the chart that it is, or else by making one of its music."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from chartkit.formats._smf import Smf, Timing, load, timing
+from chartkit.formats._smfedit import Voice
+from chartkit.formats._ticks import Clock
+from chartkit.formats.midi import AUDIO, conventions, music
+from chartkit.formats.midi.attachment import MidiChart, MidiSong
+from chartkit.formats.midi.conventions import Part, Reading
+from chartkit.formats.midi.lyrics import Sung, header_lines, read_lyrics
+from chartkit.formats.source import Source
+from chartkit.model import (
+    LABEL,
+    LONG_KINDS,
+    Chart,
+    Event,
+    Fault,
+    Loss,
+    Lyrics,
+    Notice,
+    Song,
+    notes_from_times,
+)
+
+# MIDI has no place for these, so they go in text events of the first track: "artist: Name".
+FIELDS = ("title", "artist", "album", "genre", "creator", "audio")
+FIELD_TEXT = re.compile(rf"({'|'.join(FIELDS)}): (.*)")
+_DEFAULT_KEYS = 4
+
+
+def read(source: Source) -> Song:
+    smf, notices = load(source)
+    options = source.options
+    timed = timing(smf, source, _sequence(smf, source))
+    sung = read_lyrics(smf, timed.clock, source.suffix == ".kar")
+    reading, losses = _reading(smf, timed.clock, source, sung)
+    if not reading.parts and not sung.lines:
+        raise source.error("the file has no notes and no lyrics")
+
+    texts = (text for texts in smf.texts for text in texts if text.kind == "marker")
+    labels = (Event(timed.clock.time(t.tick), LABEL, (t.text.strip(),)) for t in texts)
+    events = tuple(sorted([*labels, *reading.events], key=lambda event: event.time_ms))
+    notices += timed.notices
+    if reading.guess:
+        notices.append(Notice(Fault.GUESSED, reading.guess))
+    notices += (
+        Notice(
+            Fault.GUESSED,
+            "a note never ends; it is a tap",
+            key.position,
+            timed.clock.time(key.tick),
+        )
+        for part in reading.parts
+        for key, _, _, _ in part.struck
+        if len(key.events) == 1 and key.end == key.tick
+    )
+    song = replace(
+        _described(smf, source),
+        charts=tuple(_chart(part, timed, events) for part in reading.parts),
+        lyrics=Lyrics(sung.lines),
+        notices=tuple(notices),
+    )
+    losses.append(Loss("lyrics", sung.unread, "syllables that other voices sing were left out"))
+    data = None if options.tracks or options.keys or options.encoding else source.data
+    return replace(song, attachment=MidiSong(data, smf, timed, sung.events, losses, song))
+
+
+def _chosen(choices: Sequence[music.Instrument], source: Source, sung: Sung) -> list[int]:
+    names = [name for name, _ in choices]
+    return music.picked(names, source) or [music.likeliest_tune(choices, sung)]
+
+
+def _sequence(smf: Smf, source: Source) -> int | None:
+    """The one track to read of a type 2 file, whose tracks are separate pieces."""
+    if smf.type != 2 or not (choices := music.instruments(smf)):
+        return None
+    first, *others = {choices[at].keys[0].track for at in _chosen(choices, source, Sung())}
+    if others:
+        raise source.error("the tracks of a type 2 file are separate pieces; choose only one")
+    return first
+
+
+def _reading(smf: Smf, clock: Clock, source: Source, sung: Sung) -> tuple[Reading, list[Loss]]:
+    options = source.options
+    reading = None if smf.type == 2 else conventions.own(smf, clock)
+    if reading and options.tracks:
+        wanted = music.picked([conventions.own_name(part.chart) for part in reading.parts], source)
+        return Reading([reading.parts[at] for at in wanted]), []
+    if not (reading or options.tracks or options.keys or smf.type == 2):
+        reading = conventions.of_other_tools(smf, clock)
+    if not reading:
+        return _music(smf, clock, source, Sung() if smf.type == 2 else sung)
+    played = sum(len(part.struck) for part in reading.parts) + reading.markers
+    message = "MIDI notes that stand for no lane were left out"
+    return reading, [Loss("other-notes", sum(map(len, smf.keys)) - played, message)]
+
+
+def _music(smf: Smf, clock: Clock, source: Source, sung: Sung) -> tuple[Reading, list[Loss]]:
+    choices = music.instruments(smf)
+    if not choices:
+        return Reading([]), []
+    chosen = [choices[at] for at in _chosen(choices, source, sung)]
+    lanes = source.options.keys or _DEFAULT_KEYS
+    keys = [key for each in chosen for key in each.keys]
+    struck, losses = music.laid_out(keys, lanes, clock.ticks_per_beat)
+    name, guess = " + ".join(each.name for each in chosen), ""
+    if not source.options.tracks:
+        tracks = music.listing([each.name for each in choices])
+        guess = f"this is music, not a chart: {name} was spread over {lanes} lanes (see --keys)"
+        guess += f"; --track chooses from {tracks}" if len(choices) > 1 else ""
+        others = sum(len(each.keys) for each in choices) - len(keys)
+        message = f"notes of tracks other than {name} were left out; --track chooses from {tracks}"
+        losses.append(Loss("other-tracks", others, message))
+    return Reading([Part(Chart(lanes, name=name), struck)], guess), losses
+
+
+def _chart(part: Part, timed: Timing, events: tuple[Event, ...]) -> Chart:
+    struck = part.struck
+    starts = timed.clock.times([each[0][0] for each in struck])
+    ends = timed.clock.times([each[3] for each in struck])
+    notes = notes_from_times(
+        timed.tempo,
+        (
+            (start, lane, kind, end - part.tail_ms if kind in LONG_KINDS else start, None, origin)
+            for origin, ((_, lane, kind, _), start, end) in enumerate(
+                zip(struck, starts, ends, strict=True), 1
+            )
+        ),
+    )
+    keys = {origin: each[0] for origin, each in enumerate(struck, 1)}
+    pitches = range(part.first_pitch, part.first_pitch + part.chart.keys)
+    voice = Voice(keys, keys[1].track if keys else 0, pitches, part.tail_ms)
+    return replace(
+        part.chart, notes=notes, tempo=timed.tempo, events=events, attachment=MidiChart(voice)
+    )
+
+
+def _described(smf: Smf, source: Source) -> Song:
+    texts = (text.text for text in smf.texts[0] if text.kind == "text")
+    fields = {found[1]: found[2] for found in map(FIELD_TEXT.fullmatch, texts) if found}
+    title, artist, *_ = *header_lines(smf, "T"), "", ""
+    # The first track's name is the song's, unless that track is one instrument among others.
+    title = title or ("" if smf.keys[0] and smf.type == 1 else smf.names[0])
+    beside = filter(None, (source.neighbour(source.stem + suffix) for suffix in AUDIO))
+    return Song(
+        fields.get("title", title),
+        fields.get("artist", artist),
+        album=fields.get("album", ""),
+        genre=fields.get("genre", ""),
+        creator=fields.get("creator", ""),
+        audio=fields.get("audio") or next((each.name for each in beside), ""),
+    )
