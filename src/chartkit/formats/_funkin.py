@@ -7,10 +7,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from chartkit.formats._json import number
+from chartkit.formats._funkin_cues import Tracks
+from chartkit.formats._json import number, text_of
 from chartkit.formats._text import safe_name
 from chartkit.formats.base import Feature
-from chartkit.model import Attachment, Chart, Detail, Event, Kind, Loss, Note, Side, Song
+from chartkit.model import (
+    Attachment,
+    Chart,
+    Detail,
+    Event,
+    Fault,
+    Kind,
+    Loss,
+    Lyrics,
+    Note,
+    Notice,
+    Side,
+    Song,
+)
 from chartkit.model.notes import TimedNote, notes_from_times
 
 KEYS = 4
@@ -26,11 +40,11 @@ KEEPS = (
     | Feature.LYRICS
 )
 HURT_NOTE = "Hurt Note"
-NOISE_MS = 1e-6
 # The editors start at 1, where the notes of a chart from another game crowd the screen.
 _DEFAULT_SPEED = 2.0
 # A song's name is in its paths twice.
 _ID_BYTES = 64
+FALLBACK_BPM = 100.0
 _BPMS = (0.001, 10_000_000)
 
 
@@ -82,6 +96,13 @@ class Duet(NamedTuple):
         attachment = self.lead.attachment
         return attachment.cast if isinstance(attachment, FunkinFile) else Cast()
 
+    @property
+    def first_ms(self) -> float:
+        return min((chart.notes[0].time_ms for chart in self.charts if chart.notes), default=0)
+
+    def cues(self, lyrics: Lyrics) -> tuple[Event, ...]:
+        return Tracks(self.lead.events, self.lead.scroll, lyrics).cues()
+
     def notes(self, side: Side) -> tuple[Note, ...]:
         return next((chart.notes for chart in self.charts if chart.side is side), ())
 
@@ -126,18 +147,19 @@ def type_of(note: Note) -> str:
     return note.detail.type if note.detail else ""
 
 
-def kept_length(note: Note, stored: float) -> float:
-    """The sustain to write back for a note: the `stored` one, unless the note now has another."""
-    length = note.end_ms - note.time_ms
-    if note.kind is Kind.HOLD:  # The model has no negative lengths, and a stored 0 is a tap.
-        is_same = stored and abs(max(stored, 0) - length) <= NOISE_MS
-        return stored if is_same else length or NOISE_MS
-    return stored if note.kind is Kind.MINE else 0
-
-
 def usable_bpm(value: object) -> float | None:
     bpm = number(value)
     return bpm if bpm and _BPMS[0] <= bpm <= _BPMS[1] else None
+
+
+def bad_bpm(value: object, position: str, time_ms: float, path: str = "") -> Notice:
+    message = f"the BPM must be a number above 0, but is {text_of(value)[:20] or 'missing'}"
+    return Notice(Fault.BAD_BPM, message, position, time_ms, path=path)
+
+
+def no_tempo(position: str | None, path: str = "") -> Notice:
+    message = f"the song has no usable BPM; {FALLBACK_BPM:g} was assumed"
+    return Notice(Fault.NO_TEMPO, message, position, path=path)
 
 
 def usable_speed(value: object) -> float:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from chartkit.formats.source import Source
 from chartkit.model import Song
 
+SPLIT_VOICES = ("Voices-Player", "Voices-Opponent")
 _SUFFIXES = (".ogg", ".mp3", ".wav", ".flac")
 _TRACK = re.compile("(?i)(inst|voices).*")
 

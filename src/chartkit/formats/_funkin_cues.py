@@ -45,6 +45,14 @@ def cue(time_ms: float, name: str, *values: object) -> Event:
     return Event(time_ms, name, tuple(texts))
 
 
+def foreign_value(event: Event) -> object:
+    """What another engine's event held, which `cue` has put in the first value as JSON."""
+    try:
+        return json.loads(event.values[0]) if len(event.values) == 1 else None
+    except (ValueError, RecursionError):
+        return None
+
+
 def speed_cue(time_ms: float, factor: float, ramp_ms: float) -> Event:
     return Event(time_ms, SPEED, (decimal(factor), decimal(ramp_ms / 1000)))
 

@@ -7,10 +7,11 @@ the characters' dancing.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import ceil, floor, inf, isclose
+from math import ceil, floor, inf, isclose, remainder
 from typing import NamedTuple
 
-from chartkit.model import Meter, TempoMap
+from chartkit.model import Chart, Meter, Retiming, TempoMap
+from chartkit.model.retime import retime_chart
 from chartkit.model.tempo import (
     DEFAULT_BPM,
     INSTANT_BPM,
@@ -86,3 +87,72 @@ def added_changes(tempo: TempoMap, written: Sequence[float]) -> int:
         return sum(not isclose(bpms[at - 1], bpms[at]) for at in range(1, len(bpms)))
 
     return max(count(written) - count([change.bpm for change in tempo.changes]), 0)
+
+
+def same_grid(first: TempoMap, second: TempoMap) -> bool:
+    return len(first.segments) == len(second.segments) and all(
+        (a.row, a.change.meter) == (b.row, b.change.meter)
+        and isclose(a.leave_ms, b.leave_ms, abs_tol=1e-3)
+        and isclose(a.row_ms, b.row_ms)
+        for a, b in zip(first.segments, second.segments, strict=True)
+    )
+
+
+def is_only_retimed(before: TempoMap, now: TempoMap, retiming: Retiming) -> bool:
+    """Whether a file's own tempo still stands: it was neither edited nor given its first BPM."""
+    return before.seeded == now.seeded and same_grid(
+        retime_chart(Chart(0, tempo=before), retiming).tempo, now
+    )
+
+
+def spelled_bpm(bpm: float) -> float:
+    """Rounded by too little to move the grid in a day of music."""
+    return int(bpm) if bpm == int(bpm) else float(f"{bpm:.12g}")
+
+
+class Point(NamedTuple):
+    time_ms: float
+    bpm: float
+    meter: Meter
+
+
+def running_points(tempo: TempoMap, from_ms: float, first_note_ms: float) -> list[Point]:
+    """Tempo changes, at any time, whose beats count from `from_ms` and fall on those of `tempo`.
+
+    Where the author's beat jumps, a made-up tempo just before makes up the difference.
+    """
+    first, *rest = stretches(tempo, from_ms)
+    points = [Point(from_ms, first.bpm, first.meter)]
+    row = 0.0  # At the last point.
+    before = first._replace(end_ms=from_ms)
+    for stretch in (_joined(first, first_note_ms), *rest):
+        last = points[-1]
+        row_ms = row_length(last.bpm)
+        reached = row + (stretch.start_ms - last.time_ms) / row_ms
+        behind = remainder(stretch.row - reached, ROWS_PER_BEAT)
+        if abs(behind) * row_ms > SLACK_MS and stretch.start_ms > last.time_ms:
+            # A pause is the place for it. Otherwise it takes the last step or so.
+            bend_ms = before.end_ms
+            if stretch.start_ms - bend_ms < row_ms and before.end_ms > from_ms:
+                steps = floor(before.row_at(stretch.start_ms) / ROWS_PER_STEP - 0.25)
+                bend_ms = max(before.time_at(steps * ROWS_PER_STEP), last.time_ms)
+            rows = (stretch.start_ms - bend_ms) / row_ms + behind
+            if rows < 1:
+                rows, behind = rows + ROWS_PER_BEAT, behind + ROWS_PER_BEAT
+            bpm = round(row_length((stretch.start_ms - bend_ms) / rows), 6)
+            points[len(points) - (bend_ms == last.time_ms) :] = [Point(bend_ms, bpm, last.meter)]
+            reached += behind
+        if (stretch.bpm, stretch.meter) != points[-1][1:] or points[-1] is not last:
+            points.append(Point(stretch.start_ms, stretch.bpm, stretch.meter))
+            row = reached
+        before = stretch
+    return points
+
+
+def _joined(first: Stretch, first_note_ms: float) -> Stretch:
+    """The first stretch from where a late start can have caught up with it: a beat before notes."""
+    earliest = floor(first.row / ROWS_PER_BEAT + 0.02) + 1
+    latest = floor(first.row_at(first_note_ms + 2 * SLACK_MS) / ROWS_PER_BEAT)
+    row = max(min(latest, earliest + 3 - (earliest + 3) % 4), earliest) * ROWS_PER_BEAT
+    start_ms = min(first.time_at(row), (first.start_ms + first.end_ms) / 2)
+    return first._replace(start_ms=start_ms, row=first.row_at(start_ms))

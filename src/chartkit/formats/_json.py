@@ -109,3 +109,8 @@ class Kept(NamedTuple):
         """`root` with this file's indent and line ends."""
         data = dump(root, indent_of(self._open(_STYLE_BYTES).text))
         return data.replace(b"\n", b"\r\n") if b"\r" in self.data[:_STYLE_BYTES] else data
+
+    def updated(self, root: object) -> bytes:
+        """The same for a small file beside a chart, which keeps its very bytes if it can."""
+        is_plain = self.encoding == "utf-8" and b"\0" not in self.data
+        return self.data if is_plain and root == self.parse() else self.dump(root)

@@ -44,6 +44,7 @@ class PsychFile(FunkinFile):
 
     kept: Kept
     events_file: Kept | None
+    meta_file: Kept | None  # Kade's, which can override the offset.
     dialect: Dialect
     wrapped: bool
     offset_ms: float
@@ -51,6 +52,7 @@ class PsychFile(FunkinFile):
     tempo: TempoMap  # As it was read.
     first_origins: tuple[int, ...]  # Of each section.
     not_notes: frozenset[int]  # The origins of events and of entries that could not be read.
+    sustains: dict[int, float]  # By origin, exactly as stored: a note's end has fewer digits.
 
     def section_of(self, note: Note) -> int:
         """The section in which a note is stored, whatever its time."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -17,8 +17,14 @@ from chartkit.formats._funkin_cues import (
 )
 from chartkit.formats._json import HUGE, list_of, number, text_of, tidy
 from chartkit.formats.psych.attachment import Json
-from chartkit.formats.psych.timing import KADE_SPEED, Timing, kade_events, sections_of
+from chartkit.formats.psych.timing import KADE_SPEED, kade_events, sections_of
 from chartkit.model import CAMERA, Event, Fault, Notice, Retiming, TempoMap
+
+# Those that work on any stage.
+BUILT_IN = (
+    "Add Camera Zoom", "Alt Idle Animation", "Camera Follow Pos", "Change Character", "Play Sound",
+    "Screen Shake", "Set GF Speed", "Set Property",
+)  # fmt: skip
 
 
 def is_event_note(entry: object) -> bool:
@@ -53,13 +59,6 @@ def focus_of(section: Json) -> str:
     if section.get("gfSection"):
         return GIRLFRIEND
     return PLAYER if section.get("mustHitSection") else OPPONENT
-
-
-def camera_cues(sections: Sequence[Json], timing: Timing) -> Iterator[Event]:
-    focus = ""
-    for section, time_ms in zip(sections, timing.edges_ms, strict=False):
-        if focus != (focus := focus_of(section)):
-            yield Event(time_ms, CAMERA, (focus,))
 
 
 def kade_speeds(body: Json, tempo: TempoMap) -> Iterator[Event]:

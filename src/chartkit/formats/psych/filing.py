@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from math import ceil, floor
 from typing import Any, NamedTuple
 
-from chartkit.formats._funkin import NOISE_MS, kept_length, type_of, usable_bpm
+from chartkit.formats._funkin import type_of, usable_bpm
+from chartkit.formats._funkin_entries import NOISE_MS, kept_length
 from chartkit.formats._json import number, tidy
 from chartkit.formats.psych.attachment import Json
 from chartkit.formats.psych.lanes import Lanes

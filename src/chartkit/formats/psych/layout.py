@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from chartkit.formats._funkin import difficulty_name, safe_slug, slug, song_id
 from chartkit.formats._funkin_audio import (
+    SPLIT_VOICES,
     audio_folder,
     instrumental,
     mod_audio_paths,
@@ -23,7 +24,6 @@ from chartkit.model.difficulty import tier_of_name
 V1 = "psych-v1"
 EVENTS_FILE = "events.json"
 KADE_META_FILE = "_meta.json"
-_SPLIT_VOICES = ("Voices-Player", "Voices-Opponent")
 _PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
 
 
@@ -64,9 +64,9 @@ def find_audio(source: Source, name: str, *, has_voices: bool) -> tuple[str, tup
     names = dict.fromkeys((slug(name), name, posixpath.basename(source.folder)))
     folder = audio_folder(source, mod_audio_paths(source, names))
     by_character = sorted(track for track in folder.tracks if track.startswith("voices-"))
-    split = folder.present(*_SPLIT_VOICES)
+    split = folder.present(*SPLIT_VOICES)
     # Psych 1.0 plays Voices for a player who has no track of their own.
-    whole = () if folder.present(_SPLIT_VOICES[0]) else folder.present("Voices")
+    whole = () if folder.present(SPLIT_VOICES[0]) else folder.present("Voices")
     stems = whole + split or folder.present(*by_character)
     return folder.track("Inst"), stems if has_voices else ()
 
@@ -86,7 +86,7 @@ def song_field(song: Song, options: WriteOptions) -> str:
 def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
     sung = voices(song)
     tracks = {"Inst": instrumental(song)}
-    if options.format == V1 and sorted(map(track_name, sung)) == sorted(_SPLIT_VOICES):
+    if options.format == V1 and sorted(map(track_name, sung)) == sorted(SPLIT_VOICES):
         tracks |= {track_name(stem): [stem] for stem in sung}
     elif sung:
         tracks["Voices"] = sung

@@ -40,6 +40,7 @@ class NoteReader:
         self.events: list[list[Any]] = []
         self.first_origins: list[int] = []
         self.not_notes: set[int] = set()
+        self.sustains: dict[int, float] = {}
         self.long_mines = 0
         # Notes by whether the camera is on the player, and by their side.
         self.in_view: Counter[tuple[bool, Side]] = Counter()
@@ -83,6 +84,7 @@ class NoteReader:
             if not is_plain or (len(entry) > 3 and entry[3]):
                 self._read_unusual(index, section, entry, origin)
             elif length:
+                self.sustains[origin] = length
                 add((time_ms, direction, hold, time_ms + length, None, origin))
             else:
                 add((time_ms, direction, tap, time_ms, None, origin))
@@ -110,7 +112,7 @@ class NoteReader:
             name = ""  # This is an event left on a lane, and the fourth element is its value.
         if lane >= 2 * self._lanes.keys:
             report(
-                Fault.LANE_RANGE,
+                Fault.FOLDED_LANE,
                 f"lane {lane:g} is past the last of {2 * self._lanes.keys}, and plays as lane "
                 f"{self._lanes.keys + direction} (use --keys if the chart is for more keys)",
             )
@@ -120,5 +122,7 @@ class NoteReader:
             is_past = time_ms > self._timing.edges_ms[-1]
             home = "after the last" if is_past else f"in section {self._timing.section_at(time_ms)}"
             report(Fault.WRONG_SECTION, f"the note is stored in section {index} but falls {home}")
+        if length:
+            self.sustains[origin] = length
         self.long_mines += name == HURT_NOTE and (length or 0) > 0
         self.timed[side].append(timed_note(time_ms, direction, length or 0, name, origin))

@@ -13,10 +13,11 @@ from chartkit.formats._funkin import (
     usable_speed,
 )
 from chartkit.formats._funkin_cues import tracks_of
+from chartkit.formats._funkin_stage import turns
 from chartkit.formats._json import Kept, list_of, number, parse, text_of
 from chartkit.formats.psych import layout
 from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of, dialect_of
-from chartkit.formats.psych.events import camera_cues, event_notes, kade_speeds, read_events
+from chartkit.formats.psych.events import event_notes, focus_of, kade_speeds, read_events
 from chartkit.formats.psych.lanes import Lanes, key_counts
 from chartkit.formats.psych.notes import NoteReader
 from chartkit.formats.psych.timing import read_timing, sections_of
@@ -46,7 +47,7 @@ def read(source: Source) -> Song:
     found.read(sections)
     notices += _label_notices(body, found.in_view, prefix)
 
-    cues = [*camera_cues(sections, timing), *kade_speeds(body, timing.tempo)]
+    cues = [*turns(map(focus_of, sections), timing.edges_ms), *kade_speeds(body, timing.tempo)]
     cues += read_events([*list_of(body.get("events")), *found.events], offset_ms, notices, prefix)
     events_file = source.neighbour(layout.EVENTS_FILE)
     if events_file and events_file.path == source.path:
@@ -71,6 +72,7 @@ def read(source: Source) -> Song:
         long_mines=found.long_mines,
         kept=Kept.of(source),
         events_file=Kept.of(events_file) if events_file else None,
+        meta_file=Kept.of(meta_file) if meta_file else None,
         dialect=dialect,
         wrapped=body is not root,
         offset_ms=offset_ms,
@@ -78,6 +80,7 @@ def read(source: Source) -> Song:
         tempo=timing.tempo,
         first_origins=tuple(found.first_origins),
         not_notes=frozenset(found.not_notes),
+        sustains=found.sustains,
     )
     blank = Chart(
         keys=lanes.keys,

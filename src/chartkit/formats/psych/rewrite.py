@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from chartkit.formats._funkin import Duet
-from chartkit.formats._funkin_cues import SPEED, Edits, Tracks
+from chartkit.formats._funkin_cues import SPEED, Edits
+from chartkit.formats._funkin_entries import Claims, file_move
+from chartkit.formats._funkin_tempo import same_grid
 from chartkit.formats._json import dict_of, dump, list_of, number, tidy
 from chartkit.formats.psych import sections
 from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of
@@ -20,7 +22,7 @@ from chartkit.formats.psych.events import (
 from chartkit.formats.psych.filing import Filer, Form
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.timing import KADE_SPEED, KADE_TEMPO, Timing, read_timing, sections_of
-from chartkit.model import CAMERA, Note, Retiming, Side, Song
+from chartkit.model import CAMERA, Note, Retiming, Song
 from chartkit.model.tempo import ROWS_PER_BEAT
 
 
@@ -34,10 +36,8 @@ class Rewrite:
             self._offset_ms = file.offset_ms
         else:
             self._offset_ms = tidy(-lead.tempo.start_ms) if form.absolute else 0
-        # From a time in the old file to the same moment in the new one.
-        shift_ms = song.retiming.time(-file.offset_ms) + self._offset_ms
-        self._move = Retiming(song.retiming.rate, round(shift_ms, 6))
-        cues = Tracks(lead.events, lead.scroll, song.lyrics).cues()
+        self._move = file_move(song.retiming, file.offset_ms, self._offset_ms)
+        cues = duet.cues(song.lyrics)
         self._edits = Edits(file.cues, cues, song.retiming)
         # Kade's speed changes are not entries of `events`, so Psych needs them written out.
         self._leaves_kade = file.dialect is Dialect.KADE and not form.in_place
@@ -58,8 +58,7 @@ class Rewrite:
                 section["sectionNotes"] = [each for each in entries if not is_event_note(each)]
         if body is root and not (self._form.in_place or self._form.absolute):
             return dump({"song": {key: body[key] for key in body if key != "format"}}, "\t")
-        is_same = root == kept.parse() and kept.encoding == "utf-8" and b"\0" not in kept.data
-        return kept.data if is_same else kept.dump(root)
+        return kept.updated(root)
 
     def _shared_events(self, body: Json) -> list[Any]:
         entries = [*list_of(body.get("events")), *event_notes(body)]
@@ -86,7 +85,7 @@ class Rewrite:
         """Leave `body` with empty sections. Also says whether they had to be cut anew."""
         tempo, offset_ms, in_place = self._duet.lead.tempo, self._offset_ms, self._form.in_place
         old, before = sections_of(body), read_timing(body, self._file.offset_ms, [])
-        is_same = sections.same_grid(before.tempo, tempo) and offset_ms == self._file.offset_ms
+        is_same = same_grid(before.tempo, tempo) and offset_ms == self._file.offset_ms
         if self._file.dialect is Dialect.KADE:
             is_same = is_same and in_place
             self._kade_events(body, is_same=is_same)
@@ -132,20 +131,18 @@ class Rewrite:
         in_place, move = self._form.in_place, self._move
         lanes = Lanes(self._duet.lead.keys, self._form.absolute)
         filer = Filer(body, timing, lanes, self._offset_ms, self._form.reach_ms)
-        owners, new = self._owners(sum(map(len, stored)))
-        players, opponents = owners[Side.PLAYER], owners[Side.OPPONENT]
+        claims = Claims(self._duet, sum(map(len, stored)), self._file.not_notes)
         events = []
         origin = 0
         for index, entries in enumerate(stored):
             from_ms, to_ms = (1, 0) if is_recut else timing.span(index)
             for entry in entries:
                 origin += 1
-                if note := players[origin] or opponents[origin]:
+                if note := claims.notes[origin]:
                     stays = from_ms <= note[0] <= to_ms or (
                         in_place and not is_recut and self._is_unmoved(entry, note)
                     )
-                    side = Side.PLAYER if players[origin] else Side.OPPONENT
-                    filer.update(entry, note, side, index if stays else None, move)
+                    filer.update(entry, note, claims.sides[origin], index if stays else None, move)
                 elif origin not in self._file.not_notes:
                     continue
                 elif is_event_note(entry) and (not in_place or self._edits):
@@ -153,26 +150,9 @@ class Rewrite:
                 else:
                     move_entry(entry, move)
                     filer.put(min(index, len(body["notes"]) - 1), entry)
-        for side, notes in new.items():
+        for side, notes in claims.new.items():
             filer.add(notes, side)
         return kept_events(events, self._edits, move)
 
     def _is_unmoved(self, entry: list[Any], note: Note) -> bool:
         return note.time_ms == (number(entry[0]) or 0) - self._file.offset_ms
-
-    def _owners(self, count: int) -> tuple[dict[Side, list[Note | None]], dict[Side, list[Note]]]:
-        """Each side's notes by origin, and those that have no entry of their own."""
-        owners: dict[Side, list[Note | None]] = {side: [None] * (count + 1) for side in Side}
-        new: dict[Side, list[Note]] = {side: [] for side in Side}
-        is_taken = bytearray(count + 1)
-        for origin in (0, *self._file.not_notes):
-            is_taken[origin] = True
-        for side in Side:
-            by_origin = owners[side]
-            for note in self._duet.notes(side):
-                origin = note[7]
-                if origin > count or is_taken[origin]:
-                    new[side].append(note)
-                else:
-                    by_origin[origin], is_taken[origin] = note, True
-        return owners, new

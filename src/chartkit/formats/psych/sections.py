@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from math import isclose
 
 from chartkit import limits
 from chartkit.formats._funkin import Duet, usable_bpm
 from chartkit.formats._funkin_cues import GIRLFRIEND, OPPONENT, PLAYER, two_values
-from chartkit.formats._funkin_tempo import SLACK_MS, step_length
+from chartkit.formats._funkin_stage import busier_sides
+from chartkit.formats._funkin_tempo import SLACK_MS, same_grid, spelled_bpm, step_length
 from chartkit.formats._json import tidy
 from chartkit.formats.psych.attachment import Json
 from chartkit.formats.psych.bars import Bar, plan_bars
 from chartkit.formats.psych.events import focus_of
 from chartkit.formats.psych.timing import STEPS, Timing, read_timing, sections_of
-from chartkit.model import CAMERA, Side, TempoMap
+from chartkit.model import CAMERA, TempoMap
 from chartkit.model.notes import by_time
 from chartkit.model.tempo import ROWS_PER_STEP
 
@@ -35,11 +35,6 @@ def _section(bar: Bar, *, is_change: bool) -> Json:
 
 def _length(steps: int) -> Json:
     return {"sectionBeats": tidy(steps / 4), "lengthInSteps": steps}
-
-
-def spelled_bpm(bpm: float) -> float:
-    """Rounded by too little to move the grid in a day of music."""
-    return int(bpm) if bpm == int(bpm) else float(f"{bpm:.12g}")
 
 
 def cut_sections(body: Json, duet: Duet, offset_ms: float) -> Timing:
@@ -77,15 +72,6 @@ def stamp_tempo(body: Json, before: Timing, tempo: TempoMap, offset_ms: float) -
     body["bpm"] = spelled_bpm(tempo.changes[0].bpm)
     timing = read_timing(body, offset_ms, [])
     return timing if same_grid(timing.tempo, tempo) else None
-
-
-def same_grid(first: TempoMap, second: TempoMap) -> bool:
-    return len(first.segments) == len(second.segments) and all(
-        (a.row, a.change.meter) == (b.row, b.change.meter)
-        and isclose(a.leave_ms, b.leave_ms, abs_tol=1e-3)
-        and isclose(a.row_ms, b.row_ms)
-        for a, b in zip(first.segments, second.segments, strict=True)
-    )
 
 
 def seed(body: Json, bpm: float) -> None:
@@ -128,19 +114,12 @@ def aim_camera(body: Json, timing: Timing, duet: Duet) -> int:
     Returns how many turns of the camera were too quick for sections to show.
     """
     turns = [event for event in duet.lead.events if event.name == CAMERA]
-    focus = OPPONENT if turns or not duet.notes(Side.PLAYER) else PLAYER
+    middles = ((start_ms + end_ms) / 2 for start_ms, end_ms in pairwise(timing.edges_ms))
+    latest = (bisect_right(turns, time_ms, key=by_time) for time_ms in middles)
+    aimed = (two_values(turns[at - 1])[0] if at else OPPONENT for at in latest)
+    focuses = aimed if turns else busier_sides(duet, timing.edges_ms)
     sections = sections_of(body)
-    for section, (start_ms, end_ms) in zip(sections, pairwise(timing.edges_ms), strict=True):
-        if turns:
-            at = bisect_right(turns, (start_ms + end_ms) / 2, key=by_time)
-            focus = two_values(turns[at - 1])[0] if at else focus
-        else:
-            player, opponent = (
-                bisect_left(notes, end_ms - SLACK_MS, key=by_time)
-                - bisect_left(notes, start_ms - SLACK_MS, key=by_time)
-                for notes in map(duet.notes, Side)
-            )
-            focus = focus if player == opponent else PLAYER if player > opponent else OPPONENT
+    for section, focus in zip(sections, focuses, strict=True):
         section.update(mustHitSection=focus == PLAYER, gfSection=focus == GIRLFRIEND)
     wanted = sum(a.values != b.values for a, b in pairwise(turns))
     return max(wanted - sum(a != b for a, b in pairwise(map(focus_of, sections))), 0)

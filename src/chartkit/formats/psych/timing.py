@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chartkit.formats._funkin import usable_bpm
+from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import meter_of_steps
 from chartkit.formats._json import dict_of, list_of, number, text_of
 from chartkit.formats.psych.attachment import Dialect, Json, dialect_of
@@ -17,7 +17,6 @@ KADE_TEMPO, KADE_SPEED = "BPM Change", "Scroll Speed Change"
 STEPS = 16
 # Rounding puts many a note this far outside its section.
 FILING_SLACK_MS = 1.0
-_FALLBACK_BPM = 100.0
 _MOST_STEPS = 1_000_000
 
 
@@ -76,7 +75,7 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
         for index in range(len(sections))
         if rows[index + 1] > rows[index]
     }
-    changes = [TempoChange(0, bpms[min(bpms)] if bpms else _FALLBACK_BPM)]
+    changes = [TempoChange(0, bpms[min(bpms)] if bpms else FALLBACK_BPM)]
     for row in sorted({*bpms, *meters}):
         bpm, meter = bpms.get(row, changes[-1].bpm), meters.get(row, changes[-1].meter)
         if (bpm, meter) != changes[-1][1:3]:
@@ -86,12 +85,10 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
     tempo = TempoMap(tuple(changes), 0.0 - offset_ms, seeded=seeded)
 
     if not bpms:
-        message = f"the chart has no usable BPM; {_FALLBACK_BPM:g} was assumed"
-        notices.append(Notice(Fault.NO_TEMPO, message, f"{prefix}bpm"))
+        notices.append(no_tempo(f"{prefix}bpm"))
     for row, value, path in stated:
         if not usable_bpm(value) and (bpms or path != "bpm"):
-            message = f"the BPM must be a number above 0, but is {text_of(value)[:20] or 'missing'}"
-            notices.append(Notice(Fault.BAD_BPM, message, prefix + path, tempo.time_at(row)))
+            notices.append(bad_bpm(value, prefix + path, tempo.time_at(row)))
     return Timing(tempo, rows, tempo.times_at(rows))
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from chartkit.formats._funkin import KEYS, Duet, duets, safe_slug, slug
 from chartkit.formats._funkin_audio import voices
-from chartkit.formats._funkin_cues import Tracks
+from chartkit.formats._funkin_stage import idle_events
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
 from chartkit.formats._json import dump, tidy
 from chartkit.formats._text import Names
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.psych import layout
 from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of, dialect_of
-from chartkit.formats.psych.events import event_entries
+from chartkit.formats.psych.events import BUILT_IN, event_entries
 from chartkit.formats.psych.filing import Filer, Form
 from chartkit.formats.psych.lanes import Lanes, key_counts
 from chartkit.formats.psych.rewrite import Rewrite
@@ -37,7 +37,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     files: dict[str, bytes] = {}
     # Every difficulty plays events.json, so it can stay only if they all need the same one.
     shared, *others = {rewrite.events_file() if rewrite else None for rewrite in rewrites} or {None}
-    charts, losses, added = {}, [], 0
+    charts, losses, added = {}, [idle_events(pairs, PsychFile.family, BUILT_IN)], 0
     names = Names()
     difficulties = []
     for duet, form, rewrite in zip(pairs, forms, rewrites, strict=True):
@@ -55,6 +55,9 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         charts[path] = duet.charts
     if shared and not others:
         files[options.path(f"data/{folder}/{layout.EVENTS_FILE}")] = shared
+    file = song.attachment
+    if options.in_place and isinstance(file, PsychFile) and (meta := file.meta_file):
+        files[options.path(f"data/{folder}/{layout.KADE_META_FILE}")] = meta.updated(meta.parse())
     if not (options.loose or options.in_place):
         week = layout.week(song.title, layout.song_field(song, options), difficulties)
         files[f"weeks/{folder}.json"] = dump(week, "\t")
@@ -72,9 +75,8 @@ def _form(duet: Duet, options: WriteOptions) -> Form:
 def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
     """The chart, its timing, and how many turns of the camera it misses."""
     lead, cast = duet.lead, duet.cast
-    first_ms = min((chart.notes[0].time_ms for chart in duet.charts if chart.notes), default=0)
     # Only Psych 1.0 has an offset. With it, a late start needs no made-up tempo.
-    offset_ms = tidy(-first_beat_ms(lead.tempo, first_ms)) if form.absolute else 0
+    offset_ms = tidy(-first_beat_ms(lead.tempo, duet.first_ms)) if form.absolute else 0
     body: Json = {
         "song": "",
         "bpm": 0,
@@ -86,7 +88,7 @@ def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
         "stage": cast.stage,
         "validScore": True,
         **({"offset": offset_ms} if form.absolute else {}),
-        "events": event_entries(Tracks(lead.events, lead.scroll, song.lyrics).cues(), offset_ms),
+        "events": event_entries(duet.cues(song.lyrics), offset_ms),
     }
     timing = cut_sections(body, duet, offset_ms)
     missed = aim_camera(body, timing, duet)

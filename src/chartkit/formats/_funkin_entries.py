@@ -1,0 +1,79 @@
+"""Writing notes and events back over the entries that they were read from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from chartkit.formats._funkin import Duet
+from chartkit.formats._json import dict_of, number, tidy
+from chartkit.model import Kind, Note, Retiming, Side
+
+NOISE_MS = 1e-6
+
+
+class Claims:
+    """Which note each of a file's `count` entries has become. Origins count from 1."""
+
+    def __init__(self, duet: Duet, count: int, not_notes: Iterable[int]) -> None:
+        self.notes: list[Note | None] = [None] * (count + 1)
+        self.sides = [Side.PLAYER] * (count + 1)
+        self.new: dict[Side, list[Note]] = {side: [] for side in Side}
+        barred = {0, *not_notes}
+        for side in Side:
+            for note in duet.notes(side):
+                origin = note[7]
+                if origin > count or origin in barred or self.notes[origin]:
+                    self.new[side].append(note)
+                else:
+                    self.notes[origin], self.sides[origin] = note, side
+
+
+def file_move(retiming: Retiming, old_offset_ms: float, new_offset_ms: float) -> Retiming:
+    """From a time in the old file to the same moment in the new one."""
+    return Retiming(retiming.rate, round(retiming.time(-old_offset_ms) + new_offset_ms, 6))
+
+
+def kept_length(note: Note, stored: float) -> float:
+    """The sustain to write back for a note: the `stored` one, unless the note now has another."""
+    length = note.end_ms - note.time_ms
+    if note.kind is Kind.HOLD:  # The model has no negative lengths, and a stored 0 is a tap.
+        is_same = stored and abs(max(stored, 0) - length) <= NOISE_MS
+        return stored if is_same else max(tidy(length), NOISE_MS)
+    return stored if note.kind is Kind.MINE else 0
+
+
+def update_times(
+    entry: dict[str, Any], keys: tuple[str, str], note: Note, offset_ms: float, rate: float
+) -> None:
+    """Set the time and the length of a note that is a JSON object, where they have changed."""
+    time_key, length_key = keys
+    start, stored = note.time_ms + offset_ms, number(entry.get(length_key)) or 0
+    if (old := number(entry.get(time_key))) is None or abs(start - old) > NOISE_MS:
+        entry[time_key] = tidy(start)
+    if (length := kept_length(note, stored / rate)) != stored:
+        entry[length_key] = length
+
+
+def move_object(entry: object, time_key: str, move: Retiming) -> None:
+    """Change the time of a JSON object, if it has one."""
+    fields = dict_of(entry)
+    if move != Retiming() and (time_ms := number(fields.get(time_key))) is not None:
+        fields[time_key] = tidy(move.time(time_ms))
+
+
+def kept_objects(
+    entries: Iterable[object],
+    time_key: str,
+    move: Retiming,
+    is_replaced: Callable[[dict[str, Any]], bool],
+) -> list[object]:
+    """A file's own events at their new times, less those that are written anew."""
+    kept = [entry for entry in entries if not is_replaced(dict_of(entry))]
+    for entry in kept:
+        move_object(entry, time_key, move)
+    return kept
+
+
+def in_time_order(entries: Iterable[object], time_key: str) -> list[object]:
+    return sorted(entries, key=lambda entry: number(dict_of(entry).get(time_key)) or 0)

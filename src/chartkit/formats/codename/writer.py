@@ -1,0 +1,155 @@
+"""Write a Codename song: a chart for each difficulty, and its meta file."""
+
+from __future__ import annotations
+
+from chartkit.formats._funkin import Duet, difficulty_name, duets, safe_slug, usable_bpm
+from chartkit.formats._funkin_audio import voices
+from chartkit.formats._funkin_cues import Edits
+from chartkit.formats._funkin_entries import in_time_order, kept_objects
+from chartkit.formats._funkin_stage import cues_with_camera, idle_events
+from chartkit.formats._funkin_tempo import (
+    added_changes,
+    is_only_retimed,
+    running_points,
+    spelled_bpm,
+    stretches,
+)
+from chartkit.formats._json import dict_of, dump, list_of, text_of, tidy
+from chartkit.formats._text import Names, safe_name, utf8
+from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.codename.attachment import CodenameFile, Json
+from chartkit.formats.codename.events import BUILT_IN, cue_name, entries_of, name_of
+from chartkit.formats.codename.layout import folder_name
+from chartkit.formats.codename.strumlines import lines_of, new_lines, who_is, write_notes
+from chartkit.formats.codename.timing import SIGNATURE, TEMPO_EVENTS, signature, tempo_events
+from chartkit.model import Song
+
+
+def write(song: Song, options: WriteOptions) -> list[Written]:
+    pairs = duets(song.charts)
+    parts = [_Difficulty(song, duet, in_place=options.in_place) for duet in pairs]
+    folder, names = f"songs/{folder_name(song)}", Names()
+    for taken in ("meta", "events"):  # Loose charts lie beside these.
+        names.take(taken)
+    stems = [names.take(part.stem, numbered="{}-{}") for part in parts]
+    # Every difficulty plays events.json, so it can stay only if they all need the same one.
+    shared, *others = {part.events_file() for part in parts}
+    files: dict[str, bytes] = {}
+    charts = {}
+    main_meta = None
+    for part, duet, stem in zip(parts, pairs, stems, strict=True):
+        path = options.path(f"{folder}/charts/{stem}.json", only=len(pairs) == 1)
+        meta = part.meta(stems)
+        files[path] = part.chart(takes_shared_events=bool(others))
+        charts[path] = duet.charts
+        if meta and meta != main_meta:
+            files[options.path(f"{folder}/meta{f'-{stem}' if main_meta else ''}.json")] = meta
+            main_meta = main_meta or meta
+    if shared and not others:
+        files[options.path(f"{folder}/events.json")] = shared
+    if not (options.loose or options.in_place):
+        files["data/config/freeplaySonglist.txt"] = utf8(f"{folder_name(song)}\n")
+    losses = [idle_events(pairs, CodenameFile.family, BUILT_IN)]
+    return [Written(files, dict(charts), losses, sum(part.added for part in parts))]
+
+
+class _Difficulty:
+    """One chart file, made new or over the one that it was read from."""
+
+    def __init__(self, song: Song, duet: Duet, *, in_place: bool) -> None:
+        self._song, self._duet, self._in_place = song, duet, in_place
+        lead, retiming = duet.lead, song.retiming
+        self._file = file = lead.attachment if isinstance(lead.attachment, CodenameFile) else None
+        is_named = file and difficulty_name(file.difficulty.lower()) == lead.name
+        self.stem = (
+            safe_name(file.difficulty) if file and is_named else safe_slug(lead.name, "normal")
+        )
+        cues = duet.cues(song.lyrics) if file else cues_with_camera(duet, song.lyrics)
+        self._edits = Edits(file.cues if file else (), cues, retiming)
+
+        # The meta fields of the tempo, and its events. A file's own stay if they still fit.
+        self._tempo_fields: Json = {}
+        self._tempo_events: list[Json] | None = None
+        self.added = 0
+        if file and not retiming.shift_ms and is_only_retimed(file.tempo, lead.tempo, retiming):
+            if retiming.rate != 1:
+                self._tempo_fields = {"bpm": spelled_bpm(file.start_bpm * retiming.rate)}
+        else:
+            points = running_points(lead.tempo, 0, duet.first_ms)
+            bpm = stretches(lead.tempo, 0)[0].bpm
+            beats, steps = signature(points[0].meter)
+            self._tempo_fields = {
+                "bpm": spelled_bpm(bpm),
+                "beatsPerMeasure": beats,
+                "stepsPerBeat": steps,
+            }
+            self._tempo_events = tempo_events(points, bpm)
+            self.added = added_changes(lead.tempo, [point.bpm for point in points])
+
+    def meta(self, stems: list[str]) -> bytes | None:
+        song, kept = self._song, self._file and self._file.meta
+        if self._in_place:
+            return kept.updated(kept.parse()) if kept else None
+        new = {"difficulties": stems, "needsVoices": bool(voices(song) or self._file)}
+        meta = (kept.parse() if kept else new) | self._tempo_fields
+        credits = {"displayName": song.title, "artist": song.artist, "charter": song.creator}
+        meta |= {key: text for key, text in credits.items() if text}
+        if listed := list_of(meta.get("difficulties")):
+            known = {text_of(name).lower() for name in listed}
+            meta["difficulties"] = [*listed, *(s for s in stems if s.lower() not in known)]
+        return kept.updated(meta) if kept else dump(meta, "\t")
+
+    def events_file(self) -> bytes | None:
+        kept = self._file and self._file.events_file
+        if not kept:
+            return None
+        root = kept.parse()
+        root["events"] = self._kept_events(root)
+        return kept.updated(root)
+
+    def chart(self, *, takes_shared_events: bool) -> bytes:
+        file, duet = self._file, self._duet
+        root = file.kept.parse() if file else self._new_chart()
+        write_notes(root, duet, file, self._song.retiming)
+        events = self._kept_events(root)
+        if takes_shared_events and file and file.events_file:
+            events += self._kept_events(file.events_file.parse())
+        people = list(map(who_is, lines_of(root)))
+        added = list(self._tempo_events or ())
+        for event in self._edits.added:
+            added += entries_of(event, people, duet.lead.tempo, duet.cast.speed)
+        if events or added or root.get("events"):
+            root["events"] = in_time_order([*events, *added], "time") if added else events
+        # A chart's own `meta` overrides the meta file, which a fix of one chart must not touch.
+        own = dict_of(root.get("meta"))
+        if self._tempo_fields and (own or self._in_place):
+            root["meta"] = own | self._tempo_fields
+        if file and own.get("displayName") and file.title != self._song.title:
+            root["meta"]["displayName"] = self._song.title
+        return file.kept.dump(root) if file else dump(root)
+
+    def _new_chart(self) -> Json:
+        cast = self._duet.cast
+        return {
+            "codenameChart": True,
+            "chartVersion": "1.6.0",
+            "stage": cast.stage,
+            "scrollSpeed": tidy(cast.speed),
+            "noteTypes": [],
+            "events": [],
+            "strumLines": new_lines(cast, self._duet.lead.keys),
+        }
+
+    def _kept_events(self, root: Json) -> list[object]:
+        def is_replaced(entry: Json) -> bool:
+            if name_of(entry) in TEMPO_EVENTS:
+                return self._tempo_events is not None
+            return self._edits.replaces(cue_name(entry))
+
+        retiming = self._song.retiming
+        kept = kept_objects(list_of(root.get("events")), "time", retiming, is_replaced)
+        for entry in map(dict_of, kept) if retiming.rate != 1 else ():
+            params, name = list_of(entry.get("params")), name_of(entry)
+            if name in TEMPO_EVENTS and name != SIGNATURE and params:
+                params[0] = spelled_bpm((usable_bpm(params[0]) or 0) * retiming.rate)
+        return kept

@@ -1,0 +1,60 @@
+"""Write one difficulty's list of notes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from chartkit.formats._funkin import KEYS, Duet, type_of
+from chartkit.formats._funkin_entries import (
+    Claims,
+    in_time_order,
+    kept_length,
+    move_object,
+    update_times,
+)
+from chartkit.formats._json import number, tidy
+from chartkit.formats.vslice.attachment import KINDS, VSliceFile, type_name
+from chartkit.model import Kind, Note, Retiming, Side
+
+_FIRST_LANE = {Side.PLAYER: 0, Side.OPPONENT: KEYS}
+
+
+def new_notes(duet: Duet, offset_ms: float) -> list[Any]:
+    entries = [each for side in Side for each in _entries(duet.notes(side), side, offset_ms)]
+    return sorted(entries, key=lambda entry: entry["t"])
+
+
+def _entries(notes: Iterable[Note], side: Side, offset_ms: float) -> list[dict[str, Any]]:
+    entries = []
+    base = _FIRST_LANE[side]
+    for note in notes:
+        entry: dict[str, Any] = {"t": tidy(note.time_ms + offset_ms), "d": base + note.lane}
+        if note.kind is not Kind.TAP or note.detail:
+            if length := kept_length(note, 0):
+                entry["l"] = length
+            if name := type_of(note):
+                entry["k"] = KINDS.get(name, name)
+        entries.append(entry)
+    return entries
+
+
+def kept_notes(
+    entries: list[Any], duet: Duet, file: VSliceFile, offset_ms: float, move: Retiming
+) -> list[Any]:
+    """A difficulty's old entries, in their order, changed where its notes have been."""
+    claims = Claims(duet, len(entries), file.not_notes)
+    kept = []
+    for origin, entry in enumerate(entries, 1):
+        if note := claims.notes[origin]:
+            update_times(entry, ("t", "l"), note, offset_ms, move.rate)
+            if number(entry["d"]) != (lane := _FIRST_LANE[claims.sides[origin]] + note.lane):
+                entry["d"] = lane
+            if type_name(entry.get("k")) != (name := type_of(note)):
+                entry["k"] = KINDS.get(name, name)
+            kept.append(entry)
+        elif origin in file.not_notes:
+            move_object(entry, "t", move)
+            kept.append(entry)
+    added = [each for side in Side for each in _entries(claims.new[side], side, offset_ms)]
+    return in_time_order(kept + added, "t") if added else kept
