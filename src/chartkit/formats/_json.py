@@ -112,5 +112,5 @@ class Kept(NamedTuple):
 
     def updated(self, root: object) -> bytes:
         """The same for a small file beside a chart, which keeps its very bytes if it can."""
-        is_plain = self.encoding == "utf-8" and b"\0" not in self.data
+        is_plain = (self.encoding == "utf-8" or self.data.isascii()) and b"\0" not in self.data
         return self.data if is_plain and root == self.parse() else self.dump(root)

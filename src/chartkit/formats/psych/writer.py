@@ -48,7 +48,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             losses.append(Loss("camera", missed, "camera turns within a section were left out"))
         added += added_changes(duet.lead.tempo, [change.bpm for change in timing.tempo.changes])
         suffix = names.take(safe_slug(duet.lead.name, "normal"), numbered="{}-{}")
-        difficulties.append(duet.lead.name if slug(duet.lead.name) == suffix else suffix)
+        listed = duet.lead.name.replace(",", "").strip()  # The week separates them by commas.
+        difficulties.append(listed if slug(listed) == suffix else suffix)
         stem = folder if suffix == "normal" else f"{folder}-{suffix}"
         path = options.path(f"data/{folder}/{stem}.json", only=len(pairs) == 1)
         files[path] = _spell(root, song, duet, form, options)
