@@ -9,7 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from chartkit.cli.app import app
-from chartkit.conversion.adapt import adapt, choose_charts
+from chartkit.conversion.adapt import adapt
+from chartkit.conversion.choose import choose_charts
 from chartkit.conversion.options import Options
 from chartkit.formats import registry
 from chartkit.formats.base import WriteOptions

@@ -1,9 +1,10 @@
 """Scroll effects, judged by where each note is drawn in the source and in the output."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from strategies import charts
 from support import CORPUS, export, make_song, needs_corpus, osu_text, parse, read_file
@@ -21,7 +22,7 @@ def gaps(song):
     """The distance on screen from each note to the next, in milliseconds at normal speed."""
     (chart,) = song.charts
     times = sorted({note.time_ms for note in chart.notes if note.kind is not Kind.FAKE})
-    return [chart.scroll.distance(later, now) for now, later in zip(times, times[1:], strict=False)]
+    return [chart.scroll.distance(later, now) for now, later in pairwise(times)]
 
 
 def test_stepmania_draws_by_beat():
@@ -90,6 +91,8 @@ def test_speeds_and_psych_speed_events_are_the_same_zoom():
     chart=charts(), speeds=st.dictionaries(st.integers(3000, 20_000), st.floats(0.5, 1), max_size=5)
 )
 def test_any_moderate_speeds_are_drawn_in_place(target, chart, speeds):
+    bpms = [change.bpm for change in chart.tempo.changes]
+    assume(max(bpms) < 9 * min(bpms))  # osu! can cancel no more than a tenfold change.
     if chart.tempo.stops or chart.tempo.delays:
         chart = replace(chart, tempo=chart.tempo.flattened())  # A pause cannot be made to scroll.
     track = ScrollTrack.of([Speed(0, 1), *(Speed(*pair) for pair in sorted(speeds.items()))])

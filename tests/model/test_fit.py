@@ -103,7 +103,7 @@ def test_every_note_lands_within_the_tolerance_on_a_tick_of_its_own(chart, grid,
     assert all(change.bpm == grid.round_bpm(change.bpm) for change in done.tempo.changes)
     taken = []
     for note, start, end in zip(chart.notes, *done.charts[0], strict=True):
-        for tick, time_ms in dict([(start, note.time_ms), (end, note.end_ms)]).items():
+        for tick, time_ms in {start: note.time_ms, end: note.end_ms}.items():
             written = seconds_by_summing(done.tempo, tick / grid.ticks_per_row)
             assert written == pytest.approx(time_ms, abs=tolerance)
             taken.append((tick, note.lane))

@@ -83,7 +83,7 @@ def test_a_row_outside_a_warp_comes_back_from_its_time(tempo, row):
 @given(tempo_maps(), st.integers(0, 3000))
 def test_flattening_keeps_each_row_at_its_time_and_its_place_in_the_beat(tempo, row):
     flat = tempo.flattened()
-    assert not (flat.stops or flat.delays or flat.warps)
+    assert flat.stops + flat.delays + flat.warps == ()
     segment = tempo.segment_at_row(row)
     if row > segment.row and segment.row_ms and tempo.time_at(row) < tempo.time_at(row + 1):
         flat_row = flat.nearest_row(tempo.time_at(row))

@@ -8,9 +8,12 @@ from typing import Annotated
 import typer
 
 from chartkit import __version__
+from chartkit.cli.calibrate import calibrate
 from chartkit.cli.convert import convert
 from chartkit.cli.formats import formats
 from chartkit.cli.info import info
+from chartkit.cli.metronome import metronome
+from chartkit.cli.play import play
 from chartkit.cli.terminal import FAILED, say, say_error
 from chartkit.errors import ChartkitError
 
@@ -23,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (convert, info, formats):
+for _command in (convert, info, formats, metronome, play, calibrate):
     app.command()(_command)
 
 

@@ -10,7 +10,8 @@ from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import Format
-from chartkit.songs.discover import Found, archive_suffixes, chart_suffixes, suffix_of
+from chartkit.songs.discover import Found
+from chartkit.songs.suffixes import archive_suffixes, chart_suffixes, suffix_of
 
 # Charts that cannot share a song go to further folders, named like this.
 PART = "{} (part {})"

@@ -12,7 +12,8 @@ from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.model import Chart, Loss, Retiming, Song
-from chartkit.songs.load import AUDIO_SUFFIXES, IMAGE_SUFFIXES, is_keysounded
+from chartkit.songs.load import is_keysounded
+from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES
 
 # Besides audio and pictures, all that a chart can ask to have copied.
 _EXTRA_SUFFIXES = (".osb", ".mp4", ".avi", ".flv", ".mpg", ".mpeg", ".wmv", ".m4v", ".webm", ".lua")

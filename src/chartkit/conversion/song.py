@@ -8,20 +8,19 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from chartkit.conversion.adapt import DROPPED_NOTES, adapt, choose_charts
+from chartkit.conversion.adapt import DROPPED_NOTES, adapt
+from chartkit.conversion.choose import choose_charts
 from chartkit.conversion.destination import PART, Destination
+from chartkit.conversion.lyrics import lyrics_beside
 from chartkit.conversion.media import Media
 from chartkit.conversion.options import Options
 from chartkit.conversion.report import Result
 from chartkit.errors import place
-from chartkit.formats import registry
-from chartkit.formats._text import safe_name
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.formats.check import write_checked
-from chartkit.model import Chart, Fault, Loss, Retiming, Song
+from chartkit.model import Chart, Fault, Loss, Song
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
-from chartkit.songs.discover import LYRICS_FORMAT
 
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
@@ -160,7 +159,9 @@ def _write(
     song = media.song
     beside: dict[str, bytes] = {}
     if song.lyrics and Feature.LYRICS not in target.keeps:
-        song, beside = _lyrics_beside(song, target, destination, losses)
+        name, data, lost = lyrics_beside(song, target, destination)
+        song, beside = replace(song, lyrics_file=name), {} if data is None else {name: data}
+        losses += lost
     checked = write_checked(song, target, write_options)
     for written in checked.folders:
         output.folders.append(_Folder({**beside, **written.files}, list(written.charts), media))
@@ -168,38 +169,6 @@ def _write(
     output.charts += song.charts
     output.losses += losses + checked.losses
     output.worst_ms = max(output.worst_ms, checked.worst_ms)
-
-
-def _lyrics_beside(
-    song: Song, target: Format, destination: Destination, losses: list[Loss]
-) -> tuple[Song, dict[str, bytes]]:
-    """An .lrc file, named so that both the game and `chartkit` find it."""
-    record = registry.format_named(LYRICS_FORMAT)
-    if (destination.loose and len(song.charts) == 1) or (
-        destination.loose and not target.one_chart_a_file
-    ):
-        stem = os.path.splitext(destination.file_name)[0]
-    else:
-        stem = posixpath.splitext(posixpath.basename(song.audio))[0] or safe_name(song.title)
-    path = saving.on_disk(destination.root, stem + record.suffixes[0])
-    if destination.loose and os.path.abspath(path) == os.path.abspath(song.lyrics.path):
-        if not target.plain_lyrics and song.retiming == Retiming():
-            return song, {}
-        stem += f" ({target.name})"  # The user's own file is never written over.
-    name = stem + record.suffixes[0]
-    if target.plain_lyrics:
-        from chartkit.formats.lrc.writer import plain
-
-        data, lost = plain(song.lyrics)
-        losses += lost
-    else:
-        alone = Song(song.title, song.artist, lyrics=song.lyrics, path=song.path)
-        checked = write_checked(
-            alone, record, WriteOptions(record.name, loose=True, file_name=name)
-        )
-        data = checked.folders[0].files[name]
-        losses += checked.losses
-    return replace(song, lyrics_file=name), {name: data}
 
 
 def _place_of(destination: Destination, number: int) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
-from pathvalidate import sanitize_filename
+from pathvalidate import FileNameSanitizer
 
 # Leaves room for a suffix and the folders above within Windows' 260 characters.
 _NAME_BYTES = 100
@@ -29,8 +30,12 @@ def utf8(text: str) -> bytes:
 def safe_name(text: str, fallback: str = "song", length: int = _NAME_BYTES) -> str:
     """`text` as one file or folder name that Windows, macOS and Linux all accept."""
     printable = utf8(one_line(text)).decode()
-    name = sanitize_filename(printable, platform="universal", max_len=length, fs_encoding="utf-8")
-    return str(name).strip(" .") or fallback
+    return str(_sanitizer(length).sanitize(printable)).strip(" .") or fallback
+
+
+@cache
+def _sanitizer(length: int) -> FileNameSanitizer:
+    return FileNameSanitizer(max_len=length, fs_encoding="utf-8", platform="universal")
 
 
 class Names:

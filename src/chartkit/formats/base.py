@@ -7,12 +7,13 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from importlib import import_module
+from importlib.util import find_spec
 from math import inf
 from typing import NamedTuple
 
 from chartkit import limits
 from chartkit.formats.source import Source
-from chartkit.model import Attachment, Chart, Loss, Song
+from chartkit.model import Attachment, Chart, Loss, Notice, Song
 from chartkit.model.compare import TOLERANCE_MS
 
 
@@ -32,6 +33,7 @@ class Feature(Flag):
     HIT_SOUNDS = auto()
     NOTE_TYPES = auto()
     SIDES = auto()
+    UNSIDED = auto()  # With SIDES: charts that have no side, beside those that have one.
     STYLES = auto()  # Charts of one name can be told apart by key count or instrument.
     METERS = auto()
     SCROLL = auto()
@@ -74,6 +76,23 @@ class Written:
     charts: dict[str, Sequence[Chart]]
     losses: list[Loss] = field(default_factory=list)  # Those that the record cannot foresee.
     tempo_changes_added: int = 0
+
+
+class Damage(NamedTuple):
+    """A file, the song read from it, and the notices that one repair is to clear."""
+
+    source: Source
+    song: Song
+    notices: Sequence[Notice]
+    bpm: float | None = None  # The tempo that the user gave for a file that has none.
+
+
+class Repair(NamedTuple):
+    """A change to a file's text, for a fault that leaves no trace in the model."""
+
+    action: str
+    safe: bool
+    apply: Callable[[Damage], str]
 
 
 # Audio files to make: each one's path without its suffix, and the tracks mixed into it.
@@ -136,3 +155,8 @@ class Format:
         """One result for each song folder: more than one where the charts cannot share a song."""
         written: list[Written] = import_module(f"{self.package}.writer").write(song, options)
         return written
+
+    def repairs(self, song: Song) -> dict[Notice, Repair]:
+        """What the package's `repair.offer`, if it has one, can do about one file's notices."""
+        name = f"{self.package}.repair"
+        return dict(import_module(name).offer(song)) if song.notices and find_spec(name) else {}

@@ -1,22 +1,20 @@
 """The grid fitter: put notes on the ticks of a format that stores beats, within a tolerance.
 
 Every note keeps the row that it has on its author's tempo map. That map is rounded as the target
-will write it, which leaves each note some error. While one shift of the whole grid covers those
-errors, nothing is added. Where it stops doing so, a short stretch of bent tempo moves the grid to
-the shift that lasts longest from there, and the author's tempo resumes. A red line that cuts a beat
-short is the same case with a larger shift.
+will write it, and only if a note then misses its time is the tempo bent (see `bend`).
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from math import ceil, floor, inf
-from operator import sub
+from operator import itemgetter, sub
 from typing import NamedTuple
 
 from chartkit import limits
+from chartkit.model.bend import Grid, Points, bend, without_repeats
 from chartkit.model.notes import LONG_KINDS, Kind, Note
 from chartkit.model.song import Chart
 from chartkit.model.tempo import (
@@ -28,29 +26,13 @@ from chartkit.model.tempo import (
     TempoMap,
     Warp,
     nearest,
-    row_length,
 )
+
+__all__ = ["Fit", "Grid", "Placed", "fit"]
 
 # The share of the tolerance that is used. The rest absorbs the rounding of a bent tempo.
 _MARGIN = 0.99
-_LEAST_GAP_MS = 0.01
-
-
-class Grid(NamedTuple):
-    """What a target can write. The functions round a value to what will be read back."""
-
-    round_bpm: Callable[[float], float]
-    # None where tick 0 is always the start of the audio.
-    round_start_ms: Callable[[float], float] | None
-    ticks_per_row: int = 1
-    min_bpm: float = 0.001
-    max_bpm: float = 9_999_999.0
-    stops: bool = False
-    delays: bool = False
-    warps: bool = False
-
-    def bpm(self, wanted: float) -> float:
-        return self.round_bpm(min(max(wanted, self.min_bpm), self.max_bpm))
+_time, _lane, _kind, _end, _row, _end_row = map(itemgetter, range(6))
 
 
 class Placed(NamedTuple):
@@ -78,20 +60,12 @@ class Fit:
         return max(self.tick_of_row(self.tempo.row_at(time_ms)), 0)
 
 
-class _Points(NamedTuple):
-    """Every note start, then every hold end, of all charts. Lanes are numbered across charts."""
-
-    times: list[float]
-    ticks: list[int]
-    lanes: list[int]
-
-
 def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
     """Fit `charts` to one map, which is the first chart's with as few changes as will do."""
     tempo = charts[0].tempo
     # With stops to hand, a warp is written as a very fast tempo and the rows stay as they are.
     if (tempo.delays and not grid.delays) or not grid.stops:
-        tempo = tempo.flattened()
+        tempo = _no_slower_than(tempo.flattened(), grid.min_bpm)
     result = _fit(charts, tempo, grid, tolerance_ms * _MARGIN)
     # No tempo can reach a note inside a pause, or make room for one at the edge of a warp.
     failed = result.worst_ms > tolerance_ms or _pushed_into_warp(charts, result)
@@ -99,6 +73,18 @@ def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
         flat = _fit(charts, tempo.flattened(), grid, tolerance_ms * _MARGIN)
         return replace(flat, added=flat.added + len(tempo.stops) + len(tempo.delays))
     return result
+
+
+def _no_slower_than(tempo: TempoMap, min_bpm: float) -> TempoMap:
+    """A flat map with more rows where it is too slow to write. Whole beats are added."""
+    if all(change.bpm >= min_bpm for change in tempo.changes):
+        return tempo
+    changes, extra = [], 0.0
+    for change, after in zip(tempo.changes, (*tempo.changes[1:], tempo.changes[-1]), strict=True):
+        more = ROWS_PER_BEAT * ceil(min_bpm / change.bpm / ROWS_PER_BEAT) * (change.bpm < min_bpm)
+        changes.append(change._replace(row=change.row + extra, bpm=change.bpm * (1 + more)))
+        extra += (after.row - change.row) * more
+    return replace(tempo, changes=tuple(changes))
 
 
 def _pushed_into_warp(charts: Sequence[Chart], done: Fit) -> bool:
@@ -113,61 +99,63 @@ def _pushed_into_warp(charts: Sequence[Chart], done: Fit) -> bool:
 
 def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float) -> Fit:
     per_row = grid.ticks_per_row
-    times, ticks, lanes = _points(charts, tempo, per_row, tolerance)
+    held = [_held(chart.notes) for chart in charts]
+    times, rows, lanes = _points(charts, held, tempo)
+    # Only a note that its own row does not hold needs a finer tick, or a row worked out anew.
+    errors = list(map(sub, tempo.times_at(rows), times))
+    ticks = rows if per_row == 1 else [row * per_row for row in rows]
+    worst = max(max(errors, default=0.0), -min(errors, default=0.0))
+    if worst > tolerance:
+        for at in (at for at, error in enumerate(errors) if not -tolerance <= error <= tolerance):
+            row = tempo.row_at(times[at]) if per_row > 1 else tempo.nearest_row(times[at])
+            ticks[at] = nearest(row * per_row)
     lead = _lead_rows(tempo, grid, min(ticks, default=0) / per_row)
     if lead:
         ticks = [tick + lead * per_row for tick in ticks]
     limits.check(max(ticks, default=0) / per_row / ROWS_PER_MEASURE, limits.MEASURES, "measures")
-    points = _Points(times, ticks, lanes)
+    points = Points(times, ticks, lanes)
 
     written = _rounded(tempo, grid, lead)
     worst = _worst(written, points, per_row)
-    shares_a_tick = len(set(zip(ticks, lanes, strict=True))) < len(ticks)
-    if worst > tolerance or shares_a_tick or min(ticks, default=0) < 0:
+    crowded = len(set(zip(ticks, lanes, strict=True))) < len(ticks) or min(ticks, default=0) < 0
+    if worst > tolerance or crowded:
         marks = {nearest((s.row + lead) * per_row): s.hit_ms for s in tempo.segments}
-        written = _bent(written, _windows(points, marks, grid, tolerance), grid)
+        written = bend(written, points, marks, grid, tolerance, crowded)
         worst = _worst(written, points, per_row)
     added = max(_tempo_count(written) - _tempo_count(charts[0].tempo), 0)
-    return Fit(written, _placed(charts, ticks), per_row, added, worst)
+    return Fit(written, _placed(charts, held, ticks), per_row, added, worst)
 
 
-def _long(notes: Sequence[Note]) -> list[int]:
-    return [index for index, note in enumerate(notes) if note[2] in LONG_KINDS]
+def _held(notes: Sequence[Note]) -> list[int]:
+    """The indexes of the holds and rolls."""
+    return list(compress(range(len(notes)), map(LONG_KINDS.__contains__, map(_kind, notes))))
 
 
-def _points(charts: Sequence[Chart], tempo: TempoMap, per_row: int, tolerance: float) -> _Points:
+def _points(charts: Sequence[Chart], held: list[list[int]], tempo: TempoMap) -> Points:
     times: list[float] = []
-    ticks: list[int] = []
+    rows: list[int] = []
     lanes: list[int] = []
     first_lane = 0
-    for chart in charts:
+    for chart, indexes in zip(charts, held, strict=True):
         notes = chart.notes
-        long = [notes[index] for index in _long(notes)]
-        own = [note[0] for note in notes] + [note[3] for note in long]
-        rows = [note[4] for note in notes] + [note[5] for note in long]
-        if chart.tempo != tempo:
-            rows = tempo.nearest_rows(own)
-        errors = list(map(abs, map(sub, tempo.times_at(rows), own)))
-        if per_row > 1:
-            rows = [row * per_row for row in rows]
-        if max(errors, default=0) > tolerance:
-            for index in (index for index, error in enumerate(errors) if error > tolerance):
-                exact = tempo.row_at(own[index]) if per_row > 1 else tempo.nearest_row(own[index])
-                rows[index] = nearest(exact * per_row)
+        long = [notes[index] for index in indexes]
+        own = [*map(_time, notes), *map(_end, long)]
         times += own
-        ticks += rows
-        lanes += [note[1] + first_lane for note in (*notes, *long)]
+        on_its_map = chart.tempo == tempo
+        rows += (*map(_row, notes), *map(_end_row, long)) if on_its_map else tempo.nearest_rows(own)
+        own_lanes = map(_lane, (*notes, *long))
+        lanes += (lane + first_lane for lane in own_lanes) if first_lane else own_lanes
         first_lane += chart.keys
-    return _Points(times, ticks, lanes)
+    return Points(times, rows, lanes)
 
 
-def _placed(charts: Sequence[Chart], ticks: list[int]) -> tuple[Placed, ...]:
+def _placed(charts: Sequence[Chart], held: list[list[int]], ticks: list[int]) -> tuple[Placed, ...]:
     placed, at = [], 0
-    for chart in charts:
+    for chart, indexes in zip(charts, held, strict=True):
         starts = ticks[at : at + len(chart.notes)]
         at += len(starts)
         ends = starts.copy()
-        for index in _long(chart.notes):
+        for index in indexes:
             ends[index] = ticks[at]
             at += 1
         placed.append(Placed(starts, ends))
@@ -213,7 +201,7 @@ def _rounded(tempo: TempoMap, grid: Grid, lead: int) -> TempoMap:
         changes = opening + changes
     start_ms = tempo.segment_at_row(0).arrive_ms if not lead else tempo.time_at(-lead)
     return TempoMap(
-        _without_repeats(changes),
+        without_repeats(changes),
         grid.round_start_ms(start_ms) if grid.round_start_ms else 0.0,
         pauses(tempo.stops),
         pauses(tempo.delays),
@@ -221,145 +209,10 @@ def _rounded(tempo: TempoMap, grid: Grid, lead: int) -> TempoMap:
     )
 
 
-def _without_repeats(changes: Sequence[TempoChange]) -> tuple[TempoChange, ...]:
-    latest = sorted({change.row: change for change in changes}.values())
-    return (latest[0], *(b for a, b in pairwise(latest) if a[1:] != b[1:]))
-
-
 def _tempo_count(tempo: TempoMap) -> int:
     return sum(a.bpm != b.bpm for a, b in pairwise(tempo.changes))
 
 
-def _worst(tempo: TempoMap, points: _Points, per_row: int) -> float:
+def _worst(tempo: TempoMap, points: Points, per_row: int) -> float:
     rows = points.ticks if per_row == 1 else [tick / per_row for tick in points.ticks]
     return max(map(abs, map(sub, tempo.times_at(rows), points.times)), default=0.0)
-
-
-class _Window(NamedTuple):
-    """The audio times between which a tick must fall."""
-
-    tick: int
-    earliest: float
-    latest: float
-
-
-def _windows(
-    points: _Points, marks: dict[int, float], grid: Grid, tolerance: float
-) -> list[_Window]:
-    """One window a tick. Points that cannot share a tick are moved apart, in `points` too.
-
-    `marks` are the author's tempo changes. They are held in sync like notes, which puts the
-    stretch that bridges a restarted beat just before it.
-    """
-    times, ticks, lanes = points
-    windows = [] if grid.round_start_ms else [_Window(0, -tolerance / 2, tolerance / 2)]
-    taken: set[int] = set()
-    order = sorted(zip(times, ticks, range(len(times)), strict=True))
-    for time_ms, tick, index in order:
-        last = windows[-1] if windows else _Window(-1, -inf, -inf)
-        earliest = max(time_ms - tolerance, last.earliest)
-        if (
-            tick <= last.tick
-            and lanes[index] not in taken
-            and earliest < last.latest - tolerance / 4
-        ):
-            windows[-1] = _Window(last.tick, earliest, last.latest)
-        else:
-            windows.append(
-                _Window(max(tick, last.tick + 1), time_ms - tolerance, time_ms + tolerance)
-            )
-            taken = set()
-        taken.add(lanes[index])
-        ticks[index] = windows[-1].tick
-
-    merged: list[_Window] = []
-    waiting = sorted(((tick, ms) for tick, ms in marks.items() if tick > 0), reverse=True)
-    for window in windows:
-        while waiting and waiting[-1][0] <= window.tick:
-            tick, time_ms = waiting.pop()
-            before = merged[-1] if merged else _Window(0, -inf, -inf)
-            if before.tick < tick < window.tick and before.latest <= time_ms <= window.earliest:
-                merged.append(_Window(tick, time_ms - tolerance, time_ms + tolerance))
-        merged.append(window)
-    return merged
-
-
-def _bent(tempo: TempoMap, windows: list[_Window], grid: Grid) -> TempoMap:
-    """`tempo` with the fewest shifts of the grid that bring every tick inside its window."""
-    per_row = grid.ticks_per_row
-    rows = [window.tick / per_row for window in windows]
-    times = tempo.times_at(rows)
-    lows = [window.earliest - time_ms for window, time_ms in zip(windows, times, strict=True)]
-    highs = [window.latest - time_ms for window, time_ms in zip(windows, times, strict=True)]
-
-    def lasting_shift(first: int, least: float) -> tuple[float, int]:
-        """The shift that serves the most windows from `first` on, and the first it fails."""
-        low, high, end = min(max(lows[first], least), highs[first]), highs[first], first + 1
-        while end < len(rows) and lows[end] <= high and highs[end] >= low:
-            low, high = max(low, lows[end]), min(high, highs[end])
-            end += 1
-        return (low + high) / 2, end
-
-    start_ms = tempo.start_ms
-    if grid.round_start_ms and not all(
-        low <= 0 <= high for low, high in zip(lows, highs, strict=True)
-    ):
-        # The author's offset stands unless moving it saves every bend, or the first note needs it.
-        wanted, end = lasting_shift(0, -inf)
-        if end == len(rows) or not lows[0] <= 0 <= highs[0]:
-            start_ms = grid.round_start_ms(start_ms + wanted)
-
-    shift = start_ms - tempo.start_ms
-    changes = {change.row: change for change in tempo.changes}
-    for index, row in enumerate(rows):
-        if lows[index] <= shift <= highs[index] or not row:
-            continue
-        before = rows[index - 1] if index else 0.0
-        room = _moving_ms(tempo, before, row)
-        fastest = (row - before) * row_length(grid.max_bpm)
-        wanted, _ = lasting_shift(index, shift - room + max(fastest, _LEAST_GAP_MS))
-        shift += _stretch(tempo, changes, before, row, wanted - shift, grid)
-    return replace(tempo, changes=_without_repeats(list(changes.values())), start_ms=start_ms)
-
-
-def _pieces(tempo: TempoMap, first: float, last: float) -> list[tuple[float, float, float]]:
-    """`(from row, to row, row length)` for each even run between two rows, the last run first."""
-    pieces = []
-    while last > first:
-        segment = tempo.segment_at_row(last - 1e-6)
-        pieces.append((max(segment.row, first), last, segment.row_ms))
-        last = pieces[-1][0]
-    return pieces
-
-
-def _moving_ms(tempo: TempoMap, first: float, last: float) -> float:
-    return sum((end - start) * row_ms for start, end, row_ms in _pieces(tempo, first, last))
-
-
-def _stretch(
-    tempo: TempoMap,
-    changes: dict[float, TempoChange],
-    first: float,
-    last: float,
-    by_ms: float,
-    grid: Grid,
-) -> float:
-    """Make the rows before `last` take `by_ms` longer, and return what rounding left of that.
-
-    As few whole beats are bent as keep the tempo within double or half, and none before `first`.
-    """
-    needed_ms, span_ms = 2 * abs(by_ms), 0.0
-    bent = []
-    for start, end, row_ms in _pieces(tempo, first, last):
-        if row_ms and span_ms < needed_ms:
-            beats = ceil((needed_ms - span_ms) / (row_ms * ROWS_PER_BEAT))
-            from_row = max(start, end - beats * ROWS_PER_BEAT)
-            bent.append((from_row, end, row_ms))
-            span_ms += (end - from_row) * row_ms
-    gained = 0.0
-    for start, end, row_ms in bent:
-        bpm = grid.bpm(row_length(row_ms * max(1 + by_ms / span_ms, 1e-9)))
-        changes.setdefault(end, tempo.segment_at_row(end).change._replace(row=end))
-        changes[start] = TempoChange(start, bpm, tempo.segment_at_row(start).change.meter)
-        gained += (end - start) * (row_length(bpm) - row_ms)
-    return gained

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -35,6 +35,8 @@ class Lyrics:
 
     lines: tuple[LyricLine, ...] = ()
     path: str = ""
+    # The bytes of the .lrc that was found beside the chart, which may be copied as it is.
+    data: bytes = field(default=b"", compare=False, repr=False)
 
     def __bool__(self) -> bool:
         return bool(self.lines)

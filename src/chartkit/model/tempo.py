@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, floor, inf
-from typing import NamedTuple, TypeVar
+from math import ceil, floor, inf, nextafter
+from typing import NamedTuple
+
+from chartkit.model.piecewise import Piecewise
 
 ROWS_PER_BEAT = 48
 ROWS_PER_STEP = 12
@@ -16,8 +18,6 @@ ROWS_PER_MEASURE = 192
 DEFAULT_BPM = 120.0
 # Charts use a tempo this fast to skip rows, not to count beats.
 INSTANT_BPM = 100_000.0
-
-_T = TypeVar("_T")
 
 
 def row_length(bpm: float) -> float:
@@ -147,15 +147,56 @@ class TempoMap:
 
     @cached_property
     def _rows(self) -> list[float]:
-        return [*(segment.row for segment in self.segments), inf]
+        return [segment.row for segment in self.segments]
 
     @cached_property
     def _arrivals(self) -> list[float]:
-        return [*(segment.arrive_ms for segment in self.segments), inf]
+        return [segment.arrive_ms for segment in self.segments]
 
     @cached_property
-    def _is_plain(self) -> bool:
-        return len(self.changes) == 1 and not (self.stops or self.delays or self.warps)
+    def _times_of_rows(self) -> Piecewise:
+        line = Piecewise(0, self.start_ms, row_length(self.changes[0].bpm))
+        for (row, _, hit_ms, leave_ms, row_ms, change), before in self._with_previous():
+            if before and change.restart_ms is not None and change.row == row and before.row_ms:
+                # The rows of a beat that was cut short are all at the restart.
+                reached = before.row + (change.restart_ms - before.leave_ms) / before.row_ms
+                line.add(max(reached, nextafter(before.row, inf)), change.restart_ms)
+            if hit_ms != leave_ms:
+                line.add(row, hit_ms)
+            line.add(row if hit_ms == leave_ms else nextafter(row, inf), leave_ms, row_ms, row)
+        return line
+
+    def _rows_of_times(self, rounding: bool) -> Piecewise:
+        """With `rounding`, the floor of the result is the whole row that is nearest in time."""
+        half = 0.5 if rounding else 0.0
+        line = Piecewise(self.start_ms, half, 1 / row_length(self.changes[0].bpm))
+        for (row, arrive_ms, _, leave_ms, row_ms, _), before in self._with_previous():
+            if before and before.row_ms:
+                # Rows run up to this one and wait, where a restart comes a little late.
+                reach_ms = before.leave_ms + (row - before.row) * before.row_ms
+                if rounding and row % 1 == 0:
+                    reached = min(before.row + (arrive_ms - before.leave_ms) / before.row_ms, row)
+                    last_ms = (
+                        before.leave_ms + (ceil(reached - 1e-6) - 1 - before.row) * before.row_ms
+                    )
+                    reach_ms = max((last_ms + min(arrive_ms, reach_ms)) / 2, before.leave_ms)
+                line.add(min(reach_ms, arrive_ms), row + half)
+            if leave_ms > arrive_ms or not row_ms:
+                line.add(arrive_ms, row + half)
+            if row_ms:
+                line.add(leave_ms, row + half, 1 / row_ms)
+        return line
+
+    def _with_previous(self) -> Iterable[tuple[Segment, Segment | None]]:
+        return zip(self.segments, (None, *self.segments), strict=False)
+
+    @cached_property
+    def _exact_rows(self) -> Piecewise:
+        return self._rows_of_times(rounding=False)
+
+    @cached_property
+    def _whole_rows(self) -> Piecewise:
+        return self._rows_of_times(rounding=True)
 
     def segment_at_row(self, row: float) -> Segment:
         return self.segments[max(bisect_right(self._rows, row) - 1, 0)]
@@ -169,54 +210,27 @@ class TempoMap:
 
     def time_at(self, row: float) -> float:
         """The audio time at which a note on `row` is played."""
-        after = bisect_right(self._rows, row)
-        if not after:
-            return self.start_ms + row * row_length(self.changes[0].bpm)
-        first_row, _, hit_ms, leave_ms, row_ms, _ = self.segments[after - 1]
-        if row == first_row:
-            return hit_ms
-        time_ms, limit = leave_ms + (row - first_row) * row_ms, self._arrivals[after]
-        return time_ms if time_ms < limit else limit
+        return self._times_of_rows(row)
+
+    def times_at(self, rows: Sequence[float]) -> list[float]:
+        return self._times_of_rows.many(rows)
 
     def row_at(self, time_ms: float) -> float:
         """The fractional row at an audio time. At the instant of a warp, that is its far end."""
-        after = bisect_right(self._arrivals, time_ms)
-        if not after:
-            return (time_ms - self.start_ms) / row_length(self.changes[0].bpm)
-        first_row, _, _, leave_ms, row_ms, _ = self.segments[after - 1]
-        if time_ms <= leave_ms or not row_ms:
-            return first_row
-        row, limit = first_row + (time_ms - leave_ms) / row_ms, self._rows[after]
-        return row if row < limit else limit
+        return self._exact_rows(time_ms)
 
     def nearest_row(self, time_ms: float) -> int:
-        """The whole row closest in time, which may be the one that restarts the beat."""
-        exact = self.row_at(time_ms)
-        row = floor(exact + 0.5)
-        after = bisect_right(self._arrivals, time_ms)
-        if after and self._arrivals[after] - time_ms < (
-            abs(exact - row) * self.segments[after - 1].row_ms
-        ):
-            row = floor(self._rows[after] + 0.5)
-        if self.warps and self.is_skipped(row):  # The far end of the warp has the same time.
-            return nearest(self.row_at(self.time_at(row)))
-        return row
-
-    def times_at(self, rows: Sequence[float]) -> list[float]:
-        """`time_at` for many rows at once."""
-        if self._is_plain:
-            start_ms, row_ms = self.start_ms, self.segments[0].row_ms
-            return [start_ms + row * row_ms for row in rows]
-        distinct = set(rows)
-        return _spread(dict(zip(distinct, map(self.time_at, distinct), strict=True)), rows)
+        """The playable row closest in time, which may be the one that restarts the beat."""
+        return self.nearest_rows((time_ms,))[0]
 
     def nearest_rows(self, times_ms: Sequence[float]) -> list[int]:
-        """`nearest_row` for many times at once."""
-        if self._is_plain:
-            start_ms, row_ms = self.start_ms, self.segments[0].row_ms
-            return [floor((time_ms - start_ms) / row_ms + 0.5) for time_ms in times_ms]
-        distinct = set(times_ms)
-        return _spread(dict(zip(distinct, map(self.nearest_row, distinct), strict=True)), times_ms)
+        rows = self._whole_rows.floors(times_ms)
+        if self.warps:  # The far end of a warp has the same time as the rows that it skips.
+            ends = {
+                r: nearest(self.row_at(self.time_at(r))) for r in set(rows) if self.is_skipped(r)
+            }
+            return [ends.get(row, row) for row in rows]
+        return rows
 
     def step_at(self, time_ms: float) -> float:
         return self.row_at(time_ms) / ROWS_PER_STEP
@@ -325,7 +339,3 @@ def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float
 
 def _row(item: tuple[float, *tuple[object, ...]]) -> float:
     return item[0]
-
-
-def _spread(table: dict[float, _T], keys: Sequence[float]) -> list[_T]:
-    return list(map(table.__getitem__, keys))

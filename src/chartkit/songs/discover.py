@@ -9,20 +9,20 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 from chartkit import limits
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.source import ReadOptions, Source, Tree
-from chartkit.songs.trees import DiskTree, Place, ZipTree, is_inside
+from chartkit.formats.source import ReadOptions, Source
+from chartkit.songs.gather import Group, gather
+from chartkit.songs.suffixes import archive_suffixes, suffix_of
+from chartkit.songs.trees import DiskTree, Place, ZipTree
 
-LYRICS_FORMAT = "lrc"
-_LYRICS_FILE = re.compile(r"(?is).+\.e?lrc")
 _LAYOUT_FOLDERS = ("data", "songs", "charts")
-_MENTIONED = re.compile(r'(?i)([^\n:;"/\\]{1,200})\.(?:e?lrc|ogg|mp3|wav|flac|opus)\b')
+# What macOS adds to archives, version control, and our own unfinished output.
+_PASSED_OVER = ("._", "__MACOSX", ".git", ".chartkit-")
 
 
 @dataclass(frozen=True)
@@ -48,20 +48,6 @@ class Found:
         ]
 
 
-@cache
-def archive_suffixes() -> frozenset[str]:
-    return frozenset({".zip", ".olz", *(f.archive for f in registry.all_formats().values())} - {""})
-
-
-@cache
-def chart_suffixes() -> frozenset[str]:
-    return frozenset(s for record in registry.all_formats().values() for s in record.suffixes)
-
-
-def suffix_of(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
-
-
 def find_songs(
     path: str | os.PathLike[str],
     format: str | None = None,
@@ -75,7 +61,9 @@ def find_songs(
     """
     given = os.fspath(path)
     forced = registry.format_named(format) if format else None
-    search = _Search(forced, options or ReadOptions(), exclude, time.monotonic_ns())
+    search = _Search(
+        forced, options or ReadOptions(), exclude and os.path.abspath(exclude), time.monotonic_ns()
+    )
     search.options.check()
     if os.path.lexists(given) or not re.search(r"[*?]", given):
         matches = [given]
@@ -135,72 +123,42 @@ class _Search:
         try:
             tree = place.open()
             limits.check(len(trail), limits.FOLDER_DEPTH, "folders deep", tree.label(folder))
-            listed = sorted(tree.entries(folder).items())
+            entries = sorted(tree.entries(folder).items())
         except ChartkitError as error:
             yield _failed(error)
             return
-        # Names like these are what macOS adds to archives, and our own unfinished output.
-        listed = [
-            (n, is_dir)
-            for n, is_dir in listed
-            if not n.startswith(("._", ".chartkit-", ".git", "__MACOSX"))
-        ]
-        names = [name for name, is_folder in listed if not is_folder]
+        entries = [entry for entry in entries if not entry[0].startswith(_PASSED_OVER)]
+        warnings = tree.warnings if isinstance(tree, ZipTree) else ()
+        names = [name for name, is_folder in entries if not is_folder]
         for found in self._survey(place, folder, names, trail, exact=False):
-            ignored = tree.ignored if isinstance(tree, ZipTree) else []
-            warning = f"{tree.label('')}: ignored {len(ignored)} entries that point outside it"
-            warnings = (*found.warnings, warning) if ignored else found.warnings
             yield replace(found, mirror=found.mirror[top:] or found.mirror, warnings=warnings)
-        for name, is_folder in listed:
-            path = posixpath.join(folder, name)
-            if is_folder and isinstance(tree, DiskTree) and tree.is_link(path):
-                if not is_inside(tree.label(path), tree.label("")):
-                    yield _failed(
-                        ReadError(
-                            "this is a link to outside the source, so it was not read",
-                            tree.label(path),
-                        )
-                    )
-            elif is_folder and not self._is_excluded(tree, path):
-                # An archive often holds one folder that only repeats its name, or is a number.
-                wrapper = bool(place.archives) and not folder and len(listed) == 1
-                same = wrapper and (name.isdigit() or name == trail[-1])
-                yield from self._walk(place, path, trail if same else (*trail, name), top)
-            elif not is_folder and suffix_of(name) in archive_suffixes():
-                inner = place._replace(archives=(*place.archives, path))
-                yield from self._walk(inner, "", (*trail, os.path.splitext(name)[0]), top)
 
-    def _is_excluded(self, tree: Tree, path: str) -> bool:
-        on_disk = bool(self.exclude) and isinstance(tree, DiskTree)
-        return on_disk and os.path.abspath(tree.label(path)) == os.path.abspath(self.exclude)
+        for name, is_folder in entries:
+            path = posixpath.join(folder, name)
+            if not is_folder:
+                if suffix_of(name) in archive_suffixes():
+                    inner = place._replace(archives=(*place.archives, path))
+                    yield from self._walk(inner, "", (*trail, os.path.splitext(name)[0]), top)
+            elif not isinstance(tree, DiskTree):
+                # An archive often holds one folder that only repeats its name, or is a number.
+                wraps = not folder and len(entries) == 1 and (name.isdigit() or name == trail[-1])
+                yield from self._walk(place, path, trail if wraps else (*trail, name), top)
+            elif tree.is_link(path):
+                try:  # What a link inside the tree leads to is found where it really is.
+                    tree.checked(path)
+                except ChartkitError as error:
+                    yield _failed(error)
+            elif os.path.abspath(tree.label(path)) != self.exclude:
+                yield from self._walk(place, path, (*trail, name), top)
 
     def _survey(
         self, place: Place, folder: str, names: Sequence[str], trail: tuple[str, ...], exact: bool
     ) -> Iterator[Found]:
-        """The songs that `names` make up. `exact`: the file was named, so it must be a chart."""
         tree = place.open()
-        songs: dict[tuple[str, str], _Song] = {}
-        for name in names:
-            source = Source(tree, posixpath.join(folder, name), self.options)
-            if not exact and source.suffix not in chart_suffixes():
-                continue
-            try:
-                record = self._format_of(source, exact)
-                if record is None:
-                    continue
-                key = record.song_key(source)
-                song = _Song(record, key, [source.path], _lyric_stems(source))
-                song = songs.setdefault(
-                    (record.family, key if record.one_chart_a_file else name), song
-                )
-                if song.paths[0] != source.path:
-                    song.paths.append(source.path)
-                    song.lyric_stems += _lyric_stems(source)
-            except ChartkitError as error:
-                yield _failed(error)
-
-        kept = _with_lyrics(_without_hidden(list(songs.values())), tree, folder)
-        for song in kept:
+        sources = (Source(tree, posixpath.join(folder, name), self.options) for name in names)
+        songs, errors = gather(sources, self.forced, exact)
+        yield from map(_failed, errors)
+        for song in songs:
             up = song.format.reach(_folder_names(place, folder))
             found = Found(
                 place,
@@ -210,88 +168,19 @@ class _Search:
                 self.options,
                 song.lyrics,
                 tuple(song.hidden),
-                _mirror(song, trail, up, alone=len(kept) == 1),
+                _mirror(song, trail, up, alone=len(songs) == 1),
             )
             yield _reaching(found, up - len(Path(folder).parts))
 
-    def _format_of(self, source: Source, exact: bool) -> Format | None:
-        if exact:
-            return self.forced or registry.detect(source)
-        if self.forced and source.suffix not in self.forced.suffixes:
-            return None
-        if any(record.companion(source) for record in registry.formats_with_suffix(source.suffix)):
-            return None
-        record = registry.recognise(source)
-        return None if self.forced and record and record.family != self.forced.family else record
 
-
-@dataclass
-class _Song:
-    format: Format
-    key: str
-    paths: list[str]
-    lyric_stems: list[str]
-    lyrics: str = ""
-    hidden: tuple[str, ...] = ()
-
-    @property
-    def stem(self) -> str:
-        return posixpath.splitext(self.paths[0])[0].casefold()
-
-
-def _without_hidden(songs: list[_Song]) -> list[_Song]:
-    """Drop each file that its game would pass over for another of the same song."""
-    by_mark = {
-        (s.format.name, mark): s for s in songs for mark in (("key", s.key), ("stem", s.stem))
-    }
-    kept = []
-    for song in songs:
-        marks = ((song.format.hidden_by, mark) for mark in (("stem", song.stem), ("key", song.key)))
-        if winner := next(filter(None, map(by_mark.get, marks)), None):
-            winner.hidden += tuple(song.paths)
-        else:
-            kept.append(song)
-    return kept
-
-
-def _lyric_stems(source: Source) -> list[str]:
-    """What an .lrc of this chart may be called: as the chart says, as it is, or as its audio is."""
-    if not source.matching(_LYRICS_FILE):
-        return []
-    mentions = sorted(
-        _MENTIONED.finditer(source.head), key=lambda m: not m[0].lower().endswith("lrc")
-    )
-    named = [match[1].strip() for match in mentions]
-    cuts = [source.stem[: match.start()] for match in re.finditer(r" [(\[]", source.stem)]
-    first = named[:1] if mentions and mentions[0][0].lower().endswith("lrc") else []
-    return [stem.casefold() for stem in (*first, source.stem, *reversed(cuts), *named)]
-
-
-def _with_lyrics(songs: list[_Song], tree: Tree, folder: str) -> list[_Song]:
-    """Give each chart its .lrc. Only those that belong to no chart stay songs of their own."""
-    files = {os.path.splitext(n)[0].casefold(): n for n in tree.matching(folder, _LYRICS_FILE)}
-    for song in songs:
-        if song.format.name != LYRICS_FORMAT:
-            name = next(filter(None, map(files.get, song.lyric_stems)), "")
-            song.lyrics = name and posixpath.join(folder, name)
-    taken = {song.lyrics for song in songs}
-    return [song for song in songs if song.paths[0] not in taken]
-
-
-def _mirror(song: _Song, trail: tuple[str, ...], up: int, alone: bool) -> tuple[str, ...]:
+def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[str, ...]:
     """A song alone in its folder takes that folder's place. Others get one each, inside it.
 
     The folders of a game's fixed layout, such as a mod's `data`, are not part of the song's path.
     """
-    kept = [
-        name
-        for at, name in enumerate(trail)
-        if not at or at < len(trail) - up or name.lower() not in _LAYOUT_FOLDERS
-    ]
-    if alone and kept:
-        return tuple(kept)
-    stem = posixpath.splitext(posixpath.basename(song.paths[0]))[0]
-    return (*kept, stem.rpartition(" [")[0] or stem)
+    fixed = max(len(trail) - up, 1)
+    kept = (*trail[:fixed], *(n for n in trail[fixed:] if n.lower() not in _LAYOUT_FOLDERS))
+    return kept if alone and kept else (*kept, song.stem.rpartition(" [")[0] or song.stem)
 
 
 def _folder_names(place: Place, folder: str) -> tuple[str, ...]:

@@ -13,12 +13,10 @@ from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.source import ReadOptions, Source
 from chartkit.model import Fault, Lyrics, Notice, Song
-from chartkit.songs.discover import LYRICS_FORMAT, Found, find_songs
+from chartkit.songs.discover import Found, find_songs
+from chartkit.songs.gather import LYRICS_FORMAT
+from chartkit.songs.suffixes import AUDIO_FILE, AUDIO_SUFFIXES
 from chartkit.songs.trees import Place
-
-AUDIO_SUFFIXES = (".ogg", ".mp3", ".wav", ".flac", ".opus", ".oga", ".aiff", ".m4a")
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
-_AUDIO_FILE = re.compile("(?is).+(" + "|".join(map(re.escape, AUDIO_SUFFIXES)) + ")")
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def read_source(found: Found, source: Source) -> Song:
 
 def _audio(song: Song, source: Source, folder: SongFolder) -> str:
     """The audio that the game would play, where the chart names none or a wrong one."""
-    if not source.matching(_AUDIO_FILE) or folder.find(song.audio, AUDIO_SUFFIXES):
+    if not source.matching(AUDIO_FILE) or folder.find(song.audio, AUDIO_SUFFIXES):
         return song.audio
     if not song.audio and is_keysounded(song):
         return ""
@@ -67,9 +65,7 @@ def _audio(song: Song, source: Source, folder: SongFolder) -> str:
         rivals = source.matching(re.compile(f"(?is).+{re.escape(source.suffix)}"))
         if len(rivals) <= 1:
             samples = {name.casefold() for chart in song.charts for name in chart.samples}
-            names = (
-                name for name in source.matching(_AUDIO_FILE) if name.casefold() not in samples
-            )
+            names = (name for name in source.matching(AUDIO_FILE) if name.casefold() not in samples)
             return next(names, song.audio)
     return song.audio
 
@@ -99,8 +95,8 @@ def load_found(found: Found) -> Song:
     lyrics = next((each.lyrics for each in (song, *others) if each.lyrics), song.lyrics)
     if found.lyrics and not lyrics:
         try:
-            beside = registry.read(found.sources([found.lyrics])[0], LYRICS_FORMAT)
-            lyrics = beside.lyrics
+            (beside,) = found.sources([found.lyrics])
+            lyrics = replace(registry.read(beside, LYRICS_FORMAT).lyrics, data=beside.data)
         except ChartkitError as error:
             message = f"the lyrics were left out: {error.message}"
             notices.append(Notice(Fault.SKIPPED, message, error.position, path=error.path))

@@ -71,7 +71,7 @@ class DiskTree(Tree):
 
 
 class ZipTree(ListedTree):
-    """An archive, read in place. `ignored` are entries that point out of it, and links."""
+    """An archive, read in place. Entries that point out of it, and links, are left out."""
 
     def __init__(self, parent: Tree, path: str) -> None:
         import zipfile
@@ -85,17 +85,19 @@ class ZipTree(ListedTree):
         unpacked = sum(info.file_size for info in entries)
         limits.check(unpacked, limits.UNPACKED_BYTES, "bytes unpacked", self._label)
 
-        self.ignored: list[str] = []
+        ignored = 0
         self._files: dict[str, ZipInfo] = {}
         for name, info in zip(_names(entries), entries, strict=True):
             parts = [part for part in name.replace("\\", "/").split("/") if part != "."]
             is_link = info.external_attr >> 16 & _MODE_MASK == _LINK_MODE
             if is_link or not parts or not parts[0] or ".." in parts or parts[0][1:] == ":":
-                self.ignored.append(name)
+                ignored += 1
             elif parts[-1]:
                 limits.check(len(parts), limits.FOLDER_DEPTH, "folders deep", self._label)
                 self._files["/".join(filter(None, parts))] = info
         super().__init__(self._files)
+        warning = f"{self._label}: ignored {ignored} entries that point outside it"
+        self.warnings = (warning,) if ignored else ()
 
     @contextmanager
     def _unpacking(self, label: str) -> Iterator[None]:

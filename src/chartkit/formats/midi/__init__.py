@@ -13,7 +13,7 @@ FORMATS = (
         package=__name__,
         suffixes=(".mid", ".midi", ".kar"),
         sniff=lambda source: header_at(source) >= 0 and not has_frets(source),
-        keeps=Feature.SIDES | Feature.METERS | Feature.LABELS | Feature.LYRICS,
+        keeps=Feature.SIDES | Feature.UNSIDED | Feature.METERS | Feature.LABELS | Feature.LYRICS,
         keys=range(1, MAX_KEYS + 1),
         audio=AUDIO,
         encoding=None,

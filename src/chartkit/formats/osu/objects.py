@@ -48,43 +48,51 @@ def read_objects(
     """Every object as a note. With no `keys`, as in the other modes, all are in lane 0."""
     lanes = _Lanes(keys, whole=document.version < 128)
     shift_ms, tap, hold = document.shift_ms, Kind.TAP, Kind.HOLD
+
+    def read_rest(rest: str, time_ms: float) -> tuple[Kind, float, Detail | None]:
+        """What follows an object's time: its kind, its end and its sounds."""
+        type_bits, hit_sound, *fields = rest.partition("//")[0].split(",")
+        bits, sample = int(type_bits), fields[0] if fields else ""
+        if bits & CIRCLE:
+            kind, end_ms = tap, time_ms
+        elif bits & SLIDER:
+            kind, end_ms = hold, time_ms + _slider_ms(fields, time_ms, timing, slider_multiplier)
+            sample = "".join(fields[5:6])
+        elif bits & SPINNER:
+            end_ms, sample = number(sample) + shift_ms, "".join(fields[1:2])
+            long = end_ms - time_ms >= _SHORTEST_SPINNER_MS
+            kind, end_ms = (hold, end_ms) if long else (tap, time_ms)
+        elif bits & HOLD:
+            end, _, sample = sample.partition(":")
+            kind, end_ms = hold, float(end) + shift_ms if end.strip() else time_ms
+        else:
+            raise ValueError(bits)
+        if not end_ms <= LARGEST:
+            raise ValueError(end_ms)
+        detail = _detail(hit_sound, sample)
+        if detail and detail.sample and not detail.volume:
+            detail = detail._replace(volume=_volume_at(timing, end_ms))
+        elif bits & CIRCLE:
+            circles[rest] = detail
+        return kind, end_ms if end_ms > time_ms else time_ms, detail
+
+    # Most objects are circles that end in one of a few ways, and each way is read only once.
+    circles: dict[str, Detail | None] = {}
     notes: list[TimedNote] = []
     for line_number, line in document.raw("HitObjects"):
-        if "/" in line:
-            line = line.partition("//")[0]
-        fields = line.split(",")
         try:
-            time_ms, bits = float(fields[2]) + shift_ms, int(fields[3])
-            sample = fields[5] if len(fields) > 5 else NO_SAMPLE
-            if bits & CIRCLE:
-                kind, end_ms = tap, time_ms
-            elif bits & SLIDER:
-                length_ms = _slider_ms(fields, time_ms, timing, slider_multiplier)
-                kind, end_ms = hold, time_ms + length_ms
-                sample = fields[10] if len(fields) > 10 else NO_SAMPLE
-            elif bits & SPINNER:
-                end_ms = number(sample) + shift_ms
-                long = end_ms - time_ms >= _SHORTEST_SPINNER_MS
-                kind, end_ms = (hold, end_ms) if long else (tap, time_ms)
-                sample = fields[6] if len(fields) > 6 else NO_SAMPLE
-            elif bits & HOLD:
-                end, _, sample = sample.partition(":") if len(fields) > 5 else ("", "", "")
-                kind, end_ms = hold, float(end) + shift_ms if end.strip() else time_ms
-                if end_ms < time_ms:
-                    end_ms = time_ms
+            x, _, time, rest = line.split(",", 3)
+            time_ms = float(time) + shift_ms
+            if not -LARGEST <= time_ms <= LARGEST:
+                raise ValueError(time)
+            if rest in circles:
+                notes.append((time_ms, lanes[x], tap, time_ms, circles[rest], line_number))
             else:
-                raise ValueError(bits)
-            if not -LARGEST <= time_ms <= end_ms <= LARGEST:
-                raise ValueError(time_ms)
-            detail = None
-            if sample != NO_SAMPLE or fields[4] != "0":
-                detail = _detail(fields[4], sample)
-                if detail and detail.sample and not detail.volume:
-                    detail = detail._replace(volume=_volume_at(timing, end_ms))
-            notes.append((time_ms, lanes[fields[0]], kind, end_ms, detail, line_number))
+                kind, end_ms, detail = read_rest(rest, time_ms)
+                notes.append((time_ms, lanes[x], kind, end_ms, detail, line_number))
         except (ValueError, IndexError):
-            if line.strip():
-                message = f"not a hit object: {line.strip()[:60]}"
+            if line := line.partition("//")[0].strip():
+                message = f"not a hit object: {line[:60]}"
                 notices.append(Notice(Fault.SKIPPED_NOTE, message, line_number))
     return notes
 
@@ -110,8 +118,8 @@ def _slider_ms(fields: list[str], time_ms: float, timing: Timing, multiplier: fl
     green = timing.greens[after - 1] if after else None
     in_force = green and (green.time_ms >= red.time_ms or red.time_ms > time_ms)
     velocity = max(green.multiplier, 0.1) if green and in_force else 1.0
-    length = max(number(fields[7], _LARGEST_X), 0) if len(fields) > 7 else 0.0
-    return max(int(fields[6]), 1) * length / (100 * multiplier * velocity) * 60_000 / red.bpm
+    length = max(number(fields[2], _LARGEST_X), 0) if len(fields) > 2 else 0.0
+    return max(number(fields[1]), 1) * length / (100 * multiplier * velocity) * 60_000 / red.bpm
 
 
 def object_lines(notes: list[Note], keys: int, whole_ms: Callable[[float], int]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from operator import itemgetter
 
 from chartkit.formats._redlines import tempo_from_reds, track_from_lines
 from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile, event_files
@@ -40,9 +41,9 @@ def read(source: Source) -> Song:
     timed = read_objects(
         document, keys, timing, setting("SliderMultiplier", 1.4, 0.4, 3.6), notices
     )
-    tempo = tempo_from_reds(timing.reds, sorted([note[0] for note in timed]))
+    tempo = tempo_from_reds(timing.reds, sorted(map(itemgetter(0), timed)))
     notes = notes_from_times(tempo, timed)
-    end_ms = max([note[3] for note in timed], default=0.0)
+    end_ms = max(map(itemgetter(3), timed), default=0.0)
 
     background, sounds = _events(document, notices)
     neighbours = source.matching(_HIT_SOUND_FILE)

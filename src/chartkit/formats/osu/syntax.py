@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 LARGEST = 2**31 - 1
 _LATEST_STABLE = 14
@@ -53,9 +54,8 @@ class Document:
         self.spans.append((name, header + 1, len(self.lines)))
 
     def raw(self, section: str) -> Iterator[tuple[int, str]]:
-        for name, first, last in self.spans:
-            if name == section:
-                yield from enumerate(self.lines[first - 1 : last], first)
+        spans = ((first, last) for name, first, last in self.spans if name == section)
+        return chain.from_iterable(enumerate(self.lines[a - 1 : b], a) for a, b in spans)
 
     def entries(self, section: str) -> Iterator[tuple[int, str]]:
         """The numbered lines of a section, less blanks and comments."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from chartkit.formats._text import one_line
 
-_SPECIAL = re.compile(r"//[^\n]*|\\.?|[#:;]", re.DOTALL)
+# A comment, an escape, or one of "#:;". Starting with a set of characters makes the search quick.
+_SPECIAL = re.compile(r"[#:;\\/](?:(?<=/)/[^\n]*|(?<=\\).?|(?<!/))", re.DOTALL)
 _NUMBER = re.compile(r"\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
 
 

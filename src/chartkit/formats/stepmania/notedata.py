@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property, reduce
-from itertools import accumulate
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import accumulate, compress
 from math import gcd
+from operator import add
 
 from chartkit.formats.stepmania.msd import number
 from chartkit.model import Detail, Fault, Kind
@@ -23,7 +23,11 @@ SECOND_PLAYER = "Player 2"
 
 # A cell is one character or a pump fork's {2|n|1|0}; an attack and a keysound may follow.
 _CELL = re.compile(r"(\{.\|[^{}]{0,20}\}|.)(?:\{[^{}|]{0,200}\})?(?:\[([^\[\]]{0,20})\])?")
-_LINE_COUNTS = (4, 8, 12, 16, 24, 32, 48, 64, 192)
+# For notes that are some number of rows apart, the widest line spacing that the editor writes.
+_ROWS_A_LINE = {
+    spacing: next(step for step in (48, 24, 16, 12, 8, 6, 4, 3, 1) if spacing % step == 0)
+    for spacing in range(1, ROWS_PER_MEASURE + 1)
+}
 
 Cell = tuple[int, str, Detail | None]
 
@@ -51,6 +55,11 @@ class _Lines(dict[str, tuple[Cell, ...]]):
                 cells.append((lane, char, detail))
         self[line] = found = tuple(cells)
         return found
+
+
+@lru_cache(maxsize=64)
+def _line_rows(count: int) -> list[int]:
+    return [round(ROWS_PER_MEASURE * at / count) for at in range(count)]
 
 
 class Part:
@@ -86,13 +95,11 @@ class Part:
         crowded = False
         tap = Kind.TAP
         for index, measure in enumerate(self.measures):
-            lines = list(filter(None, map(str.strip, measure.split("\n"))))
+            lines = list(map(table.__getitem__, filter(None, map(str.strip, measure.split("\n")))))
             count, base = len(lines), index * ROWS_PER_MEASURE
             crowded = crowded or count > ROWS_PER_MEASURE
-            for at, cells in enumerate(map(table.__getitem__, lines)):
-                if not cells:
-                    continue
-                row = base + round(ROWS_PER_MEASURE * at / count)
+            for row, cells in compress(zip(_line_rows(count), lines, strict=True), lines):
+                row += base
                 for lane, char, detail in cells:
                     if char == "1" and lane not in heads:
                         notes.append((row, lane, tap, row, detail, 0))
@@ -122,23 +129,35 @@ class Part:
         return kept, sounds, faults
 
 
-def render(cells: Iterable[tuple[int, int, str]], keys: int) -> list[str]:
-    """The text of each measure for `(row, lane, cell)`, in the fewest lines that hold it."""
-    empty = "0" * keys
-    rows: dict[int, list[str]] = {}
-    for row, lane, cell in cells:
-        if row not in rows:
-            rows[row] = ["0"] * keys
-        rows[row][lane] = cell
-    filled: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for row, line in rows.items():
-        filled[row // ROWS_PER_MEASURE][row % ROWS_PER_MEASURE] = "".join(line)
-    measures = ["\n".join(["", *[empty] * _LINE_COUNTS[0], ""])] * (max(filled, default=0) + 1)
-    for index, measure in filled.items():
-        spacing = reduce(gcd, measure, ROWS_PER_MEASURE)
-        count = next(n for n in _LINE_COUNTS if spacing % (ROWS_PER_MEASURE // n) == 0)
-        lines, step = [empty] * count, ROWS_PER_MEASURE // count
-        for row, text in measure.items():
-            lines[row // step] = text
-        measures[index] = "\n".join(["", *lines, ""])
-    return measures
+def render(rows: list[int], lanes: list[int], cells: list[str], keys: int) -> list[str]:
+    """The text of each measure for those cells, in the fewest lines that hold it."""
+    used = set(rows)
+    spacings = [ROWS_PER_MEASURE] * (max(used, default=0) // ROWS_PER_MEASURE + 1)
+    for row in used:
+        if row % spacings[row // ROWS_PER_MEASURE]:
+            spacings[row // ROWS_PER_MEASURE] = gcd(spacings[row // ROWS_PER_MEASURE], row)
+    steps = list(map(_ROWS_A_LINE.__getitem__, spacings))
+
+    # Empty measures are laid out first, and each cell is then set in its place.
+    line = b"0" * keys + b"\n"
+    blanks = [b"\n" + line * (ROWS_PER_MEASURE // step) for step in steps]
+    starts = list(accumulate((len(blank) + 1 for blank in blanks), initial=1))
+    line_starts = {
+        row: starts[row // ROWS_PER_MEASURE]
+        + row % ROWS_PER_MEASURE // steps[row // ROWS_PER_MEASURE] * len(line)
+        for row in used
+    }
+    places = list(map(add, map(line_starts.__getitem__, rows), lanes))
+    text = bytearray(b",".join(blanks))
+    chars = "".join(cells)
+    simple = len(chars) == len(cells)
+    for place, char in zip(
+        places, (chars if simple else "".join(c[0] for c in cells)).encode(), strict=True
+    ):
+        text[place] = char
+    if simple:
+        return text.decode().split(",")
+    spelled = list(text.decode())
+    for place, cell in zip(places, cells, strict=True):
+        spelled[place] = cell
+    return "".join(spelled).split(",")

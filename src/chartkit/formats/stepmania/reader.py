@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from chartkit import limits
 from chartkit.formats.source import Source
@@ -171,7 +172,7 @@ def _chart(
     description = fields.get("DESCRIPTION", "")
     meter = int(number(fields.get("METER") or "1"))
     slot = slot_of(fields.get("DIFFICULTY", ""), description, meter, ssc)
-    end_ms = tempo.time_at(max([note[3] for note in placed], default=0))
+    end_ms = tempo.time_at(max(map(itemgetter(3), placed), default=0))
     chart = Chart(
         keys=keys,
         notes=notes_from_rows(tempo, placed),

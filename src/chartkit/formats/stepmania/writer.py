@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from operator import itemgetter, ne
 
 from chartkit.formats._text import decimal, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
@@ -204,10 +206,7 @@ def _note_data(
     """The note data, or None if the file's own still stands."""
     chart = laid.chart
     players = ("", SECOND_PLAYER) if file and len(file.parts) > 1 else (None,)
-    parts = [
-        render_measures(_cells(chart, laid.placed, player, keysounds), chart.keys)
-        for player in players
-    ]
+    parts = [_measures(chart, laid.placed, player, keysounds) for player in players]
     if not file or renumbered or file.original.keys != chart.keys:
         return "&".join(",".join(measures) for measures in parts)
 
@@ -219,7 +218,7 @@ def _note_data(
     rows = Placed([note.row for note in was.notes], [note.end_row for note in was.notes])
     changed = False
     for measures, player, stored in zip(parts, players, file.parts, strict=True):
-        before = render_measures(_cells(was, rows, player, keysounds), was.keys)
+        before = _measures(was, rows, player, keysounds)
         spoiled = not fakes_hold and any(CHARS[Kind.FAKE] in text for text in before)
         if measures == before and not spoiled:
             measures[:] = stored.measures
@@ -231,27 +230,34 @@ def _note_data(
     return "&".join(",".join(measures) for measures in parts) if changed else None
 
 
-def _cells(
+def _measures(
     chart: Chart, placed: Placed, player: str | None, keysounds: Mapping[str, int]
-) -> Iterator[tuple[int, int, str]]:
-    """`(row, lane, cell)` for one player's notes, or with no `player` for all of them."""
-    for note, row, end_row in zip(chart.notes, *placed, strict=True):
-        lane, cell, detail = note[1], CHARS[note[2]], note[6]
-        if player is not None and (detail is not None and detail.type == SECOND_PLAYER) != bool(
-            player
-        ):
-            continue
-        if detail and detail.sample in keysounds:
-            cell += f"[{keysounds[detail.sample]}]"
-        yield row, lane, cell
-        if end_row != row:
-            yield end_row, lane, TAIL
-    if chart.sounds and not player:
-        lanes = [note.lane for note in chart.notes]
-        taken = {pair for rows in placed for pair in zip(rows, lanes, strict=True)}
-        for time_ms, sample, _ in chart.sounds:
-            row = max(chart.tempo.nearest_row(time_ms), 0)
-            free = next((lane for lane in range(chart.keys) if (row, lane) not in taken), None)
-            if free is not None and sample in keysounds:
-                taken.add((row, free))
-                yield row, free, f"{SOUND}[{keysounds[sample]}]"
+) -> list[str]:
+    """The measures of one player's notes, or with no `player` of all the notes."""
+    notes, (rows, end_rows) = chart.notes, placed
+    if player is not None:
+        own = [
+            (n.detail is not None and n.detail.type == SECOND_PLAYER) == bool(player) for n in notes
+        ]
+        notes = tuple(compress(notes, own))
+        rows, end_rows = list(compress(rows, own)), list(compress(end_rows, own))
+    lanes = list(map(itemgetter(1), notes))
+    cells = list(map(CHARS.__getitem__, map(itemgetter(2), notes)))
+    for index, note in enumerate(notes if keysounds else ()):
+        if note.detail and note.detail.sample:
+            cells[index] += f"[{keysounds[note.detail.sample]}]"
+    held = list(map(ne, rows, end_rows))
+    rows = [*rows, *compress(end_rows, held)]
+    lanes += list(compress(lanes, held))
+    cells += [TAIL] * (len(rows) - len(cells))
+
+    taken = set(zip(rows, lanes, strict=True)) if chart.sounds else set()
+    for time_ms, sample, _ in chart.sounds if keysounds and not player else ():
+        row = max(chart.tempo.nearest_row(time_ms), 0)
+        lane = next((lane for lane in range(chart.keys) if (row, lane) not in taken), None)
+        if lane is not None:
+            taken.add((row, lane))
+            rows.append(row)
+            lanes.append(lane)
+            cells.append(f"{SOUND}[{keysounds[sample]}]")
+    return render_measures(rows, lanes, cells, chart.keys)

@@ -1,0 +1,60 @@
+"""Which of a song's charts are converted, and on which side."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from chartkit.conversion.options import Options
+from chartkit.conversion.sides import choose_side, with_sides, without_sides
+from chartkit.errors import ConvertError
+from chartkit.formats.base import Feature, Format
+from chartkit.model import Chart, Loss, Song
+from chartkit.model.select import pick
+from chartkit.model.starter import starter_chart
+
+
+def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss]]:
+    """`song` with the charts that were asked for and that `target` can hold. The rest are named."""
+    if not target.keys:
+        if not song.lyrics:
+            message = "the song has no lyrics to write; attach some with --lyrics"
+            raise ConvertError(message, song.path)
+        notes = sum(chart.judged for chart in song.charts)
+        loss = Loss("notes", notes, "notes were left out: a lyrics file holds none")
+        return replace(song, charts=()), [loss]
+    if not song.charts:
+        if target.owns(song.attachment) or Feature.UNPLAYABLE in target.keeps:
+            return song, []
+        if song.lyrics:
+            song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
+
+    charts = choose_side(pick(song, options.charts), options.side)
+    if not charts:
+        cause = f"has no notes on the {options.side}'s side" if song.charts else "has no charts"
+        raise ConvertError(f"the song {cause}", song.path)
+    if Feature.SIDES in target.keeps and Feature.UNSIDED not in target.keeps:
+        charts = with_sides(charts, options.side)
+    elif Feature.SIDES not in target.keeps or options.side == "both":
+        charts = without_sides(charts, options.side)
+
+    causes = [(chart, _refusal(chart, target, options)) for chart in charts]
+    kept = tuple(chart for chart, cause in causes if not cause)
+    refused = [f"{chart.label}: {cause}" for chart, cause in causes if cause]
+    if not kept:
+        raise ConvertError(f"cannot be written as {target.name}. {'; '.join(refused)}", song.path)
+    losses = [Loss("charts", 1, f"skipped the chart {cause}") for cause in refused]
+    return replace(song, charts=kept), losses
+
+
+def _refusal(chart: Chart, target: Format, options: Options) -> str:
+    """Why `target` cannot hold a chart, if it cannot."""
+    if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
+        return ""
+    if chart.refusal:
+        return chart.refusal
+    if chart.keys in target.keys or (options.extra_keys and chart.keys in target.extra_keys):
+        return ""
+    if chart.keys in target.extra_keys:
+        split = ", or --side both to split it in two" if chart.keys == 8 else ""
+        return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
+    return f"{target.title} has no mode with {chart.keys} keys"

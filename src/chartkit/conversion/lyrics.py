@@ -1,0 +1,52 @@
+"""The .lrc file that carries a song's lyrics beside a chart that cannot hold them."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+
+from chartkit.conversion.destination import Destination
+from chartkit.formats import registry
+from chartkit.formats._text import safe_name
+from chartkit.formats.base import Format, WriteOptions
+from chartkit.formats.check import write_checked
+from chartkit.formats.source import Source
+from chartkit.model import Loss, Retiming, Song
+from chartkit.songs.gather import LYRICS_FORMAT
+from chartkit.songs.saving import on_disk
+
+_SUFFIX = ".lrc"
+
+
+def lyrics_beside(
+    song: Song, target: Format, where: Destination
+) -> tuple[str, bytes | None, list[Loss]]:
+    """A name by which the lyrics are found, the file (None if it is there), and what it lacks."""
+    data, losses = _content(song, target)
+    if where.loose and (len(song.charts) == 1 or not target.one_chart_a_file):
+        stem = os.path.splitext(where.file_name)[0]
+    else:
+        stem = posixpath.splitext(posixpath.basename(song.audio))[0] or safe_name(song.title)
+    path = os.path.abspath(on_disk(where.root, stem + _SUFFIX))
+    if where.loose and path == os.path.abspath(song.lyrics.path):
+        # The user's own file is never written over. It serves as it is wherever it can.
+        if data == song.lyrics.data or not (target.plain_lyrics or song.retiming != Retiming()):
+            return stem + _SUFFIX, None, []
+        stem += f" ({target.name})"
+    return stem + _SUFFIX, data, losses
+
+
+def _content(song: Song, target: Format) -> tuple[bytes, list[Loss]]:
+    lyrics, record = song.lyrics, registry.format_named(LYRICS_FORMAT)
+    # The file that came with the song is copied, if the game can show it and it is still true.
+    suits = lyrics.data and (target.owns(song.attachment) or not target.plain_lyrics)
+    if suits and record.read(Source.of(_SUFFIX, lyrics.data)).lyrics.lines == lyrics.lines:
+        return lyrics.data, []
+    if target.plain_lyrics:
+        from chartkit.formats.lrc.writer import plain
+
+        return plain(lyrics)
+    alone = Song(song.title, song.artist, lyrics=lyrics, path=song.path)
+    checked = write_checked(alone, record, WriteOptions(record.name))
+    (data,) = checked.folders[0].files.values()
+    return data, checked.losses

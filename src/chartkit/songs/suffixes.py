@@ -1,0 +1,27 @@
+"""What kind of file a name stands for."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+
+from chartkit.formats import registry
+
+AUDIO_SUFFIXES = (".ogg", ".mp3", ".wav", ".flac", ".opus", ".oga", ".aiff", ".m4a")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+AUDIO_FILE = re.compile("(?is).+(" + "|".join(map(re.escape, AUDIO_SUFFIXES)) + ")")
+
+
+@cache
+def archive_suffixes() -> frozenset[str]:
+    return frozenset({".zip", ".olz", *(f.archive for f in registry.all_formats().values())} - {""})
+
+
+@cache
+def chart_suffixes() -> frozenset[str]:
+    return frozenset(s for record in registry.all_formats().values() for s in record.suffixes)
+
+
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
