@@ -14,6 +14,7 @@ from chartkit.cli.formats import formats
 from chartkit.cli.info import info
 from chartkit.cli.metronome import metronome
 from chartkit.cli.play import play
+from chartkit.cli.preview import preview
 from chartkit.cli.terminal import FAILED, say, say_error
 from chartkit.errors import ChartkitError
 
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (convert, info, formats, metronome, play, calibrate):
+for _command in (convert, info, formats, preview, metronome, play, calibrate):
     app.command()(_command)
 
 

@@ -1,0 +1,76 @@
+"""`chartkit metronome`."""
+
+import os
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+import chartkit
+from chartkit.cli.onechart import Dest, OneChart, OneSong, Output, destination, output_path
+from chartkit.cli.options import Encoding, Force, From, Json, Keys, Tracks
+from chartkit.cli.terminal import counted, say, say_json
+
+
+class On(StrEnum):
+    beats = "beats"
+    notes = "notes"
+
+
+def metronome(
+    path: OneSong,
+    dest: Dest = None,
+    output: Output = None,
+    chart: OneChart = None,
+    on: Annotated[
+        On | None,
+        typer.Option(
+            "--on",
+            help="Click on beats, accented on the bar, or on notes. "
+            "[default: beats; notes for lyrics]",
+        ),
+    ] = None,
+    from_format: From = None,
+    keys: Keys = None,
+    track: Tracks = None,
+    encoding: Encoding = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Save the song's audio with clicks mixed in, to hear whether a chart drifts.
+
+    DEST may end in .wav, .ogg, .flac or .mp3.
+
+    \b
+    Examples:
+      chartkit metronome song.sm
+      chartkit metronome song.osz check.mp3 --on notes
+    """
+    from chartkit.play.choose import choose_chart
+    from chartkit.play.clicks import beat_clicks, note_clicks, with_clicks
+    from chartkit.songs import audio
+    from chartkit.songs.saving import save_file
+
+    dest = destination(dest, output, audio.WRITABLE_SUFFIXES)
+    song = chartkit.load(path, from_format, encoding=encoding, keys=keys, tracks=track or ())
+    chosen = choose_chart(song, chart)
+    on = on or (On.beats if song.charts else On.notes)
+    if on is On.beats and not song.charts:
+        raise chartkit.ChartkitError("lyrics have no tempo to click; use --on notes", song.path)
+    music = audio.song_audio(song, chosen)
+    clicks = beat_clicks(chosen, music) if on is On.beats else note_clicks(chosen)
+    if not clicks:
+        raise chartkit.ChartkitError(f"{chosen.label} has no {on} to click on", song.path)
+    saved = output_path(path, dest, song, chosen if chart else None, ".metronome.wav")
+    suffix = os.path.splitext(saved)[1].lower()
+    save_file(saved, audio.encode(with_clicks(music, clicks), suffix), force=force)
+
+    if not music:
+        message = " no audio file was found, so this holds the clicks alone"
+        say(message, tag="note:", colour="yellow", err=True)
+    if as_json:
+        facts = {"chart": chosen.label, "on": on, "clicks": len(clicks), "has_audio": bool(music)}
+        say_json({"output": saved, **facts})
+    else:
+        made = f"{counted(len(clicks), 'click')} on the {on} of {chosen.label}"
+        say(f" {saved} ({made})", tag="Saved", colour="green")

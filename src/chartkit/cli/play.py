@@ -1,0 +1,171 @@
+"""`chartkit play`."""
+
+import re
+from contextlib import closing
+from math import inf
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import chartkit
+from chartkit.cli.onechart import OneChart, OneSong
+from chartkit.cli.options import Encoding, From, Json, Keys, Tracks
+from chartkit.cli.terminal import counted, say, say_json
+
+if TYPE_CHECKING:
+    from chartkit import Chart, Song
+    from chartkit.play import RuleSet, Score
+
+_TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,9}(?:\.\d*)?)")
+
+
+def play(
+    path: OneSong,
+    chart: OneChart = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--start", metavar="TIME", help="Begin here: milliseconds, or such as 1:30."),
+    ] = None,
+    rate: Annotated[
+        float, typer.Option("--rate", metavar="RATE", help="Play the song faster or slower.")
+    ] = 1.0,
+    speed: Annotated[
+        float | None,
+        typer.Option("--speed", metavar="SPEED", help="How fast the notes fall. [default: 2]"),
+    ] = None,
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            "--rules",
+            metavar="NAME",
+            help="Judge as psych, psych-0.6, js-engine, osu[:OD], lazer[:OD], stepmania[:JUDGE], "
+            "etterna[:JUDGE], itg or karaoke. [default: the chart's own game]",
+        ),
+    ] = None,
+    metronome: Annotated[bool, typer.Option("--metronome", help="Click on each beat.")] = False,
+    autoplay: Annotated[bool, typer.Option("--autoplay", help="Watch a perfect play.")] = False,
+    headless: Annotated[
+        bool,
+        typer.Option("--headless", help="With --autoplay: score at once, with no window or sound."),
+    ] = False,
+    from_format: From = None,
+    keys: Keys = None,
+    track: Tracks = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Play a chart in a window, or sing along to lyrics.
+
+    Four lanes are D F J K or the arrows; other keys are shown under their lanes. Enter pauses,
+    Page Up and Page Down seek, Home restarts and Esc quits.
+
+    \b
+    Examples:
+      chartkit play song.osz --chart Hard
+      chartkit play song.sm --autoplay --metronome --start 1:30
+    """
+    from chartkit import play as library
+    from chartkit.play.choose import choose_chart
+    from chartkit.play.extra import require_extra
+
+    chartkit.Options(rate=rate)  # Refuses the same rates as `convert`.
+    start_ms = _parse_time(start) if start else -inf
+    if headless and not autoplay:
+        raise chartkit.ChartkitError("--headless takes no keys, so it needs --autoplay")
+    if not headless:
+        require_extra()
+    song = chartkit.load(path, from_format, encoding=encoding, keys=keys, tracks=track or ())
+    chosen = choose_chart(song, chart)
+    if start_ms > chosen.end_ms:
+        ending = f"{chosen.end_ms:.0f} ms"
+        raise chartkit.ChartkitError(f"--start is after the last note, at {ending}", song.path)
+    rulesets = library.rulesets
+    judging = rulesets.named(rules, chosen) if rules else rulesets.usual(song.format, chosen)
+    if headless:
+        score = library.autoplay(chosen, judging, rate=rate, start_ms=start_ms)
+    else:
+        score = _in_window(song, chosen, judging, rate, speed, start_ms, autoplay, metronome)
+    _report(chosen, score, rate, as_json)
+
+
+def _parse_time(text: str) -> float:
+    match = _TIME.fullmatch(text.strip())
+    if not match:
+        raise chartkit.ChartkitError("--start must be milliseconds, or a time such as 1:30")
+    return (int(match[1]) * 60 + float(match[2])) * 1000 if match[1] else float(match[2])
+
+
+def _in_window(
+    song: "Song",
+    chart: "Chart",
+    rules: "RuleSet",
+    rate: float,
+    speed: float | None,
+    start_ms: float,
+    auto: bool,
+    metronome: bool,
+) -> "Score":
+    from chartkit.play.clicks import beat_clicks, note_clicks, with_clicks
+    from chartkit.play.game import Game
+    from chartkit.play.output import Playback
+    from chartkit.play.window.playing import play_in_window
+    from chartkit.songs.audio import song_audio
+    from chartkit.songs.settings import SPEEDS, load_settings
+
+    settings = load_settings()
+    speed = settings.speed if speed is None else speed
+    if not SPEEDS[0] <= speed <= SPEEDS[1]:
+        raise chartkit.ChartkitError("--speed must be from {:g} to {:g}".format(*SPEEDS))
+    try:
+        audio, cause = song_audio(song, chart), "no audio file was found"
+    except chartkit.ReadError as error:
+        audio, cause = None, str(error)
+    has_music = audio is not None
+    if metronome:
+        audio = with_clicks(audio, beat_clicks(chart, audio) if song.charts else note_clicks(chart))
+    game = Game(song, chart, rules, rate=rate, speed=speed, start_ms=start_ms, auto=auto)
+    playback = Playback(
+        audio,
+        rate=rate,
+        audio_offset_ms=settings.audio_offset_ms,
+        video_offset_ms=settings.video_offset_ms,
+    )
+    with closing(playback):
+        if playback.silence or not has_music:
+            cause = "there is no audio device" if audio and playback.silence else cause
+            effect = "on a silent clock" if playback.silence else "to the clicks alone"
+            say(f" {cause}, so the chart plays {effect}", tag="note:", colour="yellow", err=True)
+        play_in_window(game, playback)
+    return game.judge.score
+
+
+def _report(chart: "Chart", score: "Score", rate: float, as_json: bool) -> None:
+    from chartkit.play import Outcome
+
+    if as_json:
+        error_ms = score.mean_error_ms
+        say_json(
+            {
+                "chart": chart.label,
+                "rules": score.rules.name,
+                "rate": rate,
+                "notes": score.notes,
+                "misses": score.misses,
+                "dropped_holds": score.outcomes[Outcome.DROPPED],
+                "mines_hit": score.outcomes[Outcome.MINE],
+                "max_combo": score.max_combo,
+                "score": score.points,
+                "accuracy": round(score.accuracy, 6),
+                "wife3": round(score.wife3, 6),
+                "mean_error_ms": None if error_ms is None else round(error_ms, 3),
+                "ratings": score.tally(),
+            }
+        )
+    elif not score.notes:
+        say(f"{chart.label}: no notes were played.")
+    else:
+        say(f" on {chart.label} ({score.rules.name})", tag=f"{score.accuracy:.2%}", colour="green")
+        totals = (counted(score.notes, "note"), counted(score.points, "point"))
+        say(f"  {', '.join(totals)}, best combo {score.max_combo:,}")
+        say("  " + ", ".join(f"{name} {count:,}" for name, count in score.tally().items()))
+        say(f"  mean error: {score.describe_error()}")
