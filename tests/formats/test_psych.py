@@ -191,6 +191,18 @@ def test_faults_are_reported_where_they_are():
     assert faults(load(section(), bpm="fast")) == [(Fault.NO_TEMPO, "song.bpm")]
 
 
+def test_odd_values_read_the_same_in_any_section():
+    song = load(section([100, False, False], ["200", "1", None], [2500, False, False]), section())
+    assert sides(song) == {"player": [(100, 0), (200, 1), (2500, 0)]}
+
+
+def test_a_tempo_change_years_away_is_not_written():
+    song = load(
+        section([0, 0, 0]), eventObjects=[{"type": "BPM Change", "position": 9e11, "value": 9}]
+    )
+    assert len(export(song, "vslice").reread().charts[0].tempo.changes) == 1
+
+
 def test_broken_json_is_known_and_refused_with_its_place():
     text = '{"song": {\n"notes": [{"sectionNotes": []}]\n"bpm": 100}}'
     assert registry.recognise(Source.of("a.json", text.encode())).name == "psych"

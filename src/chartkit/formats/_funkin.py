@@ -148,7 +148,7 @@ def type_of(note: Note) -> str:
 
 
 def usable_bpm(value: object) -> float | None:
-    bpm = number(value)
+    bpm = None if value is True else number(value)
     return bpm if bpm and _BPMS[0] <= bpm <= _BPMS[1] else None
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from math import ceil, floor, inf, isclose, remainder
 from typing import NamedTuple
 
+from chartkit import limits
 from chartkit.model import Chart, Meter, Retiming, TempoMap
 from chartkit.model.retime import retime_chart
 from chartkit.model.tempo import (
@@ -57,6 +58,8 @@ def stretches(tempo: TempoMap, from_ms: float) -> list[Stretch]:
     found: list[Stretch] = []
     ends = [*(segment.arrive_ms for segment in tempo.segments[1:]), inf]
     for segment, end_ms in zip(tempo.segments, ends, strict=True):
+        if segment.leave_ms > limits.SONG_MS:
+            break
         if segment.row_ms <= row_length(INSTANT_BPM) or end_ms <= max(from_ms, segment.leave_ms):
             continue
         new = Stretch(segment.leave_ms, end_ms, segment.row, *segment.change[1:3])

@@ -57,8 +57,8 @@ def dump(root: object, indent: str | None = None) -> bytes:
 
 
 def number(value: object) -> float | None:
-    """A number of a sane size, which may be written as text. None for anything else."""
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    """A number of a sane size, which may be written as text or a boolean. None for anything else."""
+    if not isinstance(value, int | float | str):
         return None
     try:
         result = float(value)

@@ -13,7 +13,7 @@ from chartkit.formats._json import HUGE
 from chartkit.model import Meter, Notice, TempoMap
 
 _Number = Annotated[float, Field(gt=-HUGE, lt=HUGE)]
-_Count = Annotated[int, Field(le=1024)]
+_Count = Annotated[int, Field(le=1_000_000)]
 
 
 class _Part(BaseModel):

@@ -26,9 +26,11 @@ from chartkit.formats.vslice.attachment import STAGES, VSliceFile
 from chartkit.formats.vslice.events import BUILT_IN, cue_of, entries_of
 from chartkit.formats.vslice.notes import kept_notes, new_notes
 from chartkit.model import CAMERA, Loss, Retiming, Song
+from chartkit.model.tempo import ROWS_PER_BEAT
 
 Json = dict[str, Any]
 _MADE_BY = "chartkit"
+_USUAL_BARS = [beats * ROWS_PER_BEAT for beats in range(1, 9)]
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
@@ -117,7 +119,8 @@ def _write_tempo(
                 change["bpm"] = spelled_bpm(bpm * rate)
     else:
         # Time 0 goes on a bar line before the audio: the game would cut off audio before it.
-        start_ms = first_beat_ms(tempo, first_ms, tempo.change_at(0).meter.rows)
+        bar = tempo.change_at(0).meter.rows
+        start_ms = first_beat_ms(tempo, first_ms, bar if bar in _USUAL_BARS else ROWS_PER_BEAT)
         points = running_points(tempo, start_ms, main.first_ms)
         offset_ms, added = -start_ms, added_changes(tempo, [point.bpm for point in points])
         meta["timeChanges"] = [
