@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from chartkit.formats._funkin_cues import Tracks
@@ -121,20 +122,26 @@ def duets(charts: Iterable[Chart]) -> list[Duet]:
     return [Duet(tuple(pair[side] for side in sorted(pair))) for pair in pairs]
 
 
-def sided_charts(blank: Chart, timed: Mapping[Side, list[TimedNote]]) -> tuple[Chart, ...]:
-    """`blank` filled in for each side that has notes, the player's first."""
+def sided_charts(blank: Chart, timed: dict[Side, list[TimedNote]]) -> tuple[Chart, ...]:
+    """`blank` filled in for each side that has notes, the player's first. This uses up `timed`."""
     sides = [side for side in Side if timed[side]] or [Side.PLAYER]
     return tuple(
-        replace(blank, side=side, notes=notes_from_times(blank.tempo, timed[side]))
+        replace(blank, side=side, notes=notes_from_times(blank.tempo, timed.pop(side)))
         for side in sides
     )
+
+
+@lru_cache(maxsize=1024)
+def detail_of(type_name: str) -> Detail | None:
+    """One object for all the notes of a type. Forks spell out a plain note as "normal"."""
+    return Detail(type=type_name) if type_name and type_name != "normal" else None
 
 
 def timed_note(time_ms: float, lane: int, length: float, type_name: str, origin: int) -> TimedNote:
     """A note as all three formats give it. `type_name` is Psych's."""
     if type_name == HURT_NOTE:
         return time_ms, lane, Kind.MINE, time_ms, None, origin
-    detail = Detail(type=type_name) if type_name and type_name != "normal" else None
+    detail = detail_of(type_name)
     if length > 0:
         return time_ms, lane, Kind.HOLD, time_ms + length, detail, origin
     return time_ms, lane, Kind.HOLD if length else Kind.TAP, time_ms, detail, origin

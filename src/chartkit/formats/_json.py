@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _Model = TypeVar("_Model", bound="BaseModel")
 
 HUGE = 1e12
+_NUMBER_LIKE = (float, int, str)
 _STYLE_BYTES = 256
 
 
@@ -57,8 +58,8 @@ def dump(root: object, indent: str | None = None) -> bytes:
 
 
 def number(value: object) -> float | None:
-    """A number of a sane size, which may be written as text or a boolean. None for anything else."""
-    if not isinstance(value, int | float | str):
+    """A number of a sane size, which may be written as text or a boolean; otherwise None."""
+    if not isinstance(value, _NUMBER_LIKE):
         return None
     try:
         result = float(value)

@@ -15,6 +15,8 @@ from chartkit.formats.psych.notes import NUMBERED_TYPES, type_name
 from chartkit.formats.psych.timing import Timing
 from chartkit.model import Kind, Note, Retiming, Side
 
+_TAP, _MINE = Kind.TAP, Kind.MINE  # Looking up a member is slow enough to matter here.
+
 
 class Form(NamedTuple):
     """How a chart is to be written."""
@@ -60,7 +62,7 @@ class Filer:
 
     def add(self, notes: Sequence[Note], side: Side) -> None:
         """File notes that are in time order and have no entry yet."""
-        edges, offset_ms, tap = self._timing.edges_ms, self._offset_ms, Kind.TAP
+        edges, offset_ms = self._timing.edges_ms, self._offset_ms
         until_ms, index, base = float("-inf"), 0, 0
         entries: list[Any] = []
         for note in notes:
@@ -72,7 +74,7 @@ class Filer:
             start = tidy(time_ms + offset_ms)
             if start < 0:
                 start = self._from_zero(start)
-            if kind is tap and not detail:
+            if kind is _TAP and not detail:
                 entries.append([start, base + lane, 0])
                 continue
             length = self._sustain(end_ms + offset_ms - start, index) if end_ms > time_ms else 0
@@ -94,28 +96,31 @@ class Filer:
         wanted = self._lanes.base(side, section) + lane
         if entry[1] != wanted and self._lanes.decode(int(float(entry[1])), section) != (side, lane):
             entry[1] = wanted
-        if kind is not Kind.TAP or detail or len(entry) != 3 or entry[2] != 0:
-            self._update_rest(entry, note, index, move)
+        if kind is not _TAP or len(entry) < 3 or entry[2] != 0:
+            self._update_length(entry, note, index, move)
+        old = entry[3] if len(entry) > 3 else None
+        if kind is _MINE or (old != detail.type if detail else old):
+            self._update_type(entry, type_of(note), old)
         section["sectionNotes"].append(entry)
 
-    def _update_rest(self, entry: list[Any], note: Note, index: int, move: Retiming) -> None:
+    def _update_length(self, entry: list[Any], note: Note, index: int, move: Retiming) -> None:
         entry += [0] * (3 - len(entry))
-        stored, length = number(entry[2]), note.end_ms - note.time_ms
+        stored = number(entry[2])
         if stored is None and entry[2] is not None:  # An event left on a lane.
-            if not (length or type_of(note) or self._reach_ms):
+            if note.kind is _TAP and not self._reach_ms:
                 return
             del entry[3:]
-        was = (stored or 0) / move.rate
-        was = kept_length(note, was)
-        if note.kind is Kind.HOLD and was > 0:
-            lift = lifted(was, self._steps[index], self._reach_ms)
-            was = was if lift == was == stored else self._sustain(was, index)
-        entry[2] = entry[2] if was == stored else was
+        length = kept_length(note, (stored or 0) / move.rate)
+        if length > 0 and note.kind is not _MINE:
+            length = lifted(length, self._steps[index], self._reach_ms)
+        if length != stored:
+            entry[2] = length
 
-        name, old = type_of(note), entry[3] if len(entry) > 3 else None
+    def _update_type(self, entry: list[Any], name: str, old: object) -> None:
         # Psych 1.0 turns numbers into names only when it converts an older chart.
         needs_name = self._lanes.absolute and self._reach_ms and name in NUMBERED_TYPES[1:]
-        if needs_name or (name != type_name(old) and (name or old != "normal")):
+        is_stray = number(entry[2]) is None and not name
+        if needs_name or (name != type_name(old) and (name or old != "normal") and not is_stray):
             entry[3:4] = [name]
 
     def _from_zero(self, start: float) -> float:

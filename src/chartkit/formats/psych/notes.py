@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from chartkit.formats._funkin import HURT_NOTE, timed_note
+from chartkit.formats._funkin import HURT_NOTE, detail_of, timed_note
 from chartkit.formats._json import HUGE, list_of, number, text_of
 from chartkit.formats.psych.attachment import Json
 from chartkit.formats.psych.events import as_event, is_event_note
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.timing import Timing
-from chartkit.model import Fault, Kind, Notice, Side
+from chartkit.model import Detail, Fault, Kind, Notice, Side
 from chartkit.model.notes import TimedNote
 
 NUMBERED_TYPES = ("", "Alt Animation", "Hey!", HURT_NOTE, "GF Sing", "No Animation")
@@ -36,6 +36,7 @@ class NoteReader:
         self._lanes, self._timing, self._offset_ms = lanes, timing, offset_ms
         self._notices, self._prefix = notices, prefix
         self._misfiled = 0
+        self._details: dict[object, Detail | None] = {}  # Of the fourth elements met so far.
         self.timed: dict[Side, list[TimedNote]] = {side: [] for side in Side}
         self.events: list[list[Any]] = []
         self.first_origins: list[int] = []
@@ -66,6 +67,7 @@ class NoteReader:
 
     def _read_section(self, index: int, section: Json, entries: list[Any]) -> None:
         keys, offset_ms, tap, hold = self._lanes.keys, self._offset_ms, Kind.TAP, Kind.HOLD
+        details, sustains = self._details, self.sustains
         places = {
             base + direction: (notes.append, direction)
             for side, notes in self.timed.items()
@@ -79,15 +81,16 @@ class NoteReader:
                 time_ms, length = entry[0] - offset_ms, entry[2]
                 add, direction = places[entry[1]]
                 is_plain = from_ms <= time_ms <= to_ms and 0 <= length < HUGE
+                detail = details[entry[3]] if len(entry) > 3 else None
             except (TypeError, LookupError, OverflowError):
                 is_plain = False
-            if not is_plain or (len(entry) > 3 and entry[3]):
+            if not is_plain:
                 self._read_unusual(index, section, entry, origin)
             elif length:
-                self.sustains[origin] = length
-                add((time_ms, direction, hold, time_ms + length, None, origin))
+                sustains[origin] = length
+                add((time_ms, direction, hold, time_ms + length, detail, origin))
             else:
-                add((time_ms, direction, tap, time_ms, None, origin))
+                add((time_ms, direction, tap, time_ms, detail, origin))
 
     def _read_unusual(self, index: int, section: Json, entry: Any, origin: int) -> None:
         def report(fault: Fault, message: str) -> None:
@@ -107,6 +110,8 @@ class NoteReader:
             return
         side, direction = self._lanes.decode(int(lane), section)
         name = type_name(stored_type)
+        if name != HURT_NOTE and not isinstance(stored_type, list | dict):
+            self._details[stored_type] = detail_of(name)
         if length is None and sustain is not None:
             report(Fault.GUESSED, f"the length {text_of(sustain)[:20]!r} is no number; it is a tap")
             name = ""  # This is an event left on a lane, and the fourth element is its value.
