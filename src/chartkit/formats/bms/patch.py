@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 
 from chartkit.formats._beats import share_at
 from chartkit.formats._text import decimal
@@ -12,6 +13,7 @@ from chartkit.formats.bms.attachment import BmsFile, file_name
 from chartkit.formats.bms.body import MINE_DAMAGE, Carried, sample_id
 from chartkit.formats.bms.lanes import LONG, MINE, channel_of, detect, lane_of, mark_line
 from chartkit.formats.bms.measures import Table, single_line
+from chartkit.formats.bms.objects import Found
 from chartkit.formats.bms.syntax import REST, DataLine
 from chartkit.formats.bms.timeline import MEASURES, Placed
 from chartkit.model import Chart, Kind, Note
@@ -78,9 +80,9 @@ def patch(
     if (gone or added) and script.value("LNTYPE") == "2":
         return False
 
-    erased: set[Placed] = set()
-    for found in filter(None, map(file.found_of, gone.values())):
-        erased.update(filter(None, (found.head, found.tail)))
+    erased = _spelling(filter(None, map(file.found_of, gone.values())), file)
+    if erased is None:
+        return False
     for placed in erased:
         edits.erase(placed)
     for at, line in added:
@@ -101,6 +103,26 @@ def patch(
         edits.drop([script.mark.line])
         edits.before[edits.top].append(mark_line(file.layout, file.song.id if file.song else None))
     return True
+
+
+def _spelling(notes: Iterable[Found], file: BmsFile) -> set[Placed] | None:
+    """The objects of `notes`, with those that they replaced, which would otherwise come back.
+
+    None if a long note covers plain ones: they have become sounds, and have to move channel.
+    """
+    objects: set[Placed] = set()
+    for lane, _, head, tail in notes:
+        plain = file.layout.lanes[lane]
+        if tail and head.source.channel != plain and _between(file, plain, head.row, tail.row):
+            return None
+        for end in filter(None, (head, tail)):
+            objects.update(_between(file, end.source.channel, end.row, end.row))
+    return objects
+
+
+def _between(file: BmsFile, channel: str, first: float, last: float) -> list[Placed]:
+    objects, row = file.timeline.channels.get(channel, []), itemgetter(0)
+    return objects[bisect_left(objects, first, key=row) : bisect_right(objects, last, key=row)]
 
 
 def _lines(note: Note, key: str, file: BmsFile, tolerance_ms: float) -> list[str]:

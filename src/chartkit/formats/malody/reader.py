@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from chartkit import limits
 from chartkit.formats._beats import PlacedNote, notes_from_positions
 from chartkit.formats._json import parse, validate
 from chartkit.formats.malody.attachment import MalodyFile
@@ -81,7 +82,7 @@ def _song(meta: Meta, chart: Chart, audio: str, notices: list[Notice]) -> Song:
         title_roman=info.title if info.title != title else "",
         artist_roman=info.artist if info.artist != artist else "",
         creator=meta.creator,
-        preview_ms=meta.preview if meta.preview > 0 else None,
+        preview_ms=meta.preview if 0 < meta.preview <= limits.SONG_MS else None,
         audio=audio,
         background=meta.background,
         charts=(chart,),

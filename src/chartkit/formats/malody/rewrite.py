@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from chartkit.formats._beats import share_at
@@ -38,13 +39,17 @@ def rewrite(song: Song, chart: Chart, file: MalodyFile, tolerance_ms: float) -> 
     root["meta"] = _patched(root["meta"], meta(first, was), meta(song, chart))
 
     tempo, added = chart.tempo, 0
-    if tempo != was.tempo:
+    regridded = replace(tempo, seeded=was.tempo.seeded) != was.tempo
+    if regridded:
         done = fitted(song, chart, tolerance_ms)
         tempo, added = done.tempo, done.added
         root["time"] = time_entries(tempo)
     elif song.retiming.rate != 1 and root.get("time"):
         root["time"] = [_faster(entry, song.retiming.rate) for entry in root["time"]]
-    if (chart.tempo, chart.scroll) != (was.tempo, was.scroll):
+    # The fallback tempo of a file that has none would not follow a new rate.
+    if not (was.tempo.seeded or regridded) and (tempo.seeded or song.retiming.rate != 1):
+        root["time"] = [time_entries(tempo)[0], *(root.get("time") or ())]
+    if regridded or chart.scroll != was.scroll:
         effects = _effects(root.get("effect") or [], chart, was.tempo, tempo)
         if effects or root.get("effect"):
             root["effect"] = effects

@@ -6,8 +6,6 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from chartkit import limits
-
 
 class _Part(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -41,7 +39,7 @@ class Meta(_Part):
     creator: str = ""
     version: str = ""
     background: str = ""
-    preview: float = Field(default=0, le=limits.SONG_MS)
+    preview: float = 0
 
 
 class Outline(_Part):

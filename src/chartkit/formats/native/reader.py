@@ -44,7 +44,7 @@ def read(source: Source) -> Song:
     if root.get("format") != MARKER:
         raise source.error(f'this is not a chartkit export: it lacks "format": "{MARKER}"', 1)
     version = root.get("version")
-    if isinstance(version, int) and version > VERSION:
+    if isinstance(version, int | float) and version > VERSION:
         message = f"this export is version {version}, and this chartkit reads up to {VERSION}"
         raise source.error(f"{message}; update chartkit", "version")
     song = validate(schema.Song, root, source)

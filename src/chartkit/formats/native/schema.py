@@ -27,9 +27,7 @@ Count = Annotated[int, Field(ge=1, le=2**53)]
 
 class _Part(BaseModel):
     # A mistyped field name in a note or a tempo would otherwise change the chart in silence.
-    model_config = ConfigDict(
-        strict=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Note(_Part):

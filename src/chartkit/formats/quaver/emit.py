@@ -21,6 +21,11 @@ class Text(str):
     """A scalar that must stay text even if it looks like a number."""
 
 
+def in_range(value: float) -> float:
+    """`value`, or the nearest that the game's 32-bit fields hold."""
+    return min(max(value, -2e9), 2e9)
+
+
 def changed(entry: Mapping[str, Any], updates: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of `entry` with other values. None removes a key, as the game does for zeros."""
     merged = {**entry, **updates}

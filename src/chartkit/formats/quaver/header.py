@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from chartkit.formats.quaver.emit import Text
+from chartkit.formats.quaver.emit import Text, in_range
 from chartkit.formats.quaver.reader import NO_AUDIO
 from chartkit.model import Chart, Kind, Song
 
@@ -17,7 +17,7 @@ def header(song: Song, chart: Chart) -> dict[str, Any]:
     values = {
         "QuaVersion": 1 if any(note[2] is Kind.MINE for note in chart.notes) else None,
         "AudioFile": chart.audio or song.audio or (NO_AUDIO if chart.samples else "audio.mp3"),
-        "SongPreviewTime": None if song.preview_ms is None else round(song.preview_ms),
+        "SongPreviewTime": None if song.preview_ms is None else round(in_range(song.preview_ms)),
         "BackgroundFile": song.background,
         "BannerFile": song.banner or None,
         "MapId": -1,
@@ -37,6 +37,6 @@ def header(song: Song, chart: Chart) -> dict[str, Any]:
 
 def bookmarks(chart: Chart) -> list[dict[str, Any]]:
     return [
-        {"StartTime": round(event.time_ms), "Note": Text(" ".join(event.values))}
+        {"StartTime": round(in_range(event.time_ms)), "Note": Text(" ".join(event.values))}
         for event in chart.events
     ]

@@ -8,7 +8,7 @@ from math import floor
 from typing import Any
 
 from chartkit.errors import ConvertError
-from chartkit.formats.quaver.emit import Text
+from chartkit.formats.quaver.emit import Text, in_range
 from chartkit.formats.quaver.syntax import Entry
 from chartkit.model import Chart, Detail, Fault, Kind, Note, Notice, Sound
 from chartkit.model.clocktime import clock
@@ -94,7 +94,7 @@ def _played(sample: str, volume: int, numbers: Mapping[str, int]) -> dict[str, A
 
 def sound_effects(chart: Chart, numbers: Mapping[str, int]) -> list[dict[str, Any]]:
     return [
-        {"StartTime": round(time_ms, 3), **_played(sample, volume, numbers)}
+        {"StartTime": round(in_range(time_ms), 3), **_played(sample, volume, numbers)}
         for time_ms, sample, volume in chart.sounds
         if sample
     ]
@@ -117,7 +117,6 @@ def hit_object(note: Note, chart: Chart, numbers: Mapping[str, int]) -> dict[str
         entry["HitSound"] = ", ".join(names) or "Normal"
     if kind is Kind.MINE:
         entry["Type"] = "Mine"
-    entry["KeySounds"] = []
     if detail and detail.sample:
-        entry["KeySounds"].append(_played(detail.sample, detail.volume, numbers))
+        entry["KeySounds"] = [_played(detail.sample, detail.volume, numbers)]
     return entry

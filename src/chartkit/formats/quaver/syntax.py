@@ -1,7 +1,7 @@
 """The YAML of a .qua file as a tree of strings, and its values by the type of their field.
 
 The game reads each scalar as its field's type, so `Title: no` is text. Building the tree from the
-parser's events avoids YAML's own typing, and is about five times as fast as `yaml.load`.
+parser's events avoids YAML's own typing, and takes half the time of `yaml.load`.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ from typing import Any
 
 from chartkit.formats._keyframes import keyframes_from_zooms, zooms_from_keyframes
 from chartkit.formats._redlines import Green, Red, reds_from_tempo, spread_leaps, track_from_lines
-from chartkit.formats.quaver.emit import changed
+from chartkit.formats.quaver.emit import changed, in_range
 from chartkit.formats.quaver.syntax import Entry
 from chartkit.model import Fault, Notice, ScrollTrack, Speed, TempoMap
 from chartkit.model.tempo import DEFAULT_BPM, longest_tempo
@@ -109,13 +109,18 @@ def _normalised(
 def timing_points(tempo: TempoMap) -> list[dict[str, Any]]:
     names: dict[int, object] = {3: "Triple", 4: None}
     return [
-        changed({"StartTime": time_ms, "Bpm": round(bpm, 9)}, {"Signature": names.get(n, n)})
+        changed(
+            {"StartTime": in_range(time_ms), "Bpm": round(bpm, 9)},
+            {"Signature": names.get(n, in_range(n))},
+        )
         for time_ms, bpm, n in reds_from_tempo(tempo)
     ]
 
 
 def multipliers(points: Sequence[tuple[float, float]]) -> list[dict[str, Any]]:
-    return [{"StartTime": time_ms, "Multiplier": float(f"{by:.9g}")} for time_ms, by in points]
+    return [
+        {"StartTime": in_range(time_ms), "Multiplier": float(f"{by:.9g}")} for time_ms, by in points
+    ]
 
 
 def scroll_fields(track: ScrollTrack) -> dict[str, Any]:
@@ -131,7 +136,7 @@ def scroll_fields(track: ScrollTrack) -> dict[str, Any]:
 
 def _in_32_bits(speeds: Sequence[Speed]) -> list[tuple[float, float]]:
     """Points at times that the game can tell apart, with leaps still covering their distance."""
-    times = array("f", [_clamped(point.time_ms) for point in speeds])
+    times = array("f", [in_range(point.time_ms) for point in speeds])
     for index in range(1, len(times)):
         if times[index] <= times[index - 1]:
             times[index] = times[index - 1] + max(abs(times[index - 1]), 1) * 2**-23

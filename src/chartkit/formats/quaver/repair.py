@@ -1,0 +1,55 @@
+"""Mend a .qua file's tied points, and the note times that Quaver refuses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from chartkit.formats.base import Damage, Repair
+from chartkit.formats.quaver.attachment import QuaFile
+from chartkit.formats.quaver.emit import changed, render_over
+from chartkit.formats.quaver.syntax import Document, Entry
+from chartkit.model import Fault, Notice, Song
+from chartkit.model.tempo import nearest
+
+
+def _document(song: Song) -> Document:
+    assert isinstance(song.attachment, QuaFile)
+    return song.attachment.document
+
+
+def _untie(damage: Damage) -> str:
+    document, updates = _document(damage.song), {}
+    for key in ("TimingPoints", "SliderVelocities"):
+        points = document.root.entries(key)
+        last = {point.bounded("StartTime"): point for point in points}
+        if len(last) < len(points):
+            updates[key] = list(last.values())
+    return render_over(document, updates)
+
+
+def _whole_times(entry: Entry) -> dict[str, Any]:
+    times = {key: entry.bounded(key) for key in ("StartTime", "EndTime")}
+    return {key: nearest(time_ms) for key, time_ms in times.items() if time_ms % 1}
+
+
+def _round(damage: Damage) -> str:
+    document = _document(damage.song)
+    entries = document.root.entries("HitObjects")
+    rounded = [changed(each, whole) if (whole := _whole_times(each)) else each for each in entries]
+    return render_over(document, {"HitObjects": rounded})
+
+
+_UNTIE = Repair("remove the point that has no effect", True, _untie)
+_ROUND = Repair("round it to a whole millisecond", True, _round)
+
+
+def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
+    is_refused = any(notice.fault is Fault.REFUSED for notice in song.notices)
+    entries = _document(song).root.entries("HitObjects") if is_refused else ()
+    fractional = {entry.line for entry in entries if _whole_times(entry)}
+    for notice in song.notices:
+        if notice.fault is Fault.TIED_TIMING:
+            yield notice, _UNTIE
+        elif notice.fault is Fault.REFUSED and notice.position in fractional:
+            yield notice, _ROUND
