@@ -118,7 +118,7 @@ def load(source: Source) -> tuple[Smf, list[Notice]]:
     encoding = source.options.encoding
     if not encoding:
         texts = (_raw_text(m) for each in file.tracks for m in each if m.type in _TEXT_FIELDS)
-        encoding = detect_encoding(b" ".join(texts))
+        encoding = detect_encoding(b"".join(texts))
     return Smf(file.type, file.ticks_per_beat, tracks, other_chunks, encoding), notices
 
 
@@ -241,6 +241,8 @@ def save(smf: Smf) -> bytes:
                     continue
                 if message.type == "sequencer_specific":
                     timed[key] = _Unwrapped(0x7F, message.data, tick - last)
+                elif message.time == tick - last:
+                    timed[key] = message
                 else:
                     timed[key] = message.copy(time=tick - last)
             messages.append(timed[key])

@@ -77,8 +77,10 @@ def mend(source: Source) -> Mended:
             limits.check(len(tracks), 0x7FFF, "tracks", source.label)
         elif at <= len(data):
             others.append(data[chunk.start() : at])
-    if len(tracks) < count and (at != len(data) or not tracks):
+    if len(tracks) < count and not data.endswith(b"\xff\x2f\0"):
         raise source.error(f"the file is cut short: it has {len(tracks)} of its {count} tracks")
+    if not tracks:
+        raise source.error("the file has no tracks")
     if len(tracks) < count:
         message = f"the file has only {len(tracks)} of the {count} tracks that its header lists"
         walker.notices.append(Notice(Fault.SKIPPED, message))

@@ -24,6 +24,8 @@ _PHRASES = (105, 106)  # Versus phrases in an instrument's track, and lines in t
 _RANGE = re.compile(rb"\xf0.PS\0\0(.)(.)(.)", re.DOTALL)
 _OPEN_RANGE, _TAP_RANGE = 1, 4
 
+_PART = re.compile(r"PART (?!.*_ANIM)|HARM")  # Tracks that are played or sung.
+
 Span = tuple[int, int]
 
 
@@ -49,7 +51,7 @@ def read_midi(source: Source, ini: header.Settings) -> tuple[Document, list[Noti
     others = [
         name
         for name, keys in zip(smf.names, smf.keys, strict=True)
-        if keys and name.startswith(("PART ", "HARM")) and name not in FRET_TRACKS
+        if keys and _PART.match(name) and name not in FRET_TRACKS
     ]
     sections.append(Section("", [""]))
     document = Document(sections, timed.clock, timed.tempo, others, Midi(smf, timed, tracks))

@@ -16,6 +16,7 @@ from chartkit.formats.clonehero.syntax import (
     settings,
     split_sections,
     unquoted,
+    with_settings,
     without_markup,
 )
 from chartkit.formats.source import Source
@@ -43,9 +44,26 @@ def read_ini(source: Source) -> Ini | None:
     return Ini(found.name, found.data, split_sections(found.text)) if found else None
 
 
+def holds_settings(section: Section) -> bool:
+    """An ini that was made by hand may lack its heading."""
+    return section.key in ("song", "")
+
+
 def song_settings(sections: Sequence[Section]) -> dict[str, str]:
-    own = (section for section in sections if section.key in ("song", ""))
-    return settings(line for section in own for line in section.lines)
+    return settings(line for each in filter(holds_settings, sections) for line in each.lines)
+
+
+def updated(
+    sections: Sequence[Section], updates: Mapping[str, str | None], indent: str
+) -> list[Section]:
+    """Keys are set in the first [Song], and taken out of any other place that would override it."""
+    first = next((section for section in sections if section.key == "song"), sections[0])
+    return [
+        with_settings(each, updates if each is first else dict.fromkeys(updates), indent)
+        if holds_settings(each)
+        else each
+        for each in sections
+    ]
 
 
 def setting(values: Settings, key: str) -> float:

@@ -49,10 +49,9 @@ def as_chart(
 
     sections = []
     charts = []
-    for section in _with_sections(document, added):
-        if section.key in ("", "song"):
-            updates = chart_updates if section.key else {}
-            sections.append(syntax.with_settings(section, updates, "  "))
+    for section in header.updated(_with_sections(document, added), chart_updates, "  "):
+        if header.holds_settings(section):
+            sections.append(section)
         elif id(section) in written:
             chart, placed = written[id(section)]
             sections.append(_track(section, originals[id(section)], chart, placed, line, document))
@@ -133,10 +132,7 @@ def _ini(song: Song, kept: HeroSong, updates: Updates) -> bytes:
         return header.fresh_ini(song)
     if not updates:
         return kept.ini.data
-    sections = list(kept.ini.sections)
-    at = next((at for at, section in enumerate(sections) if section.key == "song"), 0)
-    sections[at] = syntax.with_settings(sections[at], updates, "")
-    return utf8(syntax.join_sections(sections))
+    return utf8(syntax.join_sections(header.updated(kept.ini.sections, updates, "")))
 
 
 def _raw(section: Section, each: Entry) -> tuple[int, str]:

@@ -27,7 +27,7 @@ STAR_POWER = 2
 # A track event that the games pass over. It keeps a key count that the notes do not show.
 KEYS_EVENT = re.compile(r"chartkit_keys_([1-6])")
 
-_HEADING = re.compile(r"\s*\[([^\]]*)\]\s*\{?\s*")
+_HEADING = re.compile(r"\s*\[([^\]]*)\]\s*+\{?\s*")
 _ENTRY = re.compile(r"\s*(\d{1,12})\s*=\s*([A-Za-z]+)(.*)")
 _MARKUP = r"/?(?:[bius]|br|sub|sup|color|size|[cm]space|voffset|smallcaps|lowercase|uppercase)"
 _TAG = re.compile(rf"(?i)<({_MARKUP}(?:=[^<>]*)?>)")

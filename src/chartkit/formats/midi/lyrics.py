@@ -14,10 +14,11 @@ from chartkit.model import LyricLine, Word
 
 # chartkit's own tracks. Their text has no marks, and a late line break is the end of its line.
 _OWN_TRACK = re.compile(r"Lyrics \[line \d+\]")
-_BREAK = re.compile(r"[\r\n]+|^\s*[/\\]+")
+_BREAK = re.compile(r"[\r\n]+|^\s*[/\\]+|[/\\]$")
 # In files that mark no lines, one ends at a pause, or at a word once it is long.
 _PAUSE_MS = 2000
 _LINE_LETTERS = 40
+_MOST_LAYERS = 16  # Any further line waits for the last layer to finish.
 
 
 class Sung(NamedTuple):
@@ -99,7 +100,7 @@ def lyric_tracks(lines: Sequence[LyricLine], clock: Clock) -> list[Track]:
         phrase = phrase_of(line, clock.tick_at)
         start = phrase.syllables[0][0]
         free = (each for each in layers if each[-1].syllables[-1][0] < start)
-        if layer := next(free, None):
+        if layer := next(free, layers[-1] if len(layers) == _MOST_LAYERS else None):
             layer[-1] = layer[-1]._replace(end=layer[-1].end and min(layer[-1].end, start))
             layer.append(phrase)
         else:
@@ -109,6 +110,7 @@ def lyric_tracks(lines: Sequence[LyricLine], clock: Clock) -> list[Track]:
         track = [(0, text_message("track_name", f"Lyrics [line {number}]"))]
         for syllables, end in layer:
             marked = [*syllables, (end or syllables[-1][0], "\r")]
-            track += ((tick, text_message("lyrics", text)) for tick, text in marked)
+            for tick, text in marked:
+                track.append((max(tick, track[-1][0]), text_message("lyrics", text)))
         tracks.append(track)
     return tracks

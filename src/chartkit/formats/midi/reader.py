@@ -29,7 +29,7 @@ from chartkit.model import (
 
 # MIDI has no place for these, so they go in text events of the first track: "artist: Name".
 FIELDS = ("title", "artist", "album", "genre", "creator", "audio")
-FIELD_TEXT = re.compile(rf"({'|'.join(FIELDS)}): (.*)")
+FIELD_TEXT = re.compile(rf"(?:@I)?({'|'.join(FIELDS)}): (.*)")
 _DEFAULT_KEYS = 4
 
 

@@ -48,8 +48,9 @@ def _fields(song: Song) -> dict[str, str]:
     return {name: one_line(getattr(song, name)) for name in reader.FIELDS}
 
 
-def _field_events(fields: dict[str, str]) -> Track:
-    return [(0, text_message("text", f"{name}: {text}")) for name, text in fields.items() if text]
+def _field_events(fields: dict[str, str], mark: str = "") -> Track:
+    texts = (f"{mark}{name}: {text}" for name, text in fields.items() if text)
+    return [(0, text_message("text", text)) for text in texts]
 
 
 def _label_events(line: Timeline) -> Track:
@@ -133,7 +134,8 @@ def _edited(
 
     named = ((t.event, reader.FIELD_TEXT.fullmatch(t.text)) for t in kept.smf.texts[0])
     editor.drop(0, (at for at, found in named if found and found[1] in fields))
-    editor.add(0, _field_events(fields))
+    # A karaoke player would show the text as lyrics unless it is marked as information.
+    editor.add(0, _field_events(fields, "@I" if kept.lyric_events else ""))
     if not new_lyrics:
         return editor.result(), []
     for number, at in kept.lyric_events:
