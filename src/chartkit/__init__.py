@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from chartkit.api import convert, convert_each, load, load_all, save
     from chartkit.conversion.options import Options
     from chartkit.conversion.report import Result
+    from chartkit.differences import Diff, diff
     from chartkit.errors import ChartkitError, ConvertError, LimitError, ReadError, WriteError
     from chartkit.model import (
         Chart,
@@ -35,20 +36,21 @@ if TYPE_CHECKING:
         notes_from_rows,
         notes_from_times,
     )
+    from chartkit.rules import Finding, Report, check_song, lint, lint_each, validate
 
 __version__ = "0.1.0"
 __all__ = [
-    "Chart", "ChartkitError", "ConvertError", "Detail", "Event", "Kind", "LimitError", "Loss",
-    "LyricLine", "Lyrics", "Meter", "Note", "Options", "Pause", "ReadError", "Result",
-    "ScrollTrack", "Side", "Song", "Sound", "Speed", "TempoChange", "TempoMap", "Warp", "Word",
-    "WriteError", "Zoom", "convert", "convert_each", "load", "load_all", "notes_from_rows",
-    "notes_from_times", "save",
+    "Chart", "ChartkitError", "ConvertError", "Detail", "Diff", "Event", "Finding", "Kind",
+    "LimitError", "Loss", "LyricLine", "Lyrics", "Meter", "Note", "Options", "Pause", "ReadError",
+    "Report", "Result", "ScrollTrack", "Side", "Song", "Sound", "Speed", "TempoChange", "TempoMap",
+    "Warp", "Word", "WriteError", "Zoom", "check_song", "convert", "convert_each", "diff", "lint",
+    "lint_each", "load", "load_all", "notes_from_rows", "notes_from_times", "save", "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        for home in ("errors", "model", "api") if name in __all__ else ():
+        for home in ("errors", "model", "api", "rules", "differences") if name in __all__ else ():
             module = import_module(f"chartkit.{home}")
             if hasattr(module, name):
                 return getattr(module, name)

@@ -246,3 +246,14 @@ def test_ssc_to_sm_spells_warped_notes_as_fakes():
     back = export(ssc("#BPMS:0=120;#WARPS:4=4;#FAKES:1=1;"), "sm").reread().charts[0]
     assert [n.row // 48 for n in back.notes if n.kind is Kind.FAKE] == [1, 4, 5, 6, 7]
     assert min(change.bpm for change in back.tempo.changes) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.sm", "#TITLE:a;#NOTES:dance-single::Hard:1::1000\n#BPMS:0=120;0100\n;#NOTES:short;"),
+        ("a.ssc", "#NOTEDATA:;#METER:3;\n#NOTEDATA:;#NOTES:1000;#BPMS:0=99;#NOTEDATA:;#BPMS:0=1"),
+    ],
+)
+def test_tags_after_a_chart_and_unfinished_charts_stay_where_they_are(name, text):
+    assert export(parse(name, text), name[2:]).text == text

@@ -1,7 +1,6 @@
 """The commands, and what happens when one cannot finish."""
 
 import io
-import os
 import sys
 from typing import Annotated
 
@@ -10,15 +9,16 @@ import typer
 from chartkit import __version__
 from chartkit.cli.calibrate import calibrate
 from chartkit.cli.convert import convert
+from chartkit.cli.diff import diff
 from chartkit.cli.formats import formats
 from chartkit.cli.info import info
+from chartkit.cli.lint import lint, validate
 from chartkit.cli.metronome import metronome
 from chartkit.cli.play import play
 from chartkit.cli.preview import preview
-from chartkit.cli.terminal import FAILED, say, say_error
+from chartkit.cli.rules import rules
+from chartkit.cli.terminal import FAILED, printing, say, say_error
 from chartkit.errors import ChartkitError
-
-_INTERRUPTED = 130
 
 # Plain help, since drawing it with rich would take longer than most conversions.
 app = typer.Typer(
@@ -27,7 +27,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (convert, info, formats, preview, metronome, play, calibrate):
+for _command in (
+    convert,
+    info,
+    validate,
+    lint,
+    diff,
+    rules,
+    formats,
+    preview,
+    metronome,
+    play,
+    calibrate,
+):
     app.command()(_command)
 
 
@@ -59,21 +71,14 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):  # A console that is not UTF-8 lacks some letters.
             stream.reconfigure(errors="backslashreplace")
     try:
-        try:
-            # Patterns are expanded later, where "[Hard]" in a name is not mistaken for one.
-            app(prog_name="chartkit", windows_expand_args=False)
-        finally:
-            sys.stdout.flush()
+        # Patterns are expanded later, where "[Hard]" in a name is not mistaken for one.
+        app(prog_name="chartkit", windows_expand_args=False)
     except ChartkitError as error:
         say_error(error)
         sys.exit(FAILED)
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
     except MemoryError:
         say_error("there is not enough memory for this")
         sys.exit(FAILED)
-    except OSError as error:
-        # Python flushes stdout again as it exits, and would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        say_error(f"the report could not be printed: {error.strerror or error}")
-        sys.exit(FAILED)
+    finally:
+        with printing():
+            sys.stdout.flush()

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import typer
 
@@ -25,14 +25,29 @@ def say(text: str = "", *, tag: str = "", colour: str | None = None, err: bool =
     """Print one line, after a `tag` in `colour`. Results go to stdout; errors take `err`."""
     stream = sys.stderr if err else sys.stdout
     tag = plain(tag)
-    if colour and stream.isatty() and not os.environ.get("NO_COLOR"):
-        typer.echo(typer.style(tag, fg=colour, bold=True) + plain(text), file=stream)
-    else:
-        print(tag + plain(text), file=stream)
+    with printing():
+        if colour and stream.isatty() and not os.environ.get("NO_COLOR"):
+            typer.echo(typer.style(tag, fg=colour, bold=True) + plain(text), file=stream)
+        else:
+            print(tag + plain(text), file=stream)
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """End the run cleanly if the report's pipe is closed or its disk is full."""
+    try:
+        yield
+    except OSError as error:
+        # Python flushes stdout again as it exits, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with suppress(OSError):
+            print(f"error: the report could not be printed: {error.strerror}", file=sys.stderr)
+        sys.exit(FAILED)
 
 
 def say_error(error: object) -> None:
-    sys.stdout.flush()
+    with printing():
+        sys.stdout.flush()
     say(f" {error}", tag="error:", colour="red", err=True)
 
 
@@ -40,7 +55,8 @@ def say_json(document: object) -> None:
     import json
 
     # All ASCII, so that it survives any console's encoding.
-    print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+    with printing():
+        print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
 
 
 def counted(count: int, noun: str) -> str:

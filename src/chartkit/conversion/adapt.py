@@ -8,6 +8,7 @@ from dataclasses import replace
 from operator import itemgetter
 from pathlib import PurePath
 
+from chartkit import limits
 from chartkit.conversion.options import Options
 from chartkit.formats._text import Names
 from chartkit.formats.base import Feature, Format
@@ -16,6 +17,7 @@ from chartkit.model import (
     LABEL,
     Chart,
     Detail,
+    Event,
     Fault,
     Kind,
     Loss,
@@ -132,12 +134,14 @@ def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart
 def _with_known_tracks(charts: Sequence[Chart], keeps: Feature, lost: Counter[str]) -> list[Chart]:
     """Charts of a song often share their events and timing, and these count once."""
 
-    def is_kept(name: str) -> bool:
-        return (Feature.LABELS if name == LABEL else Feature.EVENTS) in keeps
+    def is_kept(event: Event) -> bool:
+        feature = Feature.LABELS if event.name == LABEL else Feature.EVENTS
+        return feature in keeps and abs(event.time_ms) <= limits.SONG_MS
 
-    for _, name, _ in {event for chart in charts for event in chart.events}:
+    for event in {event for chart in charts for event in chart.events}:
         # Where the camera looks is part of Funkin's stage, like its characters, not of the chart.
-        lost["labels" if name == LABEL else "events"] += name != CAMERA and not is_kept(name)
+        if event.name != CAMERA and not is_kept(event):
+            lost["labels" if event.name == LABEL else "events"] += 1
     if Feature.ZOOM not in keeps:
         lost["zoom"] = len({zoom for chart in charts for zoom in chart.scroll.zooms})
     if Feature.METERS not in keeps:
@@ -146,7 +150,7 @@ def _with_known_tracks(charts: Sequence[Chart], keeps: Feature, lost: Counter[st
 
     adapted = []
     for chart in charts:
-        events = tuple(event for event in chart.events if is_kept(event.name))
+        events = tuple(filter(is_kept, chart.events))
         if len(events) < len(chart.events):
             chart = replace(chart, events=events)
         if chart.scroll.zooms and Feature.ZOOM not in keeps:

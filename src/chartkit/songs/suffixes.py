@@ -10,7 +10,10 @@ from chartkit.formats import registry
 
 AUDIO_SUFFIXES = (".ogg", ".mp3", ".wav", ".flac", ".opus", ".oga", ".aiff", ".m4a")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
-AUDIO_FILE = re.compile("(?is).+(" + "|".join(map(re.escape, AUDIO_SUFFIXES)) + ")")
+# What `metronome` saves beside a song is never taken for its music.
+AUDIO_FILE = re.compile(
+    r"(?is).+(?<!\.metronome)(" + "|".join(map(re.escape, AUDIO_SUFFIXES)) + ")"
+)
 
 
 @cache

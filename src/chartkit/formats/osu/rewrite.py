@@ -11,8 +11,8 @@ from chartkit.formats._text import decimal
 from chartkit.formats.osu.attachment import OsuFile
 from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
 from chartkit.formats.osu.objects import HOLD, SLIDER, SPINNER, centre, object_lines
+from chartkit.formats.osu.points import timing_lines
 from chartkit.formats.osu.syntax import Document, number
-from chartkit.formats.osu.timing import timing_lines
 from chartkit.model import Chart, Kind, Note, Retiming, Song
 from chartkit.model.retime import retime_chart
 

@@ -1,26 +1,20 @@
-"""The [TimingPoints] section."""
+"""Read the [TimingPoints] section."""
 
 from __future__ import annotations
 
-from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
 from chartkit.formats._redlines import (
     Green,
     Red,
-    greens_from_track,
-    reds_from_tempo,
-    spread_leaps,
 )
-from chartkit.formats._text import decimal
 from chartkit.formats.osu.syntax import Document, number
-from chartkit.model import Chart, Fault, Notice
-from chartkit.model.tempo import longest_tempo
+from chartkit.model import Fault, Notice
 
 # What the game does with a file that has no red line.
 _FALLBACK = Red(0.0, 60.0)
-_SLOWEST, _FASTEST = 0.01, 10.0
+SLOWEST, FASTEST = 0.01, 10.0
 # Far past anything that can be seen, and still safe to add up.
 _BEAT_MS = (1e-9, 1e18)
 
@@ -69,7 +63,7 @@ def read_timing(document: Document, notices: list[Notice]) -> Timing:
             message = f"two {'red' if is_red else 'green'} lines share a time"
             notices.append(Notice(Fault.TIED_TIMING, message, line_number, time_ms))
         if not is_red:
-            multiplier = min(max(-100 / beat_ms, _SLOWEST), _FASTEST) if beat_ms < 0 else 1.0
+            multiplier = min(max(-100 / beat_ms, SLOWEST), FASTEST) if beat_ms < 0 else 1.0
             greens[time_ms] = Green(time_ms, multiplier)
             green_lines[time_ms] = line_number
         elif time_ms != last_red_ms:  # Of neighbours that tie, the first red line counts.
@@ -90,35 +84,3 @@ def read_timing(document: Document, notices: list[Notice]) -> Timing:
         notices.append(Notice(Fault.LATE_SEED, message, green_lines[min(greens)], min(greens)))
     ordered = sorted(reds.values()) or [_FALLBACK]
     return Timing(ordered, sorted(greens.values()), sorted(volumes.items()), seeded)
-
-
-def timing_lines(chart: Chart) -> list[str]:
-    """Red and green lines for a chart's tempo and scroll track."""
-    reds = _with_leaps(reds_from_tempo(chart.tempo), chart)
-    lines = [
-        (red.time_ms, f"{decimal(60_000 / red.bpm, 12)},{red.beats},1,0,100,1,0") for red in reds
-    ]
-    for time_ms, multiplier in greens_from_track(chart.scroll, reds, chart.end_ms):
-        length = -100 / min(max(multiplier, _SLOWEST), _FASTEST)
-        lines.append((time_ms, f"{decimal(length, 10)},4,1,0,100,0,0"))
-    return [f"{decimal(time_ms, 3)},{rest}" for time_ms, rest in sorted(lines, key=lambda x: x[0])]
-
-
-def _with_leaps(reds: list[Red], chart: Chart) -> list[Red]:
-    """Add a fast red line where a green one is too slow, if the beat restarts right after anyway.
-
-    The first line is also repeated whole bars earlier if the field changes speed before it.
-    """
-    speeds = spread_leaps(chart.scroll)
-    if len(speeds) > 1 and (early_ms := reds[0].time_ms - speeds[1].time_ms) > 0.001:
-        bar_ms = reds[0].beats * 60_000 / reds[0].bpm
-        start_ms = round(reds[0].time_ms + -early_ms // bar_ms * bar_ms, 3)
-        reds = [reds[0]._replace(time_ms=start_ms), *reds[1:]]
-    main_bpm = longest_tempo([red[:2] for red in reds], chart.end_ms)
-    by_time = {red.time_ms: red for red in reds}
-    for point, following in pairwise(speeds):
-        time_ms = round(point.time_ms, 3)
-        brief = following.time_ms - point.time_ms < 2 and time_ms > reds[0].time_ms
-        if brief and point.speed > _FASTEST and round(following.time_ms, 3) in by_time:
-            by_time.setdefault(time_ms, Red(time_ms, main_bpm * point.speed / _FASTEST))
-    return sorted(by_time.values())

@@ -10,8 +10,8 @@ from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.osu.attachment import OsuFile
 from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
 from chartkit.formats.osu.objects import object_lines
+from chartkit.formats.osu.points import timing_lines
 from chartkit.formats.osu.rewrite import rewrite
-from chartkit.formats.osu.timing import timing_lines
 from chartkit.model import Chart, Song
 from chartkit.model.tempo import nearest
 

@@ -12,6 +12,8 @@ from chartkit.formats._text import one_line
 # A comment, an escape, or one of "#:;". Starting with a set of characters makes the search quick.
 _SPECIAL = re.compile(r"[#:;\\/](?:(?<=/)/[^\n]*|(?<=\\).?|(?<!/))", re.DOTALL)
 _NUMBER = re.compile(r"\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
+# The name of a stand-in that keeps a chart's place among the song's tags. Real names are upper case.
+CHART_PLACE = "chart"
 
 
 class Tag(NamedTuple):
@@ -90,16 +92,27 @@ def value_of(tags: Sequence[Tag], name: str) -> str:
     return next((tag.value for tag in reversed(tags) if tag.name == name), "")
 
 
-def render(tags: Sequence[Tag], updates: Mapping[str, str | None]) -> str:
-    """`tags` as they were written, but for `updates`: escaped values, or None to remove a tag."""
+def render(
+    tags: Sequence[Tag], updates: Mapping[str, str | None], charts: Sequence[str] = ()
+) -> str:
+    """`tags` as they were written, but for `updates`: escaped values, or None to remove a tag.
+
+    The text of `charts` fills the places that are kept for charts, and any more go at the end.
+    """
     waiting = dict(updates)
+    unplaced = iter(charts)
     parts = []
+    first_chart = None
     for tag in tags:
-        if tag.name not in updates:
-            parts.append(tag.lead + tag.raw)
-        elif (value := waiting.pop(tag.name, None)) is not None:
-            parts.append(f"{tag.lead}#{tag.name}:{value};")
-        else:
-            parts.append(tag.lead.rstrip())
-    parts += (f"\n#{name}:{value};" for name, value in waiting.items() if value is not None)
-    return "".join(parts)
+        if tag.name in updates:
+            if (value := waiting.pop(tag.name, None)) is not None:
+                parts.append(f"{tag.lead}#{tag.name}:{value};")
+            elif tag.lead.strip():
+                parts.append(tag.lead)
+            continue
+        if tag.name in (CHART_PLACE, "NOTEDATA") and charts and first_chart is None:
+            first_chart = len(parts)
+        parts.append(next(unplaced, "") if tag.name == CHART_PLACE else tag.lead + tag.raw)
+    new = (f"\n#{name}:{value};" for name, value in waiting.items() if value is not None)
+    parts.insert(len(parts) if first_chart is None else first_chart, "".join(new))
+    return "".join([*parts, *unplaced])

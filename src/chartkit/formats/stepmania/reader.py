@@ -12,7 +12,7 @@ from chartkit import limits
 from chartkit.formats.source import Source
 from chartkit.formats.stepmania import is_ssc
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
-from chartkit.formats.stepmania.msd import Tag, number, parse, value_of
+from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, number, parse, render, value_of
 from chartkit.formats.stepmania.notedata import SECOND_PLAYER, Part
 from chartkit.formats.stepmania.steps import (
     EDIT,
@@ -109,25 +109,30 @@ def _split(
     song: list[Tag] = []
     charts: list[tuple[Tag, ...]] = []
     own: list[Tag] = []
+
+    def close(is_chart: bool) -> None:
+        if is_chart:
+            charts.append(tuple(own))
+            song.append(Tag(CHART_PLACE, (), own[0].line))
+        elif own:  # Kept as one tag, so that none of its tags is taken for the song's.
+            notices.append(Notice(Fault.SKIPPED, "a chart has no #NOTES", own[0].line))
+            song.append(own[0]._replace(lead="", raw=render(own, {})))
+        own.clear()
+
     for tag in tags:
-        if ssc and (own or tag.name == "NOTEDATA"):
-            if own and tag.name == "NOTEDATA":
-                notices.append(Notice(Fault.SKIPPED, "a chart has no #NOTES", own[0].line))
-                own = []
+        if ssc and tag.name == "NOTEDATA":
+            close(is_chart=False)
+        whole = not ssc and tag.name in _NOTES and len(tag.fields) > len(SM_FIELDS)
+        if whole or own or (ssc and tag.name == "NOTEDATA"):
             own.append(tag)
             if tag.name in _NOTES:
-                charts.append(tuple(own))
-                own = []
-        elif tag.name not in _NOTES:
-            song.append(tag)
-        elif not ssc and len(tag.fields) > len(SM_FIELDS):
-            charts.append((tag,))
-        else:
+                close(is_chart=True)
+            continue
+        if tag.name in _NOTES:
             cause = "is outside any chart" if ssc else "has fewer than six fields"
             notices.append(Notice(Fault.SKIPPED_NOTE, f"this #NOTES {cause}", tag.line))
-            song.append(tag)
-    if own:
-        notices.append(Notice(Fault.SKIPPED, "a chart has no #NOTES", own[0].line))
+        song.append(tag)
+    close(is_chart=False)
     return tuple(song), charts
 
 

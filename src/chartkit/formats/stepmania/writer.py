@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import compress
-from operator import itemgetter, ne
 
 from chartkit.formats._text import decimal, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.layout import Laid, lay_out, stored_timing
-from chartkit.formats.stepmania.msd import Tag, escape, number, render, value_of
-from chartkit.formats.stepmania.notedata import CHARS, SECOND_PLAYER, SOUND, TAIL
-from chartkit.formats.stepmania.notedata import render as render_measures
+from chartkit.formats.stepmania.measures import note_data
+from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, escape, number, render, value_of
 from chartkit.formats.stepmania.reader import SM_FIELDS, SSC_VERSION
 from chartkit.formats.stepmania.tags import chart_tags, display_bpm, song_tags
 from chartkit.formats.stepmania.timing import LISTS
-from chartkit.model import Chart, Kind, Loss, Retiming, Song
-from chartkit.model.fit import Placed
+from chartkit.model import Chart, Loss, Retiming, Song
 
 Updates = dict[str, str | None]
 
 _TIMING = ("OFFSET", "FREEZES", *LISTS)
 # Written even when empty, as the editor does; older readers expect them.
 _ALWAYS = ("OFFSET", "BPMS", "STOPS")
+_PREVIEW_SECONDS = "15"
+_BANNER = "\n\n//---------- {} ----------\n"
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
@@ -89,175 +87,99 @@ def _retimed(tags: Sequence[Tag], by: Retiming) -> Updates:
 
 def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
     file = song.attachment if isinstance(song.attachment, SimSong) else None
-    same = file is not None and file.ssc == ssc
+    own = file if file and file.ssc == ssc else None
     tags = file.tags if file else ()
-    updates: Updates = {}
-    if not same:
-        updates["VERSION"] = None
-    updates |= _changed(
-        song_tags(file.original, file.ssc) if file and same else {}, song_tags(song, ssc)
-    )
+    updates = _changed(song_tags(own.original, ssc) if own else {}, song_tags(song, ssc))
     updates |= _retimed(tags, song.retiming)
+    if not own:
+        updates |= dict.fromkeys(("VERSION", "NOTES", "NOTES2", "NOTEDATA", CHART_PLACE))
     if song.preview_ms is not None and not file:
-        updates["SAMPLELENGTH"] = "15"
+        updates["SAMPLELENGTH"] = _PREVIEW_SECONDS
     if bent and not value_of(tags, "DISPLAYBPM"):
         updates["DISPLAYBPM"] = display_bpm(laid[0].chart)
 
     # The song's timing is that of the first chart that has none of its own.
     sharing = [each for each in laid if not (ssc and _is_split(each.chart))]
-    timing: Mapping[str, str] | None = None
-    if sharing or (laid and song.retiming != Retiming()):
-        first = (sharing or laid)[0]
-        own, timing = first.chart.attachment, first.timing
-        known = same and isinstance(own, SimChart) and own.timing_tags is tags
-        before = stored_timing(own) if known and isinstance(own, SimChart) else None
-        updates |= _timing_updates(before, timing)
-
-    keysounds = _keysounds(file, song)
-    if file and list(keysounds) != list(dict.fromkeys(file.keysounds)):
-        updates["KEYSOUNDS"] = ",".join(map(escape, keysounds))
-    indexes = (
-        {name: file.keysounds.index(name) for name in keysounds}
-        if file and "KEYSOUNDS" not in updates
-        else keysounds
-    )
-
-    pieces = [render(tags, updates)]
-    for each, fresh in zip(laid, chart_tags([each.chart for each in laid]), strict=True):
-        pieces.append(
-            _chart(each, fresh, timing, ssc, song.retiming, indexes, "KEYSOUNDS" in updates)
+    leader = next(iter(sharing or (laid if song.retiming != Retiming() else ())), None)
+    if leader:
+        source = leader.chart.attachment
+        stored = (
+            stored_timing(source)
+            if own and isinstance(source, SimChart) and not source.split
+            else None
         )
-    text = "".join(pieces) + (file.ending if file else "\n")
-    if same:
-        return text
+        updates |= _timing_updates(stored, leader.timing)
+
+    # Only a simfile's own keysounds are written. New names go last, so the old numbers hold.
+    names = list(file.keysounds) if file else []
+    if names and (new := {name for c in song.charts for name in c.samples}.difference(names)):
+        names += sorted(new)
+        updates["KEYSOUNDS"] = ",".join(map(escape, names))
+    keysounds = {name: index for index, name in reversed(list(enumerate(names)))}
+
+    charts = []
+    for each, fresh in zip(laid, chart_tags([each.chart for each in laid]), strict=True):
+        data, unchanged = note_data(each, ssc, keysounds)
+        if ssc:
+            timing = leader.timing if leader else None
+            charts.append(_ssc_chart(each, fresh, data, unchanged, timing, song.retiming))
+        else:
+            charts.append(_sm_chart(each.chart, fresh, data, unchanged))
+    text = render(tags, updates, charts)
+    if own:
+        return text + own.ending
     # Readers tell an .ssc by its first tag.
-    return (f"#VERSION:{SSC_VERSION};\n" if ssc else "") + text.lstrip()
+    return (f"#VERSION:{SSC_VERSION};\n" if ssc else "") + text.lstrip() + "\n"
 
 
 def _is_split(chart: Chart) -> bool:
     return isinstance(chart.attachment, SimChart) and chart.attachment.split
 
 
-def _keysounds(file: SimSong | None, song: Song) -> dict[str, int]:
-    """The index of each sample. Only a simfile's own keysounds are ever written."""
-    if not file or not file.keysounds:
-        return {}
-    used = {name for chart in song.charts for name in chart.samples}
-    names = dict.fromkeys([*file.keysounds, *sorted(used)])
-    return {name: index for index, name in enumerate(names)}
+def _chart_fields(chart: Chart, fresh: dict[str, str]) -> tuple[Updates, Updates]:
+    """All of a chart's tags, as its own file had them if it has one, and those that changed."""
+    file = chart.attachment
+    if not isinstance(file, SimChart):
+        return {**fresh}, {**fresh}
+    changed = _changed(chart_tags([file.original])[0], chart_tags([chart])[0])
+    stored = {name: escape(file.fields.get(name, "")) for name in SM_FIELDS}
+    return {**fresh, **stored, **changed}, changed
 
 
-def _chart(
+def _old_tags(chart: Chart, ssc: bool) -> tuple[Tag, ...]:
+    file = chart.attachment
+    return file.tags if isinstance(file, SimChart) and file.ssc == ssc else ()
+
+
+def _notes_tag(data: str) -> str:
+    return "#NOTES2:" if "[" in data else "#NOTES:"  # The second name warns of keysounds.
+
+
+def _sm_chart(chart: Chart, fresh: dict[str, str], data: str, unchanged: bool) -> str:
+    fields, changed = _chart_fields(chart, fresh)
+    old = _old_tags(chart, ssc=False)
+    if old and unchanged and not changed.keys() & SM_FIELDS:
+        return render(old, {})
+    lead = old[0].lead if old else _BANNER.format(fresh["STEPSTYPE"])
+    header = "".join(f"\n     {fields[name]}:" for name in SM_FIELDS)
+    return f"{lead}{_notes_tag(data)}{header}{data};"
+
+
+def _ssc_chart(
     laid: Laid,
     fresh: dict[str, str],
+    data: str,
+    unchanged: bool,
     song_timing: Mapping[str, str] | None,
-    ssc: bool,
     retiming: Retiming,
-    keysounds: Mapping[str, int],
-    renumbered: bool,
 ) -> str:
-    chart = laid.chart
-    file = chart.attachment if isinstance(chart.attachment, SimChart) else None
-    same = file is not None and file.ssc == ssc
-    data = _note_data(laid, file, ssc, keysounds, renumbered)
-    fields: Updates = {**fresh}
-    if file:
-        fields = _changed(chart_tags([file.original])[0], chart_tags([chart])[0])
-        if not same or not ssc:
-            fields = {**fresh, **{n: escape(file.fields.get(n, "")) for n in SM_FIELDS}, **fields}
-    old = file.tags if file and same else ()
-    lead = old[0].lead if old else f"\n\n//---------- {fresh['STEPSTYPE']} ----------\n"
-    name = "NOTES2" if keysounds and "[" in (data or "") else "NOTES"
-
-    if not ssc:
-        if (
-            file
-            and old
-            and data is None
-            and (chart.name, chart.level, chart.style)
-            == (
-                file.original.name,
-                file.original.level,
-                file.original.style,
-            )
-        ):
-            return lead + old[0].raw
-        header = "".join(f"\n     {fields[field]}:" for field in SM_FIELDS)
-        return f"{lead}#{name}:{header}{_stored(file) if data is None else data};"
-
-    if file and same and file.split:
-        fields |= _timing_updates(stored_timing(file), laid.timing)
+    file, old = laid.chart.attachment, _old_tags(laid.chart, ssc=True)
+    fields, changed = _chart_fields(laid.chart, fresh)
+    updates = changed | _retimed(old, retiming) if old else fields
+    if isinstance(file, SimChart) and file.split:
+        updates |= _timing_updates(stored_timing(file), laid.timing)
     elif laid.timing != song_timing:
-        fields |= _timing_updates(None, laid.timing)
-    fields |= _retimed(old, retiming)
-    opening = render(old[:-1], fields) if old else f"{lead}#NOTEDATA:;{render((), fields)}"
-    if old and data is None:
-        return opening + old[-1].lead + old[-1].raw
-    return f"{opening}\n#{name}:{_stored(file) if data is None else data};"
-
-
-def _stored(file: SimChart | None) -> str:
-    return "&".join(",".join(part.measures) for part in file.parts) if file else ""
-
-
-def _note_data(
-    laid: Laid, file: SimChart | None, ssc: bool, keysounds: Mapping[str, int], renumbered: bool
-) -> str | None:
-    """The note data, or None if the file's own still stands."""
-    chart = laid.chart
-    players = ("", SECOND_PLAYER) if file and len(file.parts) > 1 else (None,)
-    parts = [_measures(chart, laid.placed, player, keysounds) for player in players]
-    if not file or renumbered or file.original.keys != chart.keys:
-        return "&".join(",".join(measures) for measures in parts)
-
-    # Notes that only the timing made fakes have to be spelled as fakes once that timing is gone.
-    was = file.original
-    fakes_hold = (ssc or laid.keeps_rhythm) and laid.timing.get("FAKES") == stored_timing(file).get(
-        "FAKES"
-    )
-    rows = Placed([note.row for note in was.notes], [note.end_row for note in was.notes])
-    changed = False
-    for measures, player, stored in zip(parts, players, file.parts, strict=True):
-        before = _measures(was, rows, player, keysounds)
-        spoiled = not fakes_hold and any(CHARS[Kind.FAKE] in text for text in before)
-        if measures == before and not spoiled:
-            measures[:] = stored.measures
-            continue
-        changed = True
-        for index, texts in enumerate(zip(measures, before, stored.measures, strict=False)):
-            if texts[0] == texts[1] and not spoiled and TAIL not in texts[2]:
-                measures[index] = texts[2]
-    return "&".join(",".join(measures) for measures in parts) if changed else None
-
-
-def _measures(
-    chart: Chart, placed: Placed, player: str | None, keysounds: Mapping[str, int]
-) -> list[str]:
-    """The measures of one player's notes, or with no `player` of all the notes."""
-    notes, (rows, end_rows) = chart.notes, placed
-    if player is not None:
-        own = [
-            (n.detail is not None and n.detail.type == SECOND_PLAYER) == bool(player) for n in notes
-        ]
-        notes = tuple(compress(notes, own))
-        rows, end_rows = list(compress(rows, own)), list(compress(end_rows, own))
-    lanes = list(map(itemgetter(1), notes))
-    cells = list(map(CHARS.__getitem__, map(itemgetter(2), notes)))
-    for index, note in enumerate(notes if keysounds else ()):
-        if note.detail and note.detail.sample:
-            cells[index] += f"[{keysounds[note.detail.sample]}]"
-    held = list(map(ne, rows, end_rows))
-    rows = [*rows, *compress(end_rows, held)]
-    lanes += list(compress(lanes, held))
-    cells += [TAIL] * (len(rows) - len(cells))
-
-    taken = set(zip(rows, lanes, strict=True)) if chart.sounds else set()
-    for time_ms, sample, _ in chart.sounds if keysounds and not player else ():
-        row = max(chart.tempo.nearest_row(time_ms), 0)
-        lane = next((lane for lane in range(chart.keys) if (row, lane) not in taken), None)
-        if lane is not None:
-            taken.add((row, lane))
-            rows.append(row)
-            lanes.append(lane)
-            cells.append(f"{SOUND}[{keysounds[sample]}]")
-    return render_measures(rows, lanes, cells, chart.keys)
+        updates |= _timing_updates(None, laid.timing)
+    opening = "" if old else _BANNER.format(fresh["STEPSTYPE"]) + "#NOTEDATA:;"
+    notes = render(old[-1:], {}) if old and unchanged else f"\n{_notes_tag(data)}{data};"
+    return opening + render(old[:-1], updates) + notes

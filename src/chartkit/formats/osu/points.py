@@ -1,0 +1,68 @@
+"""Write the [TimingPoints] section."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from itertools import pairwise
+from math import ceil, inf
+
+from chartkit.formats._redlines import Red, greens_from_track, reds_from_tempo, spread_leaps
+from chartkit.formats._text import decimal
+from chartkit.formats.osu.timing import FASTEST, SLOWEST
+from chartkit.model import Chart
+from chartkit.model.tempo import longest_tempo
+
+# Too fast to be taken for the music's tempo, and the fastest that lazer honours.
+_LEAP_BPM = 10_000.0
+
+
+def timing_lines(chart: Chart) -> list[str]:
+    """Red and green lines for a chart's tempo and scroll track."""
+    reds = _with_leaps(reds_from_tempo(chart.tempo), chart)
+    lines = [
+        (red.time_ms, f"{decimal(60_000 / red.bpm, 12)},{red.beats},1,0,100,1,0") for red in reds
+    ]
+    for time_ms, multiplier in greens_from_track(chart.scroll, reds, chart.end_ms):
+        length = -100 / min(max(multiplier, SLOWEST), FASTEST)
+        lines.append((time_ms, f"{decimal(length, 10)},4,1,0,100,0,0"))
+    return [f"{decimal(time_ms, 3)},{rest}" for time_ms, rest in sorted(lines, key=lambda x: x[0])]
+
+
+def _with_leaps(reds: list[Red], chart: Chart) -> list[Red]:
+    """Add a fast red line wherever a green one is too slow, as SV mappers do.
+
+    The music's tempo returns right after it, and again on its next beat to bring back the snap.
+    The first line is also repeated whole bars earlier if the field changes speed before it.
+    """
+    speeds = spread_leaps(chart.scroll)
+    if len(speeds) > 1 and (early_ms := reds[0].time_ms - speeds[1].time_ms) > 0.001:
+        bar_ms = reds[0].beats * 60_000 / reds[0].bpm
+        start_ms = round(reds[0].time_ms + -early_ms // bar_ms * bar_ms, 3)
+        reds = [reds[0]._replace(time_ms=start_ms), *reds[1:]]
+    main_bpm = longest_tempo([red[:2] for red in reds], chart.end_ms)
+    starts = [red.time_ms for red in reds]
+    by_time = dict(zip(starts, reds, strict=True))
+    leaps: list[tuple[float, float]] = []
+    for point, following in pairwise(speeds):
+        from_ms, to_ms = round(point.time_ms, 3), round(following.time_ms, 3)
+        after = bisect_right(starts, from_ms)
+        if (
+            not after
+            or from_ms == to_ms
+            or point.speed * main_bpm <= reds[after - 1].bpm * FASTEST * 1.0001
+        ):
+            continue
+        leap = Red(from_ms, max(main_bpm * point.speed / FASTEST, _LEAP_BPM))
+        last = bisect_right(starts, to_ms)
+        for time_ms in (from_ms, *starts[after:last]):
+            by_time[time_ms] = leap._replace(time_ms=time_ms)
+        by_time[to_ms] = reds[last - 1]._replace(time_ms=to_ms)
+        leaps.append((from_ms, to_ms))
+    for (_, to_ms), (next_ms, _) in pairwise([*leaps, (inf, inf)]):
+        after = bisect_right(starts, to_ms)
+        red = reds[after - 1]
+        beat_ms = 60_000 / red.bpm
+        resumes_ms = round(red.time_ms + ceil((to_ms - red.time_ms) / beat_ms - 1e-4) * beat_ms, 3)
+        if to_ms + 0.1 < resumes_ms < min([next_ms, *starts[after : after + 1]]):
+            by_time[resumes_ms] = red._replace(time_ms=resumes_ms)
+    return sorted(by_time.values())

@@ -1,0 +1,95 @@
+"""Damaged copies of our fixtures. The only allowed outcomes are a chart or a chartkit error.
+
+The run is seeded. Set FUZZ_RUNS for a longer one.
+"""
+
+import contextlib
+import json
+import os
+import random
+import re
+import time
+
+import pytest
+from support import FIXTURES, export, parse
+
+from chartkit import ChartkitError
+from chartkit.formats.registry import all_formats
+from chartkit.model.summary import summarise
+
+RUNS = int(os.environ.get("FUZZ_RUNS", "60"))
+SECONDS_A_CASE = 10
+FILES = sorted(path for path in (FIXTURES / "formats").rglob("*") if path.is_file())
+NUMBERS = "0 -1 -0.5 0.0000001 1e-300 1e308 -1e308 1e999 NaN Infinity 99999999 -99999999 4294967296 1.5 255"
+VALUES = [
+    *NUMBERS.split(),
+    "9" * 5000,
+    "",
+    "null",
+    "true",
+    "[]",
+    "{}",
+    '"x"',
+    "[[]]",
+    "\\ud800",
+    "²",
+]
+_TOKEN = re.compile(rb'-?\d+(?:\.\d+)?|"[^"\n]*"|\[[^\[\]]*\]|\{[^{}]*\}|true|false')
+
+
+def damaged(data, chance):
+    for _ in range(chance.randint(1, 3)):
+        tokens, lines = list(_TOKEN.finditer(data)), data.split(b"\n")
+        at, line, how = (
+            chance.randrange(len(data) + 1),
+            chance.randrange(len(lines)),
+            chance.random(),
+        )
+        if how < 0.6 and tokens:
+            token = chance.choice(tokens)
+            data = data[: token.start()] + chance.choice(VALUES).encode() + data[token.end() :]
+        elif how < 0.75:
+            lines.insert(
+                chance.randrange(len(lines)), lines[line] if how < 0.67 else lines.pop(line)
+            )
+            data = b"\n".join(lines)
+        elif how < 0.85:
+            data = b"\n".join(lines[:line] + lines[line + 1 :])
+        elif how < 0.97:
+            data = data[:at] + chance.randbytes(1) + data[at + 1 :]
+        else:
+            data = data[:at]
+    return data
+
+
+def use(name, files, target):
+    """Read a chart and do with it what the commands do."""
+    try:
+        song = parse(name, files[name], files)
+    except ChartkitError:
+        return
+    json.dumps(summarise(song), allow_nan=False)
+    for chart in song.charts:
+        assert all(0 <= note.lane < max(chart.keys, 1) for note in chart.notes)
+        assert all(note.end_ms >= note.time_ms for note in chart.notes)
+        assert [n.time_ms for n in chart.notes] == sorted(n.time_ms for n in chart.notes)
+    for format_name in (song.format, target):
+        with contextlib.suppress(ChartkitError):
+            export(song, format_name, extra_keys=True)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_damaged_file_is_a_chart_or_an_error(path):
+    spans_files = path.parent.name != "formats"
+    files = {p.name: p.read_bytes() for p in (path.parent.iterdir() if spans_files else [path])}
+    chart = max(files, key=lambda name: len(files[name]))
+    for seed in range(RUNS):
+        chance = random.Random(seed)
+        data, target = damaged(files[path.name], chance), chance.choice(sorted(all_formats()))
+        started = time.process_time()
+        try:
+            use(chart, {**files, path.name: data}, target)
+            assert time.process_time() - started < SECONDS_A_CASE
+        except Exception as error:
+            error.add_note(f"seed {seed}, to {target}: {data[:3000]!r}")
+            raise
