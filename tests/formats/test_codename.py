@@ -46,6 +46,11 @@ def test_a_signature_change_rounds_the_beat_up():
     assert (tempo.time_of_beat(2), tempo.change_at(800).meter) == (700, Meter(7, 8))
 
 
+def test_the_beat_that_is_rounded_up_is_the_signatures_own():
+    song = load((0, "Time Signature Change", 3, 2), (750, "Time Signature Change", 4, 4))
+    assert song.charts[0].tempo.beat_at(1000) == 2
+
+
 def test_the_nearest_meta_wins():
     metas = {"meta": 100, "meta-hard": 110, "meta-erect": 120}
     files = {f"songs/a/{name}.json": json.dumps({"bpm": bpm}) for name, bpm in metas.items()}

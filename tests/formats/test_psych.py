@@ -278,6 +278,11 @@ def test_a_sustain_is_never_a_hair_under_a_step(name, length, steps):
         assert written == pytest.approx(length, abs=1 if steps else 0)
 
 
+def test_a_sustain_is_never_a_hair_under_half_a_step():
+    chart = body(export(make_song(make_chart([(0, 0, 62)])), "psych-v1"))
+    assert chart["notes"][0]["sectionNotes"] == [[0, 0, 62.501]]
+
+
 def test_a_late_start_needs_no_made_up_tempo_in_the_new_form():
     song = make_song(make_chart([(130, 0), (630, 1)], TempoMap.constant(120, 130)))
     exported = export(song, "psych-v1")

@@ -13,7 +13,7 @@ from chartkit.formats._funkin_tempo import Point, meter_of_steps, spelled_bpm, s
 from chartkit.formats._json import number, tidy
 from chartkit.formats.codename.attachment import Json
 from chartkit.model import Fault, Meter, Notice, TempoChange, TempoMap
-from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_STEP, nearest, row_length
+from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
 
 BPM, RAMP, SIGNATURE = "BPM Change", "Continuous BPM Change", "Time Signature Change"
 TEMPO_EVENTS = (BPM, RAMP, SIGNATURE)
@@ -58,7 +58,7 @@ def read_tempo(meta: Json, events: Iterable[Entry], notices: list[Notice], path:
     seeded = bpm is not None
     if not seeded:
         notices.append(no_tempo("bpm" if path else None, path))
-    now_ms = 0.0  # Of the last change.
+    now_ms = bar_row = 0.0  # Of the last change, and of the last signature.
     timing = (event for event in events if event.name in TEMPO_EVENTS)
     for event in sorted(timing, key=lambda event: (event.time_ms, event.name == RAMP)):
         last, time_ms = changes[-1], max(event.time_ms, 0)
@@ -69,7 +69,8 @@ def read_tempo(meta: Json, events: Iterable[Entry], notices: list[Notice], path:
         row = round(last.row + max(time_ms - now_ms, 0) / row_length(last.bpm), 6)
         restart_ms = last.restart_ms if row == last.row else None
         if event.name == SIGNATURE:
-            beat = ceil(row / ROWS_PER_BEAT - 2e-5) * ROWS_PER_BEAT
+            beat_rows = ROWS_PER_MEASURE / last.meter.unit
+            beat = bar_row = bar_row + ceil((row - bar_row) / beat_rows - 2e-5) * beat_rows
             restart_ms = time_ms if beat - row > 1e-3 else restart_ms
             meter = meter_of(event.param(0), event.param(1))
             changes.append(TempoChange(beat, last.bpm, meter, restart_ms))

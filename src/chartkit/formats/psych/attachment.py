@@ -52,6 +52,8 @@ class PsychFile(FunkinFile):
     tempo: TempoMap  # As it was read.
     first_origins: tuple[int, ...]  # Of each section.
     not_notes: frozenset[int]  # The origins of events and of entries that could not be read.
+    section_bpms: tuple[float, ...]
+    first_flagged: int  # The first section with `changeBPM`; past the last if there is none.
     sustains: dict[int, float]  # By origin, exactly as stored: a note's end has fewer digits.
 
     def section_of(self, note: Note) -> int:

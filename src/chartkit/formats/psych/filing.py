@@ -77,7 +77,8 @@ class Filer:
             if kind is _TAP and not detail:
                 entries.append([start, base + lane, 0])
                 continue
-            length = self._sustain(end_ms + offset_ms - start, index) if end_ms > time_ms else 0
+            length = tidy(end_ms + offset_ms - start) if end_ms > time_ms else 0
+            length = length and self._sustain(length, index)
             name = type_of(note)
             entries.append([start, base + lane, length, *([name] if name else ())])
 
@@ -112,7 +113,7 @@ class Filer:
             del entry[3:]
         length = kept_length(note, (stored or 0) / move.rate)
         if length > 0 and note.kind is not _MINE:
-            length = lifted(length, self._steps[index], self._reach_ms)
+            length = self._sustain(length, index)
         if length != stored:
             entry[2] = length
 
@@ -128,4 +129,8 @@ class Filer:
         return 0 if -start <= self._reach_ms else start
 
     def _sustain(self, length: float, index: int) -> float:
-        return lifted(tidy(length) or length, self._steps[index], self._reach_ms)
+        steps_ms = self._steps[index]
+        half_ms = steps_ms[1] / 2  # Psych 1.0 plays anything shorter as a tap.
+        return lifted(
+            length, (*steps_ms, half_ms) if length < half_ms else steps_ms, self._reach_ms
+        )

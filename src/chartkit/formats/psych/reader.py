@@ -80,6 +80,10 @@ def read(source: Source) -> Song:
         tempo=timing.tempo,
         first_origins=tuple(found.first_origins),
         not_notes=frozenset(found.not_notes),
+        section_bpms=tuple(map(timing.bpm, range(len(sections)))),
+        first_flagged=next(
+            (at for at, section in enumerate(sections) if section.get("changeBPM")), len(sections)
+        ),
         sustains=found.sustains,
     )
     blank = Chart(
