@@ -34,6 +34,7 @@ from chartkit.model import (
     TempoMap,
     Zoom,
 )
+from chartkit.model.beatscroll import track_from_factors
 
 SAMPLE = (FIXTURES / "formats" / "sample.bms").read_text()
 
@@ -262,9 +263,10 @@ def test_writing_follows_the_games_rules():
     )
     tempo = TempoMap(changes, 500, stops=(Pause(192, 600),))
     chart = make_chart([(500, 0), (1000, 2, 2000), (3400, 3, Kind.MINE)], tempo)
+    chart = replace(chart, scroll=track_from_factors(tempo, chart.end_ms))
     lines = lines_of(make_song(chart, audio="song.ogg"))
     assert {"#BPM 120", "#4K", "#WAV01 song.ogg", "#BPM01 300.5", "#STOP01 96"} < set(lines)
-    assert [line for line in lines if re.match(r"#\d{4}[^C]:|#\d{3}D", line)] == [
+    assert [line for line in lines if re.match(r"#\d{3}", line)] == [
         "#00001:00000001",
         "#00111:02",
         "#00154:00020002",
@@ -285,7 +287,8 @@ def test_writing_follows_the_games_rules():
 def test_notes_are_in_sync_with_the_song_object(start_ms, bpm, times):
     times = sorted(time_ms * 3 - 1000 for time_ms in times)
     tempo = TempoMap((TempoChange(0, bpm),), start_ms, stops=(Pause(48, 700),))
-    result = export(make_song(make_chart([(t, 0) for t in times], tempo), audio="a.ogg"), "bms")
+    chart = make_chart([(t, 0) for t in times], tempo, scroll=track_from_factors(tempo, times[-1]))
+    result = export(make_song(chart, audio="a.ogg"), "bms")
     found = objects_by_the_book(result.text)
     (song_ms,) = (time_ms for time_ms, channel, _ in found if channel == "01")
     assert [t - song_ms for t, channel, _ in found if channel == "11"] == pytest.approx(
@@ -418,3 +421,13 @@ def test_removing_a_note_does_not_uncover_another(lines):
     song = bms(*lines, "#00112:01")
     back = export(with_chart(song, notes=song.charts[0].notes[1:]), "bms").reread()
     assert played(back.charts[0]) == [(2000, 2)]
+
+
+def test_constant_scroll_leaves_no_freeze():
+    result = export(parse("a.bms", SAMPLE), "bms", scroll="constant")
+    assert ("#STOP" in result.text, "scroll" in result.losses) == (False, False)
+
+
+def test_a_tempo_change_between_rows_needs_no_scroll_factor():
+    song = bms("#BPM01 90000", "#00008:0001000000", "#00103:78", "#00211:01")
+    assert "SC:" not in export(song, "bms", rate=2).text

@@ -202,3 +202,10 @@ def test_a_real_chart_has_the_times_that_its_beats_give():
 def test_a_rated_copy_of_a_chart_with_no_tempo_gains_one():
     root = written(mc(tap([1, 0, 1]), SONG, time=[]), rate=2)
     assert (root["time"], root["note"][0]) == ([{"beat": [0, 0, 1], "bpm": 240}], tap([1, 0, 1]))
+
+
+def test_sounds_are_kept_in_sync_like_notes():
+    tempo = TempoMap((TempoChange(0, 120),), stops=(Pause(48, 333),))
+    chart = make_chart([(0, 0), (4333, 0)], tempo, sounds=(Sound(1333, "a.wav"),))
+    (sound,) = export(make_song(chart), "malody").reread().charts[0].sounds
+    assert sound.time_ms == pytest.approx(1333, abs=2)

@@ -23,9 +23,10 @@ from chartkit.model import (
     TempoMap,
     Warp,
 )
+from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.fit import Fit, Grid, fit
-from chartkit.model.notes import by_time, from_columns
-from chartkit.model.tempo import ROWS_PER_MEASURE, row_length
+from chartkit.model.notes import by_time, from_columns, notes_from_times
+from chartkit.model.tempo import ROWS_PER_MEASURE, nearest, row_length
 
 # (row, lane, kind, end_row, detail, origin), where rows need not be whole.
 PlacedNote = tuple[float, int, Kind, float, Detail | None, int]
@@ -76,18 +77,35 @@ def fit_from_silence(chart: Chart, grid: Grid, tolerance_ms: float, *, has_song:
     """Fit `chart` so that tick 0 comes no later than its song, or than any of its sounds.
 
     Where keysounds are the music nothing marks the start of the audio, so tick 0 is that start.
+    Sounds are held in sync like notes, and are placed as a second chart.
     """
     first_ms = min([0.0, *(each[0].time_ms for each in (chart.notes, chart.sounds) if each)])
     round_start_ms = grid.round_start_ms
     if round_start_ms is None or not (has_song or first_ms < 0):
-        return fit([chart], grid._replace(round_start_ms=None), tolerance_ms)
-    tempo = chart.tempo
-    first = tempo.changes[0]
-    bars = ceil((tempo.start_ms - first_ms) / (first.meter.rows * row_length(first.bpm)) - 1e-9)
-    if bars > 0:
-        chart = _led_in(chart, ceil(bars * first.meter.rows))
-    grid = grid._replace(round_start_ms=lambda start_ms: min(round_start_ms(start_ms), 0.0))
-    return fit([chart], grid, tolerance_ms)
+        grid = grid._replace(round_start_ms=None)
+    else:
+        grid = grid._replace(round_start_ms=lambda start_ms: min(round_start_ms(start_ms), 0.0))
+        _, bpm, meter, _ = chart.tempo.changes[0]
+        bars = ceil((chart.tempo.start_ms - first_ms) / (meter.rows * row_length(bpm)) - 1e-9)
+        if bars > 0:
+            chart = _led_in(chart, ceil(bars * meter.rows))
+    # A lane each lets sounds share a tick.
+    heard = ((t, lane, Kind.TAP, t, None, 0) for lane, (t, _, _) in enumerate(chart.sounds))
+    sounds = Chart(len(chart.sounds), notes_from_times(chart.tempo, heard), chart.tempo)
+    return fit([chart, sounds], grid, tolerance_ms)
+
+
+def scroll_factors(chart: Chart, tempo: TempoMap, ticks_per_row: int) -> list[tuple[int, float]]:
+    """The `(tick, factor)` pairs that draw the chart's scroll track on a fitted `tempo`."""
+    by_tick = TempoMap(
+        tuple(
+            TempoChange(nearest(change.row * ticks_per_row), change.bpm * ticks_per_row)
+            for change in tempo.changes
+        ),
+        tempo.start_ms,
+        tuple(Pause(nearest(row * ticks_per_row), length_ms) for row, length_ms in tempo.stops),
+    )
+    return factors_from_track(chart.scroll, by_tick, chart.end_ms, chart.notes)
 
 
 def _led_in(chart: Chart, rows: int) -> Chart:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from chartkit.formats._beats import fit_from_silence, share_at
+from chartkit.formats._beats import fit_from_silence, scroll_factors, share_at
 from chartkit.formats._keyframes import keyframes_from_zooms
 from chartkit.formats._text import decimal, one_line
 from chartkit.formats.bms.lanes import LONG, MINE, Layout, channel_of, mark_line
@@ -31,7 +31,6 @@ from chartkit.formats.bms.timeline import (
     TABLE_OF_CHANNEL,
 )
 from chartkit.model import Chart, Kind
-from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.fit import Fit, Grid
 from chartkit.model.tempo import row_length
 
@@ -62,11 +61,7 @@ class Body(NamedTuple):
 
 def body(chart: Chart, layout: Layout, audio: str, tolerance_ms: float, carried: Carried) -> Body:
     song_ms = tolerance_ms * _SONG_SHARE
-    done = fit_from_silence(chart, _GRID, tolerance_ms - song_ms, has_song=bool(audio))
-    if abs(done.tempo.time_at(done.tempo.row_at(0))) > song_ms:
-        # The audio starts during a stop, where no object can be.
-        flat = _GRID._replace(stops=False)
-        done = fit_from_silence(chart, flat, tolerance_ms - song_ms, has_song=bool(audio))
+    done = _fitted(chart, bool(audio), tolerance_ms - song_ms, song_ms)
     tempo = done.tempo
 
     samples = Table("WAV", carried.ids, carried.samples, carried.reserved)
@@ -96,6 +91,16 @@ def body(chart: Chart, layout: Layout, audio: str, tolerance_ms: float, carried:
     return Body([*lines, *data_lines(cells, edges), ""], done.added)
 
 
+def _fitted(chart: Chart, has_song: bool, tolerance_ms: float, song_ms: float) -> Fit:
+    """Stops stay stops, unless the field moves during one or the audio starts inside one."""
+    middles = (chart.tempo.time_at(row) + length_ms / 2 for row, length_ms in chart.tempo.stops)
+    if not any(map(chart.scroll.speed_at, middles)):
+        done = fit_from_silence(chart, _GRID, tolerance_ms, has_song=has_song)
+        if abs(done.tempo.time_at(done.tempo.row_at(0))) <= song_ms:
+            return done
+    return fit_from_silence(chart, _GRID._replace(stops=False), tolerance_ms, has_song=has_song)
+
+
 def sample_id(samples: Table, sample: str, stored: str | None) -> str:
     """The id that plays `sample`: the one that it had, if that still does."""
     sample = one_line(sample) if sample else ""
@@ -121,9 +126,9 @@ def _notes(
 
 
 def _sounds(chart: Chart, done: Fit, samples: Table, carried: Carried) -> Iterator[Cell]:
-    for index, (time_ms, sample, _) in enumerate(chart.sounds):
+    for index, (sound, tick) in enumerate(zip(chart.sounds, done.charts[1].starts, strict=True)):
         stored = carried.sound_ids[index] if carried.sound_ids else None
-        yield done.tick_at(time_ms), BACKGROUND, sample_id(samples, sample, stored)
+        yield tick, BACKGROUND, sample_id(samples, sound.sample, stored)
 
 
 def _timing(chart: Chart, done: Fit, tables: Mapping[str, Table], last_tick: int) -> Iterator[Cell]:
@@ -137,8 +142,8 @@ def _timing(chart: Chart, done: Fit, tables: Mapping[str, Table], last_tick: int
         values.append(
             (tick(row), STOP, length_ms / row_length(tempo.segment_at_row(row).change.bpm))
         )
-    factors = factors_from_track(chart.scroll, tempo, chart.end_ms, chart.notes)
-    values += _fewer([(tick(row), SCROLL, factor) for row, factor in factors])
+    factors = scroll_factors(chart, tempo, TICKS_PER_ROW)
+    values += _fewer([(at, SCROLL, factor) for at, factor in factors])
     spacing: list[tuple[int, str, float]] = []
     for time_ms, factor in keyframes_from_zooms(chart.scroll.zooms):
         spacing.append(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from math import gcd
 from typing import Any
 
-from chartkit.model import TempoMap
+from chartkit.model import Sound
 from chartkit.model.tempo import ROWS_PER_BEAT
 
 Entry = Mapping[str, Any]
@@ -61,5 +61,5 @@ def offset_of(entry: Entry) -> float:
     return number(entry.get("offset") or 0)
 
 
-def sound_entry(time_ms: float, sample: str, volume: int, tempo: TempoMap) -> dict[str, Any]:
-    return {"beat": beat_of_row(max(tempo.row_at(time_ms), 0)), "sound": sample, "vol": volume}
+def sound_entry(sound: Sound, beat: list[int]) -> dict[str, Any]:
+    return {"beat": beat, "sound": sound.sample, "vol": sound.volume}

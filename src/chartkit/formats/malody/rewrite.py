@@ -150,14 +150,15 @@ class _Slots:
         if len(origins) != len(chart.sounds):
             for origin in origins:
                 del self._slots[origin][0]
-            self._slots[0] += (sound_entry(*sound, self._tempo) for sound in chart.sounds)
+            self._slots[0] += (
+                sound_entry(sound, self._beat(sound.time_ms)) for sound in chart.sounds
+            )
             return
         for origin, old, sound in zip(origins, original.sounds, chart.sounds, strict=True):
             stored = self._slots[origin][0]
             beat = self._beat(sound.time_ms - offset_of(stored), stored["beat"])
-            before = {"beat": stored["beat"], "sound": old.sample, "vol": old.volume}
-            after = {"beat": beat, "sound": sound.sample, "vol": sound.volume}
-            self._slots[origin][0] = _patched(stored, before, after)
+            before = sound_entry(old, stored["beat"])
+            self._slots[origin][0] = _patched(stored, before, sound_entry(sound, beat))
 
     def place_song(self, audio: str) -> None:
         origin = self._file.song_origin

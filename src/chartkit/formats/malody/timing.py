@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from chartkit.formats._beats import meter_of_rows
-from chartkit.formats.malody.entries import MALFORMED, beat_of_row, number, row_of
+from chartkit.formats._beats import meter_of_rows, scroll_factors
+from chartkit.formats.malody.entries import (
+    MALFORMED,
+    TICKS_PER_ROW,
+    beat_of,
+    beat_of_row,
+    number,
+    row_of,
+)
 from chartkit.model import Chart, Fault, Meter, Notice, TempoChange, TempoMap
-from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT
 
 SLOWEST_BPM = 1e-6
@@ -81,5 +87,5 @@ def sign_entries(tempo: TempoMap) -> list[dict[str, Any]]:
 
 
 def scroll_entries(chart: Chart, tempo: TempoMap) -> list[dict[str, Any]]:
-    factors = factors_from_track(chart.scroll, tempo, chart.end_ms, chart.notes)
-    return [{"beat": beat_of_row(row), "scroll": min(max(by, -1e9), 1e9)} for row, by in factors]
+    factors = scroll_factors(chart, tempo, TICKS_PER_ROW)
+    return [{"beat": beat_of(tick), "scroll": min(max(by, -1e9), 1e9)} for tick, by in factors]

@@ -36,7 +36,7 @@ def _fresh(song: Song, chart: Chart, tolerance_ms: float) -> tuple[bytes, int]:
     tempo, beat = done.tempo, cache(beat_of)
     starts, ends = done.charts[0]
     entries = list(map(note_entry, chart.notes, map(beat, starts), map(beat, ends)))
-    entries += (sound_entry(*sound, tempo) for sound in chart.sounds)
+    entries += map(sound_entry, chart.sounds, map(beat, done.charts[1].starts))
     if (audio := song_file(song, chart)) or tempo.start_ms:
         entries.append(song_entry(audio, tempo.start_ms))
     effects = sign_entries(tempo) + scroll_entries(chart, tempo)
