@@ -1,0 +1,94 @@
+"""`chartkit diff`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import chartkit
+from chartkit.cli.convert import Side
+from chartkit.cli.options import Encoding, Json, Keys, Tracks
+from chartkit.cli.terminal import CLEAN, FINDINGS, counted, say, say_json
+
+if TYPE_CHECKING:
+    from chartkit.differences import ChartDiff, Difference
+
+_MOST_PLACES = 5
+
+
+def diff(
+    first: Annotated[str, typer.Argument(metavar="A", help="A chart, song folder or archive.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="Another, in any format.")],
+    chart: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--chart",
+            metavar="NAME",
+            help="Compare only this chart, by its name or number in either song. Repeatable.",
+        ),
+    ] = None,
+    side: Annotated[
+        Side | None,
+        typer.Option("--side", help="The Funkin side to compare. `both` joins them as 8 keys."),
+    ] = None,
+    tolerance: Annotated[
+        float,
+        typer.Option("--tolerance", metavar="MS", help="How far apart two notes may be and match."),
+    ] = 2.0,
+    show_all: Annotated[
+        bool, typer.Option("--all", help="List every place, and not a few of each kind.")
+    ] = False,
+    keys: Keys = None,
+    track: Tracks = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Compare two charts, in any formats, by what is played.
+
+    Names the notes added, removed, moved or changed in length, a different tempo, and a constant
+    offset or a drift. Exits with 0 if the two play alike, and with 1 if they do not.
+
+    \b
+    Examples:
+      chartkit diff song.osu song.sm
+      chartkit diff old.ssc new.ssc --chart Hard
+    """
+    try:
+        result = chartkit.diff(
+            first, second, charts=chart or (), side=side.value if side else None,
+            tolerance_ms=tolerance, encoding=encoding, keys=keys, tracks=track or (),
+        )  # fmt: skip
+    except chartkit.ChartkitError as error:
+        if as_json:
+            say_json({"first": first, "second": second, "error": str(error)})
+        raise
+    if as_json:
+        say_json({**result.as_json(), "error": None})
+    else:
+        for pair in result.charts:
+            _show_pair(pair, show_all)
+        for difference in result.lyrics:
+            _show(difference, show_all, indent="")
+        say(f"{first} and {second} {'play the same' if result.same else 'differ'}.")
+    raise typer.Exit(CLEAN if result.same else FINDINGS)
+
+
+def _show_pair(pair: "ChartDiff", show_all: bool) -> None:
+    names = " / ".join(dict.fromkeys(filter(None, (pair.first, pair.second))))
+    text = counted(pair.notes, "note")
+    if pair.same and pair.first and pair.second:
+        text += f", all within {pair.worst_ms:.2f} ms"
+    say(f" {text}", tag=f"{names}:", colour="green" if pair.same else "yellow")
+    for difference in pair.differences:
+        _show(difference, show_all, indent="  ")
+
+
+def _show(difference: "Difference", show_all: bool, indent: str) -> None:
+    from chartkit.model.clocktime import clock
+
+    say(indent + difference.message)
+    shown = difference.places[: None if show_all else _MOST_PLACES]
+    for time_ms, lane, detail in shown:
+        parts = (clock(time_ms), "" if lane is None else f"lane {lane + 1}", detail)
+        say(f"{indent}  " + "  ".join(filter(None, parts)))
+    if rest := len(difference.places) - len(shown):
+        say(f"{indent}  ... and {rest:,} more (see --all)")

@@ -1,0 +1,153 @@
+"""`chartkit validate` and `chartkit lint`."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import chartkit
+from chartkit.cli.findings import show_report, show_summary
+from chartkit.cli.options import Encoding, From, Jobs, Json, Keys, Tracks
+from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say_error, say_json
+
+if TYPE_CHECKING:
+    from chartkit import Report
+
+# How many findings are listed for one rule in one chart. The rest are counted.
+_TEXT_LIMIT, _JSON_LIMIT = 3, 100
+
+Paths = Annotated[
+    list[str],
+    typer.Argument(metavar="PATH...", help="Charts, song folders, archives or whole packs."),
+]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option("--ignore", metavar="CODES", help="Leave out these rules, such as F008 or S."),
+]
+Engine = Annotated[
+    str | None,
+    typer.Option(
+        "--engine",
+        metavar="NAME",
+        help="Check Funkin charts for one engine only: base-0.2, kade, psych-0.6, psych-0.7, "
+        "psych-1.0, js-1.31, js-1.48, js-zero-step or phoenix.",
+    ),
+]
+All = Annotated[
+    bool, typer.Option("--all", help="List every finding, and not a few and a count of each kind.")
+]
+
+
+def validate(
+    paths: Paths,
+    ignore: Ignore = None,
+    engine: Engine = None,
+    show_all: All = False,
+    from_format: From = None,
+    keys: Keys = None,
+    track: Tracks = None,
+    encoding: Encoding = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Check that the game will load charts and play them as written.
+
+    Exits with 0 if it will, 1 if there are findings, and 2 if a file could not be read.
+    `chartkit lint` finds more, and can fix what it finds.
+
+    \b
+    Examples:
+      chartkit validate song.sm
+      chartkit validate "Songs/My Pack" song.osz
+    """
+    from chartkit.rules.commands import validating_codes
+
+    _run(
+        paths, show_all, as_json, select=validating_codes(), ignore=ignore or (), engine=engine,
+        format=from_format, keys=keys, tracks=track or (), encoding=encoding, jobs=jobs,
+    )  # fmt: skip
+
+
+def lint(
+    paths: Paths,
+    fix: Annotated[
+        bool,
+        typer.Option("--fix", help="Apply the safe fixes, which move no note by more than 2 ms."),
+    ] = False,
+    unsafe_fixes: Annotated[
+        bool,
+        typer.Option("--unsafe-fixes", help="Apply every fix, even those that change the play."),
+    ] = False,
+    diff: Annotated[
+        bool, typer.Option("--diff", help="Show what fixing would change, and write nothing.")
+    ] = False,
+    no_backup: Annotated[
+        bool, typer.Option("--no-backup", help="Do not keep a fixed file's original as NAME.bak.")
+    ] = False,
+    select: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--select",
+            metavar="CODES",
+            help="Run only these rules: codes or their starts, such as N001,S, or ALL. "
+            "`chartkit rules` lists them.",
+        ),
+    ] = None,
+    ignore: Ignore = None,
+    engine: Engine = None,
+    bpm: Annotated[
+        float | None,
+        typer.Option("--bpm", metavar="BPM", help="The tempo to give a file that has none."),
+    ] = None,
+    show_all: All = False,
+    from_format: From = None,
+    keys: Keys = None,
+    track: Tracks = None,
+    encoding: Encoding = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Find what breaks or spoils a chart, and repair it.
+
+    Among much else, this mends the missing BPM seed and the sustains that Funkin engines drop. A
+    fix changes nothing else in the file, and the original is kept beside it as NAME.bak. Exits with
+    0 if nothing is left to report, 1 if there are findings, and 2 if a file could not be read.
+
+    \b
+    Examples:
+      chartkit lint song.osu
+      chartkit lint mods/my-mod --fix
+      chartkit lint song-hard.json --select S --engine psych-0.7 --diff
+    """
+    _run(
+        paths, show_all, as_json, select=select or (), ignore=ignore or (), fix=fix,
+        unsafe_fixes=unsafe_fixes, diff=diff, backup=not no_backup, engine=engine, bpm=bpm,
+        format=from_format, keys=keys, tracks=track or (), encoding=encoding, jobs=jobs,
+    )  # fmt: skip
+
+
+def _run(paths: list[str], show_all: bool, as_json: bool, **options: Any) -> None:
+    limit = None if show_all else _JSON_LIMIT if as_json else _TEXT_LIMIT
+    reports: list[Report] = []
+    try:
+        with progress("Checking") as (on_total, advance):
+            each = chartkit.lint_each(*paths, limit=limit, on_total=on_total, **options)
+            with closing(each):
+                for report in each:
+                    reports.append(report)
+                    if not as_json:
+                        show_report(report)
+                    if report.error:
+                        say_error(report.error)
+                    advance()
+    except chartkit.ChartkitError as error:
+        if as_json:
+            say_json({"results": [chartkit.Report(paths[0], error=str(error)).as_json()]})
+        raise
+    if as_json:
+        say_json({"results": [report.as_json() for report in reports]})
+    else:
+        show_summary(reports)
+    if any(report.error for report in reports):
+        raise typer.Exit(FAILED)
+    raise typer.Exit(FINDINGS if any(r.tallies or r.diff for r in reports) else CLEAN)

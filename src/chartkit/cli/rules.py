@@ -1,0 +1,51 @@
+"""`chartkit rules`."""
+
+from textwrap import wrap
+from typing import Annotated
+
+import typer
+
+from chartkit.cli.options import Json
+from chartkit.cli.terminal import say, say_json, table
+
+_WIDTH = 96
+
+
+def rules(
+    code: Annotated[
+        str | None,
+        typer.Argument(metavar="[CODE]", help="A rule's code or name, or the start of a code."),
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print every rule in full, as a Markdown page.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List the rules of `validate` and `lint`, or explain one.
+
+    \b
+    Examples:
+      chartkit rules
+      chartkit rules S001
+    """
+    from chartkit.rules import manual
+    from chartkit.rules.registry import matching
+
+    chosen = matching(code or "ALL")
+    if markdown:
+        print("\n".join(manual.page()))
+    elif as_json:
+        say_json({"rules": [manual.as_json(rule) for rule in chosen]})
+    elif code:
+        for index, rule in enumerate(chosen):
+            if index:
+                say()
+            say(f" {rule.name}", tag=rule.code, colour="cyan")
+            for paragraph in (*rule.text, manual.facts(rule)):
+                for line in ("", *wrap(paragraph, _WIDTH, break_on_hyphens=False)):
+                    say(line)
+    else:
+        rows = ((r.code, r.name, r.severity, manual.runs_in(r)) for r in chosen)
+        table(("<Code", "<Name", "<Severity", "<Runs in"), rows, gap=False)
+        say()
+        say("`chartkit rules CODE` explains a rule and its fix.")

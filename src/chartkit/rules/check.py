@@ -1,0 +1,87 @@
+"""Run rules on a song, and say where each one fired."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from chartkit.model import LyricLine, Note, Notice, Side, Song
+from chartkit.rules.registry import RULES, Rule, Severity, selected
+from chartkit.rules.subject import Hit, Subject
+
+
+class Finding(NamedTuple):
+    """One fault. `position` is a line number or a JSON path, and `lane` counts from 0.
+
+    `chart` is the chart's label, or empty for a fault of the whole file. `fix` is "safe", "unsafe"
+    or None, and `help` says what that fix does, or else what to do by hand.
+    """
+
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    help: str
+    fix: str | None
+    path: str
+    position: int | str | None = None
+    chart: str = ""
+    side: Side | None = None
+    time_ms: float | None = None
+    lane: int | None = None
+    excerpt: str = ""  # The file's own line.
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "time_ms": self.time_ms and round(self.time_ms, 3)}
+
+
+def check_song(
+    song: Song,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    engine: str | None = None,
+) -> list[Finding]:
+    """Every finding in a song that is already loaded."""
+    subject = Subject(song, engine)
+    return [locate(song, *found) for found in hits(subject, selected(select, ignore))]
+
+
+def hits(subject: Subject, codes: Iterable[str]) -> Iterator[tuple[Rule, Hit]]:
+    for rule in map(RULES.__getitem__, codes):
+        if not rule.families or subject.family in rule.families:
+            for hit in rule.check(subject):
+                yield rule, hit
+
+
+def safety(hit: Hit) -> str | None:
+    return None if hit.fix is None else "safe" if hit.fix.safe else "unsafe"
+
+
+def label_of(hit: Hit) -> str:
+    return hit.at.chart if isinstance(hit.at, Notice) else hit.chart.label if hit.chart else ""
+
+
+def locate(song: Song, rule: Rule, hit: Hit) -> Finding:
+    message, chart, at, fix = hit
+    path = (chart and chart.path) or song.path
+    position: int | str | None = None
+    if isinstance(at, Notice):
+        path, position = at.path or path, at.position
+    elif isinstance(at, LyricLine):
+        path, position = song.lyrics.path or path, at.origin or None
+    elif at and chart and chart.attachment:
+        position = chart.attachment.locate(at)
+    return Finding(
+        rule.code,
+        rule.name,
+        rule.severity,
+        message,
+        fix.action if fix else rule.next_step,
+        safety(hit),
+        path,
+        position,
+        label_of(hit),
+        chart.side if chart else None,
+        at.time_ms if at else None,
+        at.lane if isinstance(at, Note) else None,
+    )

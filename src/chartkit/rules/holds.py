@@ -1,0 +1,149 @@
+"""Rules about holds, in every game."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from chartkit.model import JUDGED_KINDS, LONG_KINDS, Chart, Fault, Kind, Note
+from chartkit.model.settle import SAME_TIME_MS, cut_before
+from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.rules.registry import Severity, rule
+from chartkit.rules.subject import RED_LINES, TIMED, Fix, Hit, NoteEdit, Subject
+
+EMPTY_MS = 0.5
+# Rounding to whole milliseconds can make a hold that only touches a note overlap it this much.
+OVERLAP_MS = 1.0
+_TOUCHING_MS = 2
+_SHORT_MS = 30
+# A hold that is cut short ends on a 32nd note.
+_CUT_ROWS = ROWS_PER_BEAT // 8
+_NOISE_MS = 1e-3
+
+
+@rule("H001", Severity.ERROR, least=EMPTY_MS)
+def empty_hold(subject: Subject) -> Iterator[Hit]:
+    """A hold's length is negative, zero or under {least} ms.
+
+    Why it matters: Quaver refuses the chart, osu! wants a release at the instant of the press, and
+    Funkin plays a tap.
+
+    Fix: makes it a tap (safe).
+    """
+    by_rows = subject.family not in TIMED  # A warp can take all the time out of a sound hold.
+    for chart in subject.charts:
+        for note in chart.notes:
+            is_empty = note[2] in LONG_KINDS and note[3] - note[0] < EMPTY_MS
+            if is_empty and not (by_rows and note.end_row > note.row):
+                fix = Fix("make it a tap", True, NoteEdit(note.as_kind(Kind.TAP)))
+                message = f"the hold in lane {note.lane + 1} does not end after it starts"
+                yield Hit(message, chart, note, fix)
+
+
+def _close_calls(subject: Subject, gap_ms: float) -> Iterator[tuple[Chart, Note, Note]]:
+    """Each hold, with the next note of its lane if that starts at most `gap_ms` after its end."""
+    for chart in subject.charts:
+        for lane in subject.lanes(chart):
+            holds: list[Note] = []  # More than one only where they are stacked.
+            for note in lane:
+                if holds and note[2] in JUDGED_KINDS and note[0] - holds[0][0] >= SAME_TIME_MS:
+                    for hold in holds:
+                        if note[0] - hold[3] <= gap_ms:
+                            yield chart, hold, note
+                    holds = []
+                if note[3] > note[0]:
+                    holds.append(note)
+
+
+def _cut(chart: Chart, hold: Note, following: Note) -> Fix:
+    row = (following.row - 2) // _CUT_ROWS * _CUT_ROWS + 1
+    cut = cut_before(hold, following._replace(row=row), chart.tempo)
+    action = "make the hold a tap" if cut.kind is Kind.TAP else "end the hold before that note"
+    return Fix(action, False, NoteEdit(cut))
+
+
+def _overlaps(subject: Subject, *, inside: bool) -> Iterator[tuple[Chart, Note, Note]]:
+    for chart, hold, note in _close_calls(subject, -OVERLAP_MS - _NOISE_MS):
+        if inside == (note.end_ms <= hold.end_ms):
+            yield chart, hold, note
+
+
+@rule("H002", Severity.ERROR, most=OVERLAP_MS)
+def overlapping_holds(subject: Subject) -> Iterator[Hit]:
+    """A hold runs more than {most} ms into the next hold of its lane.
+
+    Why it matters: the player has to let go of the first to press the second, and so drops one.
+
+    Fix: ends the first on the last 32nd note before the second (unsafe).
+    """
+    for chart, hold, note in _overlaps(subject, inside=False):
+        length = f"{hold.end_ms - note.time_ms:,.0f} ms"
+        message = f"the hold in lane {hold.lane + 1} runs {length} into the next"
+        yield Hit(message, chart, hold, _cut(chart, hold, note))
+
+
+@rule("H003", Severity.ERROR, most=OVERLAP_MS)
+def note_inside_hold(subject: Subject) -> Iterator[Hit]:
+    """A hold runs more than {most} ms past the next note of its lane.
+
+    Why it matters: the key is already down, so the player misses the note or drops the hold.
+
+    Fix: keeps both, and ends the hold on the last 32nd note before the other (unsafe).
+    """
+    for chart, hold, note in _overlaps(subject, inside=True):
+        length = f"{hold.end_ms - note.time_ms:,.0f} ms"
+        message = f"the hold in lane {hold.lane + 1} overlaps a note, {length} before its end"
+        yield Hit(message, chart, hold, _cut(chart, hold, note))
+
+
+@rule("H004", Severity.WARNING, RED_LINES, gap=_TOUCHING_MS)
+def touching_hold(subject: Subject) -> Iterator[Hit]:
+    """A hold ends within {gap} ms of the next note of its lane.
+
+    Why it matters: osu! and Quaver judge the release, so it has to come at the very instant of the
+    next press.
+
+    Fix: ends the hold on the last 32nd note before the other (unsafe).
+    """
+    for chart, hold, note in _close_calls(subject, _TOUCHING_MS):
+        if note.time_ms - hold.end_ms > -OVERLAP_MS - _NOISE_MS:
+            message = f"the hold in lane {hold.lane + 1} ends where the next note starts"
+            yield Hit(message, chart, hold, _cut(chart, hold, note))
+
+
+@rule("H005", Severity.ERROR)
+def unclosed_hold(subject: Subject) -> Iterator[Hit]:
+    """A hold's head has no tail before the next note of its lane, or before the chart ends.
+
+    Why it matters: StepMania deletes the note, head and all.
+
+    Fix: in StepMania, ends the hold just before a note that stands between it and its tail, and
+    makes a head with no tail a tap (both unsafe, since a note comes back). Otherwise, add the tail.
+    """
+    return subject.reported(Fault.UNCLOSED_HOLD)
+
+
+@rule("H006", Severity.ERROR)
+def orphan_tail(subject: Subject) -> Iterator[Hit]:
+    """A hold's tail has no head.
+
+    Why it matters: the game ignores it, so the hold that it was meant to end is not there.
+
+    Fix: in StepMania, removes it (safe), unless it belongs to an unclosed head. If a hold was
+    meant, add its head.
+    """
+    return subject.reported(Fault.ORPHAN_TAIL)
+
+
+@rule("H007", Severity.WARNING, RED_LINES, default=False, least=_SHORT_MS)
+def short_hold(subject: Subject) -> Iterator[Hit]:
+    """A hold lasts less than {least} ms.
+
+    Why it matters: it looks like a tap, but is judged on its release too.
+
+    Fix: makes it a tap (unsafe).
+    """
+    for chart in subject.charts:
+        for note in chart.notes:
+            if EMPTY_MS <= (length := note.end_ms - note.time_ms) < _SHORT_MS:
+                fix = Fix("make it a tap", False, NoteEdit(note.as_kind(Kind.TAP)))
+                yield Hit(f"the hold lasts only {length:.3g} ms", chart, note, fix)

@@ -1,0 +1,198 @@
+"""Check, and if asked fix, every chart file under some paths."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+from chartkit.errors import ChartkitError, WriteError
+from chartkit.formats import registry
+from chartkit.formats.base import Format
+from chartkit.formats.source import ReadOptions, Source
+from chartkit.model import Song
+from chartkit.rules.align import unified_diff
+from chartkit.rules.check import Finding, hits, label_of, locate, safety
+from chartkit.rules.fixer import Fixing, fix_file, is_binary
+from chartkit.rules.jsonstyle import is_json
+from chartkit.rules.report import Report, Tally
+from chartkit.rules.subject import Subject
+from chartkit.songs.discover import Found, find_songs
+from chartkit.songs.gather import LYRICS_FORMAT
+from chartkit.songs.load import read_source
+from chartkit.songs.saving import save_files
+from chartkit.songs.trees import close_trees
+from chartkit.songs.workers import run_all
+
+_EXCERPT = 120
+_LONG_LINE = 200
+_ENTRY_START = re.compile(r'(?<=[\[,]) ?(?=[\[{])|(?<=[\]}],) ?(?=")')
+_PADDING = re.compile("\0+")
+
+
+class Task(NamedTuple):
+    """What is to be done with each file. `limit` is how many findings to list of one kind."""
+
+    rules: Fixing
+    fix: bool = False
+    save: bool = False
+    backup: bool = True
+    limit: int | None = None
+
+
+def check_all(
+    task: Task,
+    paths: Iterable[str],
+    format: str | None,
+    options: ReadOptions,
+    workers: int | None,
+    on_total: Callable[[int], None] | None,
+) -> Generator[Report, None, None]:
+    """A report for each file, in the order of the paths."""
+    files = _files(song for path in paths for song in find_songs(path, format, options))
+    try:
+        yield from run_all(partial(_check, task), files, _failed, workers, on_total)
+    finally:
+        close_trees()
+
+
+def _files(songs: Iterable[Found]) -> Iterator[Found]:
+    """Each file of each song, once: two workers must never fix the same one."""
+    seen: set[str] = set()
+    for song in songs:
+        if song.error:
+            yield song
+            continue
+        own = [(path, song.format) for path in (*song.paths, *song.hidden)]
+        for path, name in [*own, *[(song.lyrics, LYRICS_FORMAT)] * bool(song.lyrics)]:
+            label = song.place.open().label(path)
+            if (real := os.path.normcase(os.path.realpath(label))) not in seen:
+                seen.add(real)
+                yield replace(song, paths=(path,), labels=(label,), format=name)
+
+
+def _failed(found: Found, cause: str) -> Report:
+    return Report(found.labels[0], error=f"{found.labels[0]}: {cause}")
+
+
+def _check(task: Task, found: Found) -> Report:
+    if found.error:
+        return Report(found.labels[0], error=str(found.error))
+    try:
+        source = found.sources()[0]
+        report, fixable = _examine(task, found, source)
+    except ChartkitError as error:
+        error.path = error.path or found.labels[0]
+        return Report(found.labels[0], error=str(error))
+    if not (task.fix and fixable):
+        return report
+    if task.save and found.place.archives:
+        return replace(
+            report, skipped="files in an archive are never rewritten; unzip it to fix them"
+        )
+    try:
+        return _fix(task, found, source, report)
+    except ChartkitError as error:
+        return replace(
+            report, error=f"{report.path}: left as it was, since {_cause(error, report)}"
+        )
+
+
+def _cause(error: ChartkitError, report: Report) -> str:
+    if isinstance(error, WriteError):
+        return f"{'it' if error.path == report.path else error.path} {error.message}"
+    return error.message
+
+
+def _examine(task: Task, found: Found, source: Source) -> tuple[Report, bool]:
+    """What is wrong with a file, and whether the task allows any of it to be fixed."""
+    song = read_source(found, source)
+    record, rules = registry.format_named(song.format), task.rules
+    subject = Subject(song, rules.engine, rules.bpm, _preferred(source, record))
+    counts: Counter[tuple[str, str, str | None]] = Counter()
+    listed: Counter[tuple[str, str]] = Counter()
+    findings: list[Finding] = []
+    fixable = False
+    for rule, hit in hits(subject, rules.codes):
+        key = rule.code, label_of(hit)
+        counts[*key, safety(hit)] += 1
+        fixable = fixable or rules.allows(hit)
+        if task.limit is None or listed[key] < task.limit:
+            listed[key] += 1
+            findings.append(locate(song, rule, hit))
+    tallies = (
+        Tally(*key, safe + unsafe + none, safe, unsafe, listed[key])
+        for key in listed
+        for safe, unsafe, none in [[counts[*key, fix] for fix in ("safe", "unsafe", None)]]
+    )
+    quoted = findings if is_binary(source) else _with_excerpts(findings, source)
+    return Report(source.label, song.format, tuple(quoted), tuple(tallies)), fixable
+
+
+def _with_excerpts(findings: list[Finding], source: Source) -> Iterator[Finding]:
+    lines: list[str] = []
+    for finding in findings:
+        if isinstance(finding.position, int) and finding.path == source.label:
+            lines = lines or source.text.split("\n")
+            line = "".join(lines[finding.position - 1 : finding.position]).strip()
+            finding = finding._replace(
+                excerpt=line if len(line) <= _EXCERPT and "\0" not in line else ""
+            )
+        yield finding
+
+
+def _preferred(source: Source, record: Format) -> Song | None:
+    """The song in the file that the game loads in place of this one, if there is such a file."""
+    if not record.hidden_by:
+        return None
+    winner = registry.format_named(record.hidden_by)
+    names = source.matching(re.compile(f"(?is).+{re.escape(winner.suffixes[0])}"))
+    namesake = source.neighbour(source.stem + winner.suffixes[0])
+    # In a folder of loose files, other names are other songs.
+    other = namesake or (source.neighbour(names[0]) if len(names) == 1 else None)
+    if other is None or other.path == source.path:
+        return None
+    with suppress(ChartkitError):  # That file's own report says what is wrong with it.
+        if namesake or winner.song_key(other) == record.song_key(source):
+            return winner.read(other)
+    return None
+
+
+def _fix(task: Task, found: Found, source: Source, before: Report) -> Report:
+    fixed = fix_file(source, registry.format_named(before.format), task.rules)
+    if fixed.data == source.data:
+        return before
+    after = _examine(task, found, fixed)[0]
+    after = replace(after, fixed=dict(before.counts() - after.counts()), changed=True)
+    if not task.save:
+        return replace(after, diff=_diff(source, fixed))
+    return replace(after, backup=_save(source.label, source.data, fixed.data, task.backup))
+
+
+def _diff(old: Source, new: Source) -> str:
+    if is_binary(old):
+        return f"Binary file {old.label} would change"
+    texts = [_PADDING.sub("\0...", each.text).removesuffix("\n") for each in (old, new)]
+    if is_json(texts[0]) and len(texts[0]) > _LONG_LINE * (texts[0].count("\n") + 1):
+        # JSON on one line is shown an entry a line, or the change could not be seen.
+        texts = [_ENTRY_START.sub("\n", text) for text in texts]
+    return "\n".join(unified_diff(texts[0].split("\n"), texts[1].split("\n"), old.label))
+
+
+def _save(label: str, original: bytes, fixed: bytes, backup: bool) -> str | None:
+    """Replace a file, or the one that it links to. Returns the path of its backup."""
+    path = os.path.realpath(label) if os.path.islink(label) else label
+    if not os.access(path, os.W_OK):
+        raise WriteError("is read-only", label)
+    folder, name = os.path.split(path)
+    # An earlier backup may be the only copy of the author's own work.
+    names = (f"{name}.{number}.bak" if number > 1 else f"{name}.bak" for number in count(1))
+    free = next(each for each in names if not os.path.lexists(os.path.join(folder, each)))
+    save_files(folder, {**({free: original} if backup else {}), name: fixed})
+    return os.path.join(folder, free) if backup else None

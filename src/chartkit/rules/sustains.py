@@ -1,0 +1,159 @@
+"""Rules about sustains that a Funkin engine drops or shortens."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from math import ceil, floor, inf
+
+from chartkit.formats.psych.attachment import Dialect, PsychFile
+from chartkit.formats.psych.filing import engine_step
+from chartkit.model import CAMERA, Chart, Fault, Kind, Note, Side
+from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.settle import SAME_TIME_MS
+from chartkit.rules.engines import Count, Engine, engines_named
+from chartkit.rules.holds import EMPTY_MS, OVERLAP_MS
+from chartkit.rules.registry import Severity, rule
+from chartkit.rules.subject import Fix, Hit, NoteEdit, Subject
+from chartkit.rules.timing import seeded
+
+
+def _charts(subject: Subject) -> Iterator[tuple[Chart, PsychFile, list[Engine]]]:
+    """Each chart, with the engine that was named or else all that load it with its sides right."""
+    if any(notice.fault is Fault.NO_TEMPO for notice in subject.song.notices):
+        return
+    for chart in subject.charts:
+        if isinstance(file := chart.attachment, PsychFile):
+            named = engines_named(subject.engine)
+            yield chart, file, named if subject.engine else _loading(named, chart, file)
+
+
+def _loading(engines: list[Engine], chart: Chart, file: PsychFile) -> list[Engine]:
+    is_v1 = file.dialect is Dialect.V1
+    # Absolute and relative lanes are the same thing while the camera stays on the player.
+    turns = any(e.name == CAMERA and e.values != (Side.PLAYER,) for e in chart.events)
+    if file.wrapped and not (is_v1 and turns):
+        return engines
+    return [e for e in engines if e.loads_all or (e.loads_v1 and is_v1 and not file.wrapped)]
+
+
+@rule("S001", Severity.WARNING, ["psych"])
+def missing_bpm_seed(subject: Subject) -> Iterator[Hit]:
+    """Sustains are stored before the first section that has `changeBPM`.
+
+    Why it matters: some builds of JS Engine take a step to be zero until such a section, and play
+    all of these sustains as taps. In a chart with one tempo, that is every sustain.
+
+    Fix: flags the first section with the song's BPM, in place of the stale one that it may hold.
+    Nothing moves on any engine (safe). A later edit of the song's BPM must change that section too.
+    """
+    lost: dict[int, list[tuple[Chart, list[Note]]]] = {}
+    for chart, file, engines in _charts(subject):
+        if any(engine.needs_seed for engine in engines) and file.first_flagged:
+            seeded_from = (*file.first_origins, inf)[file.first_flagged]
+            holds = [n for n in chart.notes if n[3] > n[0] and n[7] < seeded_from]
+            if holds:
+                lost.setdefault(id(file), []).append((chart, holds))
+    for sides in lost.values():
+        chart, holds = min(sides, key=lambda side: side[1][0].time_ms)
+        count = sum(len(notes) for _, notes in sides)
+        what = "1 sustain is" if count == 1 else f"{count:,} sustains are"
+        message = f"{what} stored before any changeBPM section, and lost on some JS Engine builds"
+        action = f"flag the first section with the song's {chart.tempo.changes[0].bpm:g} BPM"
+        yield Hit(message, chart, holds[0], Fix(action, True, seeded))
+
+
+@rule("S002", Severity.WARNING, ["psych"], safe=TOLERANCE_MS)
+def vanishing_sustain(subject: Subject) -> Iterator[Hit]:
+    """A sustain is too short for an engine to draw any of it.
+
+    Why it matters: it plays as a tap. Psych up to 0.7, Kade and the base game need a whole step of
+    the song's first tempo, and even a length that an editor saved as one step can fall short in its
+    last digit. Psych 1.0 and later JS Engine builds need half a step of the section's tempo.
+
+    Fix: lengthens it to just past what the engines need. That is safe up to {safe} ms and unsafe
+    beyond, and never runs into the next note. Where there is no room, move that note or make this
+    one a tap.
+    """
+    return _sustain_hits(subject, vanishing=True)
+
+
+@rule("S003", Severity.WARNING, ["psych"], safe=TOLERANCE_MS)
+def shortened_sustain(subject: Subject) -> Iterator[Hit]:
+    """A sustain is at most {safe} ms short of a whole number of steps.
+
+    Why it matters: Psych up to 0.7, Kade and the base game round down, so it loses its last step.
+
+    Fix: lengthens it to just past the whole step (safe). Where the next note leaves no room, move
+    that note.
+    """
+    return _sustain_hits(subject, vanishing=False)
+
+
+def _sustain_hits(subject: Subject, *, vanishing: bool) -> Iterator[Hit]:
+    for chart, file, engines in _charts(subject):
+        counts = {engine.pieces for engine in engines}
+        whole_ms = engine_step(file.start_bpm) if Count.FLOOR in counts else 0.0
+        halves = [engine_step(bpm) / 2 * (Count.ROUND in counts) for bpm in file.section_bpms]
+        for lane in subject.lanes(chart):
+            for at, note in enumerate(lane):
+                if note[2] is not Kind.HOLD or (length := file.sustains[note[7]]) < EMPTY_MS:
+                    continue
+                half_ms = halves[bisect_right(file.first_origins, note[7]) - 1]
+                if vanishing != (length < whole_ms or length < half_ms):
+                    continue
+                if verdict := _judge(length, whole_ms, half_ms):
+                    yield Hit(verdict[0], chart, note, _lengthen(lane, at, length, verdict[1]))
+
+
+@lru_cache(maxsize=4096)  # A chart uses few lengths.
+def _judge(length: float, whole_ms: float, half_ms: float) -> tuple[str, list[float]] | None:
+    """What becomes of a sustain, and the lengths that would help, the best first.
+
+    `whole_ms` and `half_ms` are the least that engines which floor and which round will draw.
+    """
+    needs = [need for need in (whole_ms, half_ms) if length < need]
+    cures = sorted((_settled(_past(need), whole_ms, half_ms) for need in needs), reverse=True)
+    spelled = f"the {length:.6g} ms sustain"
+    if needs:
+        short = f"{max(needs) - length:.3g} ms" if max(needs) - length >= 1e-3 else "a hair"
+        where = "Psych 0.7 and older" if length >= half_ms else "Psych 1.0"
+        where = "any engine" if len(needs) > 1 else where
+        return f"{spelled} is {short} too short for {where} to draw, so it plays as a tap", cures
+    if (cure := _settled(length, whole_ms, half_ms)) == length:
+        return None
+    return f"{spelled} loses its last step on Psych 0.7 and older", [cure]
+
+
+def _past(length: float) -> float:
+    """The next thousandth of a millisecond that is clearly above `length`."""
+    return ceil(length * 1000 + 0.5) / 1000
+
+
+def _settled(length: float, whole_ms: float, half_ms: float) -> float:
+    """`length` with any further small lift that it needs, so that small lifts never add up."""
+    if length < half_ms <= length + TOLERANCE_MS:
+        length = _past(half_ms)
+    # With steps this short, every length is near a whole number of them.
+    if whole_ms > 2 * TOLERANCE_MS:
+        cure = _past((floor(length / whole_ms) + 1) * whole_ms)
+        if cure - length <= TOLERANCE_MS:
+            return _settled(cure, whole_ms, half_ms)
+    return length
+
+
+def _lengthen(lane: list[Note], at: int, length: float, cures: list[float]) -> Fix | None:
+    """A safe lift if one helps any engine, and otherwise the most that there is room for."""
+    note = lane[at]
+    later = (lane[index][0] for index in range(at + 1, len(lane)))
+    next_ms = next((t for t in islice(later, 64) if t - note[0] >= SAME_TIME_MS), inf)
+    for safe in (True, False):
+        # Sustains often end on the next note, and a safe lift only makes up for rounding.
+        room_ms = next_ms - note[0] + (OVERLAP_MS if safe else -SAME_TIME_MS)
+        for cure in cures:
+            if safe == (cure - length <= TOLERANCE_MS) and cure <= room_ms:
+                edit = NoteEdit(note._replace(end_ms=note[0] + cure))
+                return Fix(f"lengthen it to {cure:.3f} ms", safe, edit)
+    return None
