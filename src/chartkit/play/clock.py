@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import deque
 from typing import NamedTuple
 
@@ -75,12 +76,15 @@ class SongClock:
         if frame == self._frame:
             return
         self._frame = frame
-        reports = self._reports
-        reports.append((now_ms, frame * self._frame_ms - now_ms))
+        reports, lead_ms = self._reports, frame * self._frame_ms - now_ms
+        # Only reports that no later one beats are kept, so the first of any stretch is its best.
+        while reports and reports[-1][1] <= lead_ms:
+            reports.pop()
+        reports.append((now_ms, lead_ms))
         while reports[0][0] < now_ms - _MEMORY_MS:
             reports.popleft()
-        best = max(lead for _, lead in reports)
-        recent = max(lead for at_ms, lead in reports if at_ms >= now_ms - _RECENT_MS)
+        best = reports[0][1]
+        recent = reports[bisect_left(reports, (now_ms - _RECENT_MS,))][1]
         self._measured_ms = recent if best - recent > _DROPOUT_MS else best
 
     def sample(self, now_ms: float) -> Instant:

@@ -79,6 +79,7 @@ class _Lane:
         self._reach_ms = rules.reach_ms * rate + _JUST_AFTER_MS
         self._hold: Note | None = None
         self._drops_ms = inf  # When the hold is lost, unless its key is pressed before.
+        self._struck_ms = -inf  # The end of the last note that a press took.
         self._next_mine = 0
         self._spent_mines: set[int] = set()
 
@@ -129,6 +130,7 @@ class _Lane:
         if mine is not None:
             results.append(self._set_off(mine, time_ms))
         elif front and front.kind is not Kind.LIFT:
+            self._struck_ms = front.end_ms
             results += self._take(time_ms)
         return results
 
@@ -136,7 +138,10 @@ class _Lane:
         hold, rules = self._hold, self._rules
         if hold is None:
             front = self._front(time_ms)
-            return self._take(time_ms) if front and front.kind is Kind.LIFT else []
+            # Letting go of the note before does not spoil a lift that comes soon after it.
+            if front and front.kind is Kind.LIFT and 2 * time_ms > self._struck_ms + front.time_ms:
+                return self._take(time_ms)
+            return []
         if rules.is_tapped(hold):
             return []
         if not rules.release_scale:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from chartkit.model import Chart, Note
 # At speed 1, in screens a real millisecond: Funkin's 0.45 pixels on its 720.
 _PACE = 0.45 / 720
 # A note that was not hit is drawn for this long, and this far past the receptors.
-_LINGER_MS, _BEHIND = 1000.0, -0.25
+_LINGER_MS, _BEHIND = 600.0, -0.25
 # A frozen field can hold a whole chart. Only this many of a lane's next notes are looked at.
 _MOST_IN_LANE = 150
 
@@ -35,18 +35,19 @@ class Highway:
         self._scroll = chart.scroll
         self._rate = rate
         self._pace = _PACE * speed / rate
-        self._lanes: list[list[Note]] = [[] for _ in range(chart.keys)]
+        # Each note with the positions of its head and tail on the scroll track.
+        self._lanes: list[list[tuple[Note, float, float]]] = [[] for _ in range(chart.keys)]
+        position_at = chart.scroll.position_at
         for note in chart.notes:
-            self._lanes[note.lane].append(note)
-        self._ends = [list(accumulate((n.end_ms for n in lane), max)) for lane in self._lanes]
+            self._lanes[note.lane].append(
+                (note, position_at(note.time_ms), position_at(note.end_ms))
+            )
+        self._ends = [list(accumulate((n[0].end_ms for n in lane), max)) for lane in self._lanes]
         # The least position of any note from each on, since a track can scroll backwards.
         self._least = [
-            list(accumulate(map(self._least_position, reversed(lane)), min))[::-1]
+            list(accumulate((min(each[1:]) for each in reversed(lane)), min))[::-1]
             for lane in self._lanes
         ]
-
-    def _least_position(self, note: Note) -> float:
-        return min(self._scroll.position_at(note.time_ms), self._scroll.position_at(note.end_ms))
 
     @property
     def lead_in_ms(self) -> float:
@@ -62,12 +63,10 @@ class Highway:
         here = self._scroll.position_at(now_ms)
         scale = self._scroll.zoom_at(now_ms) * self._pace
         for notes, ends, least in zip(self._lanes, self._ends, self._least, strict=True):
-            first = bisect_left(ends, now_ms - _LINGER_MS * self._rate)
-            for index in range(first, min(first + _MOST_IN_LANE, len(notes))):
-                if scale > 0 and (least[index] - here) * scale > 1:
-                    break
-                note = notes[index]
-                head = self.distance(note.time_ms, now_ms)
-                tail = self.distance(note.end_ms, now_ms) if note.end_ms > note.time_ms else head
+            coming = bisect_left(ends, now_ms)
+            first = max(bisect_left(ends, now_ms - _LINGER_MS * self._rate), coming - _MOST_IN_LANE)
+            last = bisect_right(least, here + 1 / scale + 1) if scale > 0 else len(notes)
+            for note, head, tail in notes[first : min(last, coming + _MOST_IN_LANE)]:
+                head, tail = (head - here) * scale, (tail - here) * scale
                 if (head <= 1 or tail <= 1) and (head >= _BEHIND or tail >= _BEHIND):
                     yield Placed(note, head, tail)

@@ -12,10 +12,12 @@ from chartkit.model import Chart, TempoMap
 MARGIN = 28
 BAR_GUTTER = 24
 _HEADING, _GAP = 22, 22
-_COLUMN_HEIGHT = 720
-_PAGE_WIDTHS = (900, 1500)
+_SHORTEST_COLUMN, _COLUMN_HEIGHT = 360, 720
+_PAGE_WIDTHS = (900, 1700)
+# A short chart is cut into this many columns, so that its picture is wider than it is tall.
+_FEWEST_COLUMNS = 4
 # Pixels a millisecond, chosen so that most notes in a lane are at least `_NOTE_GAP` apart.
-_SCALES, _NOTE_GAP, _BEAT_HEIGHT = (0.03, 0.2), 7.0, 28.0
+_SCALES, _NOTE_GAP, _BEAT_HEIGHT = (0.03, 0.2), 7.0, 32.0
 # Past this, time is squeezed: viewers refuse pictures of over 32,767 pixels a side.
 _MOST_PIXELS = 18_000**2
 _ROUNDING = 1e-3
@@ -68,10 +70,12 @@ def lay_out(chart: Chart, other_times: Iterable[float], label_width: int) -> Lay
     """Columns for the notes and `other_times`. Long stretches with none of these are left out."""
     notes = chart.notes
     times = sorted({*(n.time_ms for n in notes), *(n.end_ms for n in notes), *other_times}) or [0]
-    lane_width = 14 if chart.keys <= 5 else 11 if chart.keys <= 10 else 8
+    lane_width = 16 if chart.keys <= 5 else 12 if chart.keys <= 10 else 8
     scale = _scale(chart)
+    height = (times[-1] - times[0]) * scale / _FEWEST_COLUMNS
+    height = min(max(height, _SHORTEST_COLUMN), _COLUMN_HEIGHT)
     while True:
-        spans = _spans(chart.tempo, times, _COLUMN_HEIGHT / scale)
+        spans = _spans(chart.tempo, times, height / scale)
         layout = Layout(spans, scale, lane_width, lane_width * chart.keys, label_width)
         if len(spans) * layout.column_width * _COLUMN_HEIGHT <= _MOST_PIXELS or len(spans) == 1:
             return layout

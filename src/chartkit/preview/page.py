@@ -20,7 +20,7 @@ from chartkit.rules import Finding, Severity, check_song
 
 _FONTS = "'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif"
 _PLOT_TOP, _PLOT_HEIGHT, _COLUMNS_TOP, _ROW = 98, 52, 182, 20
-_LABEL_WIDTH, _LYRICS_WIDTH = 64, 136
+_LABEL_WIDTH, _LYRICS_WIDTH = 72, 128
 _TICK_SECONDS = (5, 10, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
 
 
@@ -114,7 +114,7 @@ def _density_plot(chart: Chart, findings: Sequence[Finding], width: int) -> Iter
         f"M{number(MARGIN + (index + 0.5) * step)} {base}v-{number(value / top * _PLOT_HEIGHT)}"
         for index, value in enumerate(curve)
     )
-    yield svg.text(f"notes a second, up to {max(curve):.0f}", MARGIN, _PLOT_TOP - 5, palette.BAR)
+    yield svg.text("notes a second", MARGIN, _PLOT_TOP - 5, palette.BAR)
     yield element("path", d=bars, stroke=palette.ACCENT, stroke_width=step * 0.8, opacity=0.6)
     yield element("path", d=f"M{MARGIN} {base}h{span}", stroke=palette.BAR)
     seconds = next((s for s in _TICK_SECONDS if s * 1000 / end_ms * span >= 80), _TICK_SECONDS[-1])

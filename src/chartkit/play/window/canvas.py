@@ -43,13 +43,17 @@ class Canvas:
         for path in paths:
             with suppress(OSError, pygame.error):
                 self._faces[path] = pygame.freetype.Font(path, 12)
+        self._covering = cache(self._best_font)
         self._font = cache(pygame.font.Font)
         self.font = lru_cache(maxsize=512)(self._fitting_font)
         self.picture = lru_cache(maxsize=512)(self._picture)
 
+    def _best_font(self, letters: str) -> str | None:
+        """A font has no metrics for a letter that it lacks."""
+        return max(self._faces, key=lambda p: sum(map(bool, self._faces[p].get_metrics(letters))))
+
     def _fitting_font(self, text: str, size: int, width: int) -> pygame.font.Font:
-        letters = "".join(letter for letter in set(text) if not letter.isascii())
-        path = min(self._faces, key=lambda each: self._faces[each].get_metrics(letters).count(None))  # type: ignore[arg-type]
+        path = self._covering("".join(sorted({letter for letter in text if not letter.isascii()})))
         share = width / max(self._font(path, size).size(text)[0], width)
         return self._font(path, int(size * max(share, _SMALLEST)))
 
@@ -90,6 +94,7 @@ def open_window(title: str) -> Iterator[Canvas]:
         with warnings.catch_warnings(action="ignore"):  # That the scaling is not accelerated.
             surface = pygame.display.set_mode((WIDTH, HEIGHT), pygame.SCALED | pygame.RESIZABLE)
         pygame.key.stop_text_input()  # An input method would take the lanes' letters for itself.
+        pygame.event.clear()  # Setting the window up can look like a loss of focus.
     except pygame.error as error:
         pygame.quit()
         raise ChartkitError(f"no window can be opened: {error}") from None

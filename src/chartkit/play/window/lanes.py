@@ -20,6 +20,7 @@ _LANE_WIDTH, _WIDEST, _NOTE_HEIGHT, _KEYS_HEIGHT = 84, 520, 20, 70
 _FLASH_MS, _VERDICT_MS = 140.0, 600.0
 _BEAT_GAP_MS, _SCREENS_AHEAD = 60.0, 3
 _RATING_COLOURS = (palette.ACCENT, palette.WARNING, palette.GOOD, "#4d9bff", "#b678ff")
+_GONE, _LOST = (Outcome.KEPT, Outcome.MINE), (Outcome.MISS, Outcome.DROPPED)
 _SPENT = "#4a4f66"
 
 
@@ -49,7 +50,8 @@ class Lanes:
             self._beam.fill(_blend(palette.ACCENT, 0.28 * y / 160), (0, y, self._width, 1))
 
     def _y(self, distance: float) -> int:
-        return round(self._line - min(max(distance, -1), 2) * (self._line + _NOTE_HEIGHT))
+        held = 2 if distance > 2 else -1 if distance < -1 else distance
+        return round(self._line - held * (self._line + _NOTE_HEIGHT))
 
     def _x(self, lane: int) -> int:
         return self.area.x + lane * self._width
@@ -111,11 +113,11 @@ class Lanes:
         game = self._game
         outcome = game.outcomes.get(note[:2])
         is_long = note.kind in LONG_KINDS
-        if outcome in (Outcome.KEPT, Outcome.MINE) or (outcome is Outcome.HIT and not is_long):
+        if outcome in _GONE or (outcome is Outcome.HIT and not is_long):
             return
         if outcome is Outcome.HIT and game.now.video_ms >= note.time_ms:
             head, tail = 0, tail if game.now.video_ms < note.end_ms else 0
-        is_spent = outcome in (Outcome.MISS, Outcome.DROPPED) or note.time_ms < game.judge.start_ms
+        is_spent = outcome in _LOST or note.time_ms < game.judge.start_ms
         colour = palette.SNAPS[palette.snap_of(note.row)] if game.has_tempo else palette.ACCENT
         colour = _SPENT if is_spent else colour
         x, y = self._x(note.lane), self._y(head)
