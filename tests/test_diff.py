@@ -43,6 +43,12 @@ def test_each_kind_of_edit_is_named():
     assert pair.differences[3].places == ((500, 1, "20.0 ms later"),)
 
 
+def test_what_shares_a_place_with_a_note_is_not_taken_for_it():
+    first = [(0, 0), (0, 0, Kind.FAKE), (500, 1, 600), (500, 1, 900)]
+    pair = compare(first, [(0, 0), (500, 1, 900)])
+    assert messages(pair) == ["1 duplicate note removed", "1 fake removed"]
+
+
 def test_the_tolerance_decides_what_has_moved():
     assert compare([(0, 0), (500, 1)], [(0, 0), (502, 1)]).same
     assert not compare([(0, 0), (500, 1)], [(0, 0), (502, 1)], tolerance_ms=1).same

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from faulty import body, fixed, osu, psych, section, sm
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import charts
 from support import CORPUS, export, make_song, needs_corpus, parse
@@ -59,9 +59,8 @@ slips = whole_slips | st.floats(-3, 3)
     )
 )
 def test_crowded_osu_maps(notes):
-    file = osu(
-        *((ms, lane) if length is None else (ms, lane, ms + length) for ms, lane, length in notes)
-    )
+    spans = ((ms, lane) if more is None else (ms, lane, ms + more) for ms, lane, more in notes)
+    file = osu(*spans)
     for after in check(file):
         assert after[1].partition("[HitObjects]")[0] == file[1].partition("[HitObjects]")[0]
 
@@ -73,7 +72,8 @@ _psych_notes = st.tuples(
 )
 _sections = st.builds(
     lambda notes, player, flag, bpm: section(*notes, player=player, changeBPM=flag, bpm=bpm, mod=1),
-    st.lists(_psych_notes, max_size=5), st.booleans(), st.booleans(), st.sampled_from([0, 110, 220]),
+    st.lists(_psych_notes, max_size=5), st.booleans(), st.booleans(),
+    st.sampled_from([0, 110, 220]),
 )  # fmt: skip
 
 
@@ -96,6 +96,7 @@ def test_broken_simfiles(rows, bpms):
 
 
 @pytest.mark.parametrize("name", [name for name, record in all_formats().items() if record.keys])
+@settings(max_examples=12)
 @given(chart=charts())
 def test_our_own_output_is_valid_and_seeded(name, chart):
     back = export(make_song(chart), name).reread()

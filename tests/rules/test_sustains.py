@@ -94,7 +94,7 @@ def test_an_engine_narrows_the_check():
     assert codes(file, engine="js-zero-step") == {"S001"}
     assert codes(file, engine="Psych 1.0.4") == set()
     assert codes((file[0], file[1] + "\0"), engine="psych-0.6") == {"S002"}
-    with pytest.raises(ChartkitError, match="choose from base-0.2"):
+    with pytest.raises(ChartkitError, match="choose from base"):
         codes(file, engine="unity")
 
 

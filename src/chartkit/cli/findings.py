@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from chartkit.cli.terminal import counted, say
+from chartkit.cli.terminal import counted, plain, say
 from chartkit.errors import place
 
 if TYPE_CHECKING:
@@ -56,8 +57,11 @@ def _show_finding(finding: Finding) -> None:
 
 
 def _show_diff(diff: str) -> None:
-    for line in diff.expandtabs(4).split("\n"):
-        say(tag=line, colour=_DIFF_COLOURS.get(line[:1]))
+    for line in diff.split("\n"):
+        if sys.stdout.isatty():
+            say(tag=line.expandtabs(4), colour=_DIFF_COLOURS.get(line[:1]))
+        else:  # Tabs are kept, so that the diff can be applied.
+            print("\t".join(map(plain, line.split("\t"))))
 
 
 def show_summary(reports: Sequence[Report]) -> None:

@@ -22,8 +22,12 @@ _MUSICAL_BPM = (30, 1000)
 
 
 def diff_charts(first: Chart, second: Chart, tolerance_ms: float) -> ChartDiff:
-    shift, result = best_shift(first.notes, second.notes, tolerance_ms)
-    differences = [*_setup(first, second), *_shifted(shift, first), *_notes(result)]
+    shift, theirs, result = best_shift(first.notes, second.notes, tolerance_ms)
+    differences = [
+        *_setup(first, second),
+        *_shifted(shift, first),
+        *_notes(result, first.notes, theirs),
+    ]
     aligned = retime_chart(second, Retiming(shift.rate, -shift.offset_ms / shift.rate))
     if first.notes:
         differences += _timing(first, aligned, tolerance_ms)
@@ -64,17 +68,28 @@ def group(kind: str, noun: str, what: str, places: Iterable[Example]) -> Iterato
         yield Difference(kind, f"{counted(len(listed), noun)} {what}", listed)
 
 
-def _unpaired(notes: Sequence[Note], what: str) -> Iterator[Difference]:
-    played = (Example(n.time_ms, n.lane, n.kind) for n in notes if n.kind in JUDGED_KINDS)
-    yield from group(what, "note", what, played)
+def _unpaired(notes: Sequence[Note], among: Sequence[Note], what: str) -> Iterator[Difference]:
+    """`notes` are those `among` one chart's that the other lacks. Some may be mere doubles."""
+    judged = [note for note in notes if note.kind in JUDGED_KINDS]
+    unpaired = set(map(id, judged))
+    shared = [n for n in among if judged and n[2] in JUDGED_KINDS and id(n) not in unpaired]
+    places = {(round(note.time_ms), note.lane) for note in shared}
+    for kind, noun, doubles in (
+        (what, "note", False),
+        (f"duplicates-{what}", "duplicate note", True),
+    ):
+        alike = (n for n in judged if doubles == ((round(n.time_ms), n.lane) in places))
+        yield from group(kind, noun, what, (Example(n.time_ms, n.lane, n.kind) for n in alike))
     for kind in (Kind.MINE, Kind.FAKE):
-        places = (Example(note.time_ms, note.lane) for note in notes if note.kind is kind)
-        yield from group(f"{kind}s-{what}", kind, what, places)
+        idle = (Example(note.time_ms, note.lane) for note in notes if note.kind is kind)
+        yield from group(f"{kind}s-{what}", kind, what, idle)
 
 
-def _notes(result: Comparison) -> Iterator[Difference]:
-    yield from _unpaired(result.removed, "removed")
-    yield from _unpaired(result.added, "added")
+def _notes(
+    result: Comparison, first: Sequence[Note], second: Sequence[Note]
+) -> Iterator[Difference]:
+    yield from _unpaired(result.removed, first, "removed")
+    yield from _unpaired(result.added, second, "added")
     moved = (Example(a.time_ms, a.lane, late(b.time_ms - a.time_ms)) for a, b in result.moved)
     yield from group("moved", "note", "moved", moved)
     lengths = (

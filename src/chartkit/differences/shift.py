@@ -43,17 +43,18 @@ def runs(notes: Sequence[Note]) -> list[tuple[int, ...]]:
 
 def best_shift(
     first: Sequence[Note], second: Sequence[Note], tolerance_ms: float
-) -> tuple[Shift, Comparison]:
-    """The simplest shift that explains most of the differences, and the comparison after it."""
-    best, result = Shift(), compare_notes(first, second, tolerance_ms)
+) -> tuple[Shift, Sequence[Note], Comparison]:
+    """The simplest shift that explains most differences, `second` without it, and what is left."""
+    best, aligned, result = Shift(), second, compare_notes(first, second, tolerance_ms)
     if not _misses(result):
-        return best, result
+        return best, aligned, result
     for shift in dict.fromkeys(_candidates(in_order(first), in_order(second))):
-        after = compare_notes(first, shift.undo(second), tolerance_ms)
+        undone = shift.undo(second)
+        after = compare_notes(first, undone, tolerance_ms)
         # Half the notes of any two charts in one tempo can be made to meet by chance.
         if 2 * _misses(after) < _misses(result) and 3 * _misses(after) < len(first) + len(second):
-            best, result = shift, after
-    return best, result
+            best, aligned, result = shift, undone, after
+    return best, aligned, result
 
 
 def _misses(result: Comparison) -> int:

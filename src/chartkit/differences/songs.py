@@ -6,7 +6,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from chartkit.conversion.sides import without_sides
 from chartkit.differences.charts import diff_charts
 from chartkit.differences.lyrics import diff_lyrics
 from chartkit.differences.pairing import pair_charts
@@ -17,6 +16,7 @@ from chartkit.formats.source import ReadOptions
 from chartkit.model import Chart, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.select import pick
+from chartkit.model.sides import without_sides
 from chartkit.model.song import OPPONENT_MARK
 from chartkit.songs.load import load_found, only_song
 from chartkit.songs.trees import close_trees
@@ -113,5 +113,5 @@ def _alone(first: Chart | None, second: Chart | None, *, counts: bool) -> ChartD
     assert chart is not None
     message = f"only the {which} has this chart" + ("" if counts else "; it was not compared")
     difference = Difference("chart-removed" if first else "chart-added", message, played=counts)
-    labels = (chart.label, None) if first else (None, chart.label)
-    return ChartDiff(*labels, (difference,), chart.judged)
+    ours, theirs = (chart.label, None) if first else (None, chart.label)
+    return ChartDiff(ours, theirs, (difference,), chart.judged)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter, sub
@@ -16,6 +16,7 @@ TOLERANCE_MS = 2.0
 # Floats that are equal on paper differ by far less than this.
 _NOISE_MS = 1e-6
 _lane, _kind, _end = itemgetter(1), itemgetter(2), itemgetter(3)
+_lane_and_kind = itemgetter(1, 2)
 
 Pair = tuple[Note, Note]
 
@@ -52,7 +53,10 @@ def compare_notes(
         if worst <= allowed:
             return Comparison(worst)
 
-    close, removed, added = _pair(ours, theirs, allowed)
+    # A warp can put a fake on top of a tap, so notes of one kind have the first claim.
+    close, removed, added = _pair(ours, theirs, allowed, _lane_and_kind)
+    changed, removed, added = _pair(removed, added, allowed)
+    close += changed
     far, removed, added = _pair(removed, added, max(reach_ms, allowed))
     held = [(a, b) for a, b in close + far if a.kind in LONG_KINDS and b.kind in LONG_KINDS]
     shifts = [abs(a.time_ms - b.time_ms) for a, b in close + far]
@@ -77,13 +81,16 @@ def _in_time(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
 
 
 def _pair(
-    first: Sequence[Note], second: Sequence[Note], within_ms: float
+    first: Sequence[Note],
+    second: Sequence[Note],
+    within_ms: float,
+    key: Callable[[Note], object] = _lane,
 ) -> tuple[list[Pair], list[Note], list[Note]]:
     """Pairs that start within `within_ms` in one lane, and what is left of each side."""
-    lanes: defaultdict[int, tuple[list[Note], list[Note]]] = defaultdict(lambda: ([], []))
+    lanes: defaultdict[object, tuple[list[Note], list[Note]]] = defaultdict(lambda: ([], []))
     for side, notes in enumerate((first, second)):
         for note in sorted(notes, key=lambda note: (note.time_ms, note.end_ms, note.kind)):
-            lanes[note.lane][side].append(note)
+            lanes[key(note)][side].append(note)
     pairs: list[Pair] = []
     removed: list[Note] = []
     added: list[Note] = []
@@ -91,10 +98,10 @@ def _pair(
         i = j = 0
         while i < len(ours) and j < len(theirs):
             gap = theirs[j].time_ms - ours[i].time_ms
-            if gap > within_ms:
+            if gap > within_ms or _has_better(ours, i, theirs[j], within_ms):
                 removed.append(ours[i])
                 i += 1
-            elif gap < -within_ms:
+            elif gap < -within_ms or _has_better(theirs, j, ours[i], within_ms):
                 added.append(theirs[j])
                 j += 1
             else:
@@ -103,6 +110,16 @@ def _pair(
         removed += ours[i:]
         added += theirs[j:]
     return pairs, removed, added
+
+
+def _has_better(notes: Sequence[Note], at: int, other: Note, within_ms: float) -> bool:
+    """Whether, of holds stacked on one another, the next is a better match for `other`."""
+    if other.end_ms - notes[at].end_ms <= within_ms or at + 1 == len(notes):
+        return False
+    rival = notes[at + 1]
+    return rival.time_ms - notes[at].time_ms < 1 and (
+        max(abs(rival.time_ms - other.time_ms), rival.end_ms - other.end_ms) <= within_ms
+    )
 
 
 def scroll_differences(

@@ -43,18 +43,15 @@ def check_song(
 ) -> list[Finding]:
     """Every finding in a song that is already loaded."""
     subject = Subject(song, engine)
-    return [locate(song, *found) for found in hits(subject, selected(select, ignore))]
+    checked = hits(subject, selected(select, ignore))
+    return [locate(song, rule, hit) for rule, found in checked for hit in found]
 
 
-def hits(subject: Subject, codes: Iterable[str]) -> Iterator[tuple[Rule, Hit]]:
+def hits(subject: Subject, codes: Iterable[str]) -> Iterator[tuple[Rule, Iterable[Hit]]]:
+    """Each of the rules that applies to the song's format, with where it fires."""
     for rule in map(RULES.__getitem__, codes):
         if not rule.families or subject.family in rule.families:
-            for hit in rule.check(subject):
-                yield rule, hit
-
-
-def safety(hit: Hit) -> str | None:
-    return None if hit.fix is None else "safe" if hit.fix.safe else "unsafe"
+            yield rule, rule.check(subject)
 
 
 def label_of(hit: Hit) -> str:
@@ -77,7 +74,7 @@ def locate(song: Song, rule: Rule, hit: Hit) -> Finding:
         rule.severity,
         message,
         fix.action if fix else rule.next_step,
-        safety(hit),
+        None if fix is None else "safe" if fix.safe else "unsafe",
         path,
         position,
         label_of(hit),

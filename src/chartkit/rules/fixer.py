@@ -103,7 +103,8 @@ def _step(
     song = record.read(source)
     repairs: defaultdict[Repair, list[Notice]] = defaultdict(list)
     edits: list[Hit] = []
-    for _, hit in hits(Subject(song, fixing.engine, fixing.bpm), fixing.codes):
+    checked = hits(Subject(song, fixing.engine, fixing.bpm), fixing.codes)
+    for hit in (hit for _, found in checked for hit in found):
         if hit.fix and fixing.allows(hit):
             if isinstance(hit.fix.change, Repair) and isinstance(hit.at, Notice):
                 repairs[hit.fix.change].append(hit.at)
@@ -133,7 +134,7 @@ def _edited(song: Song, edits: list[Hit]) -> Song:
     for _, _, at, fix in edits:
         change = fix and fix.change
         if isinstance(change, NoteEdit):
-            notes.setdefault(id(at), change.note)
+            notes.setdefault(id(at), change.make())
         elif isinstance(change, LyricLine):
             lines.setdefault(id(at), change)
         elif callable(change):

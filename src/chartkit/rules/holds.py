@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from chartkit.model import JUDGED_KINDS, LONG_KINDS, Chart, Fault, Kind, Note
 from chartkit.model.settle import SAME_TIME_MS, cut_before
@@ -34,7 +35,7 @@ def empty_hold(subject: Subject) -> Iterator[Hit]:
         for note in chart.notes:
             is_empty = note[2] in LONG_KINDS and note[3] - note[0] < EMPTY_MS
             if is_empty and not (by_rows and note.end_row > note.row):
-                fix = Fix("make it a tap", True, NoteEdit(note.as_kind(Kind.TAP)))
+                fix = Fix("make it a tap", True, NoteEdit(partial(note.as_kind, Kind.TAP)))
                 message = f"the hold in lane {note.lane + 1} does not end after it starts"
                 yield Hit(message, chart, note, fix)
 
@@ -55,10 +56,11 @@ def _close_calls(subject: Subject, gap_ms: float) -> Iterator[tuple[Chart, Note,
 
 
 def _cut(chart: Chart, hold: Note, following: Note) -> Fix:
-    row = (following.row - 2) // _CUT_ROWS * _CUT_ROWS + 1
-    cut = cut_before(hold, following._replace(row=row), chart.tempo)
-    action = "make the hold a tap" if cut.kind is Kind.TAP else "end the hold before that note"
-    return Fix(action, False, NoteEdit(cut))
+    def cut() -> Note:
+        row = (following.row - 2) // _CUT_ROWS * _CUT_ROWS + 1
+        return cut_before(hold, following._replace(row=row), chart.tempo)
+
+    return Fix("end the hold before the next note", False, NoteEdit(cut))
 
 
 def _overlaps(subject: Subject, *, inside: bool) -> Iterator[tuple[Chart, Note, Note]]:
@@ -145,5 +147,5 @@ def short_hold(subject: Subject) -> Iterator[Hit]:
     for chart in subject.charts:
         for note in chart.notes:
             if EMPTY_MS <= (length := note.end_ms - note.time_ms) < _SHORT_MS:
-                fix = Fix("make it a tap", False, NoteEdit(note.as_kind(Kind.TAP)))
+                fix = Fix("make it a tap", False, NoteEdit(partial(note.as_kind, Kind.TAP)))
                 yield Hit(f"the hold lasts only {length:.3g} ms", chart, note, fix)

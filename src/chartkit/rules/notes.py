@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, pairwise
 from math import floor, inf
 
@@ -18,6 +19,7 @@ from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import FUNKIN, RED_LINES, TIMED, Fix, Hit, NoteEdit, Subject
 from chartkit.songs.length import audio_length_ms
 
+_SAME_BEAT_MS = 1e-6
 _UNSNAPPED_MS = 2
 # Ticks a beat. With their divisors, these are all that the editors offer.
 _RED_LINE_SNAPS = (16, 12, 9, 7, 5)
@@ -28,8 +30,8 @@ _CROWDED_MS = 10
 # Green lines alone keep the speed within these.
 _GREEN_SPEEDS = (0.005, 20)
 
-_REMOVE_TWIN = Fix("remove this note", True, NoteEdit(None))
-_REMOVE_OTHER = Fix("remove this note and keep the other", False, NoteEdit(None))
+_REMOVE_TWIN = Fix("remove this note", True, NoteEdit(lambda: None))
+_REMOVE_OTHER = Fix("remove this note and keep the other", False, NoteEdit(lambda: None))
 
 
 @rule("N001", Severity.ERROR)
@@ -43,11 +45,12 @@ def duplicate_note(subject: Subject) -> Iterator[Hit]:
     hold's head, it is unsafe, and keeps the longer.
     """
     by_rows = subject.family not in TIMED  # At an extreme tempo, many rows share a millisecond.
+    apart_ms = _SAME_BEAT_MS if by_rows else SAME_TIME_MS
     for chart in subject.charts:
         for lane in filter(None, subject.lanes(chart)):
             kept = lane[0]
             for note in islice(lane, 1, None):
-                if note[0] - kept[0] >= SAME_TIME_MS or (by_rows and note.row != kept.row):
+                if note[0] - kept[0] >= apart_ms or (by_rows and note.row != kept.row):
                     kept = note
                     continue
                 message = f"lane {note.lane + 1} already has a note"
@@ -114,7 +117,7 @@ def note_before_audio(subject: Subject) -> Iterator[Hit]:
         zero_ms = -file.offset_ms if isinstance(file, PsychFile) else -inf
         for note in chart.notes[: bisect_left(chart.notes, max(zero_ms, 0), key=by_time)]:
             if 0 < zero_ms - note.time_ms <= TOLERANCE_MS:
-                moved = note.moved(chart.tempo, zero_ms, max(note.end_ms, zero_ms))
+                moved = partial(note.moved, chart.tempo, zero_ms, max(note.end_ms, zero_ms))
                 fix = Fix("move it to zero", True, NoteEdit(moved))
                 yield Hit(
                     f"the note is {zero_ms - note.time_ms:.3g} ms before zero", chart, note, fix
@@ -198,7 +201,7 @@ def _shifts(tempo: TempoMap, times: set[float], is_funkin: bool) -> dict[float, 
         base = tempo.change_at(time_ms).row
         sizes = (ROWS_PER_BEAT / snap for snap in snaps)
         ticks = [tempo.time_at(base + round((exact - base) / size) * size) for size in sizes]
-        ticks += [row_ms] * (not row % ROWS_PER_BEAT)
+        ticks += [row_ms] * (is_funkin or not row % ROWS_PER_BEAT)
         # The editors of osu! and Quaver cut times short.
         gaps = [(tick if is_funkin else floor(tick + 1e-4)) - time_ms for tick in ticks]
         if min(map(abs, gaps)) >= _UNSNAPPED_MS + 1e-3 * is_funkin:
@@ -219,7 +222,7 @@ def _unsnapped(chart: Chart, lane: list[Note], at: int, start: float, end: float
     if not (is_clear and is_whole):
         return Hit(message, chart, note)
     safe = max(abs(start), abs(end)) <= TOLERANCE_MS
-    edit = NoteEdit(note.moved(chart.tempo, time_ms, end_ms))
+    edit = NoteEdit(partial(note.moved, chart.tempo, time_ms, end_ms))
     return Hit(message, chart, note, Fix("move it to the snap", safe, edit))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +19,7 @@ from chartkit.formats.base import Format
 from chartkit.formats.source import ReadOptions, Source
 from chartkit.model import Song
 from chartkit.rules.align import unified_diff
-from chartkit.rules.check import Finding, hits, label_of, locate, safety
+from chartkit.rules.check import Finding, hits, label_of, locate
 from chartkit.rules.fixer import Fixing, fix_file, is_binary
 from chartkit.rules.jsonstyle import is_json
 from chartkit.rules.report import Report, Tally
@@ -115,22 +116,25 @@ def _examine(task: Task, found: Found, source: Source) -> tuple[Report, bool]:
     song = read_source(found, source)
     record, rules = registry.format_named(song.format), task.rules
     subject = Subject(song, rules.engine, rules.bpm, _preferred(source, record))
-    counts: Counter[tuple[str, str, str | None]] = Counter()
-    listed: Counter[tuple[str, str]] = Counter()
+    limit = sys.maxsize if task.limit is None else task.limit
     findings: list[Finding] = []
+    tallies: list[Tally] = []
     fixable = False
-    for rule, hit in hits(subject, rules.codes):
-        key = rule.code, label_of(hit)
-        counts[*key, safety(hit)] += 1
-        fixable = fixable or rules.allows(hit)
-        if task.limit is None or listed[key] < task.limit:
-            listed[key] += 1
-            findings.append(locate(song, rule, hit))
-    tallies = (
-        Tally(*key, safe + unsafe + none, safe, unsafe, listed[key])
-        for key in listed
-        for safe, unsafe, none in [[counts[*key, fix] for fix in ("safe", "unsafe", None)]]
-    )
+    for rule, rule_hits in hits(subject, rules.codes):
+        # By label: the hits, those of them with a safe fix, and those with an unsafe one.
+        counts: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+        chart, tally = None, [0, 0, 0]
+        for hit in rule_hits:
+            if chart is None or hit.chart is not chart:
+                chart, tally = hit.chart, counts[label_of(hit)]
+            if tally[0] < limit:
+                findings.append(locate(song, rule, hit))
+            tally[0] += 1
+            if fix := hit.fix:
+                tally[1 if fix.safe else 2] += 1
+                fixable = fixable or rules.allows(hit)
+        for label, (total, safe, unsafe) in counts.items():
+            tallies.append(Tally(rule.code, label, total, safe, unsafe, min(total, limit)))
     quoted = findings if is_binary(source) else _with_excerpts(findings, source)
     return Report(source.label, song.format, tuple(quoted), tuple(tallies)), fixable
 

@@ -18,9 +18,12 @@ TIMED = (*FUNKIN, *RED_LINES, "native")
 
 
 class NoteEdit(NamedTuple):
-    """Put `note` in place of the one that was hit. None removes it."""
+    """Makes the note to put in place of the one that was hit, or None to remove it.
 
-    note: Note | None
+    It runs only when the fix is applied, since a huge chart can have millions of hits.
+    """
+
+    make: Callable[[], Note | None]
 
 
 class Fix(NamedTuple):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 from math import ceil, floor, inf
 
 from chartkit.formats.psych.attachment import Dialect, PsychFile
 from chartkit.formats.psych.filing import engine_step
 from chartkit.model import CAMERA, Chart, Fault, Kind, Note, Side
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.notes import by_time
 from chartkit.model.settle import SAME_TIME_MS
 from chartkit.rules.engines import Count, Engine, engines_named
 from chartkit.rules.holds import EMPTY_MS, OVERLAP_MS
@@ -147,13 +147,15 @@ def _settled(length: float, whole_ms: float, half_ms: float) -> float:
 def _lengthen(lane: list[Note], at: int, length: float, cures: list[float]) -> Fix | None:
     """A safe lift if one helps any engine, and otherwise the most that there is room for."""
     note = lane[at]
-    later = (lane[index][0] for index in range(at + 1, len(lane)))
-    next_ms = next((t for t in islice(later, 64) if t - note[0] >= SAME_TIME_MS), inf)
+    after = at + 1
+    if after < len(lane) and lane[after][0] - note[0] < SAME_TIME_MS:  # It is one of a stack.
+        after = bisect_left(lane, note[0] + SAME_TIME_MS, at, key=by_time)
+    next_ms = lane[after][0] if after < len(lane) else inf
     for safe in (True, False):
         # Sustains often end on the next note, and a safe lift only makes up for rounding.
         room_ms = next_ms - note[0] + (OVERLAP_MS if safe else -SAME_TIME_MS)
         for cure in cures:
             if safe == (cure - length <= TOLERANCE_MS) and cure <= room_ms:
-                edit = NoteEdit(note._replace(end_ms=note[0] + cure))
+                edit = NoteEdit(partial(note._replace, end_ms=note[0] + cure))
                 return Fix(f"lengthen it to {cure:.3f} ms", safe, edit)
     return None
