@@ -29,7 +29,7 @@ class Run(NamedTuple):
 
 
 def process(command, output=None, repeats=1, allowed=(0,)):
-    """The median of `repeats` runs of a whole process, with the `output` folder emptied before each."""
+    """The median of `repeats` runs of a whole process. The `output` folder is emptied for each."""
     runs = []
     for _ in range(repeats):
         if output:

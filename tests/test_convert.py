@@ -216,3 +216,11 @@ def test_the_library_loads_edits_and_saves(here):
 
 def test_every_public_name_resolves():
     assert all(getattr(chartkit, name).__name__ == name for name in chartkit.__all__)
+
+
+def test_faults_of_a_chart_that_is_left_behind_are_no_loss(here):
+    broken = "#NOTES:dance-single::Easy:1::\n1000\n2000\n;"
+    write_tree(here, {"two.sm": "#BPMS:0=120;#NOTES:dance-single::Hard:1::\n1000\n;" + broken})
+    assert result_of("two.sm", "hard.osu", "--chart", "hard")["losses"] == []
+    (loss,) = result_of("two.sm", "easy.osu", "--chart", "easy")["losses"]
+    assert (loss["kind"], loss["count"]) == ("unreadable-notes", 1)

@@ -20,9 +20,11 @@ from chartkit.model.summary import summarise
 RUNS = int(os.environ.get("FUZZ_RUNS", "60"))
 SECONDS_A_CASE = 10
 FILES = sorted(path for path in (FIXTURES / "formats").rglob("*") if path.is_file())
-NUMBERS = "0 -1 -0.5 0.0000001 1e-300 1e308 -1e308 1e999 NaN Infinity 99999999 -99999999 4294967296 1.5 255"
+NUMBERS = "0 -1 -0.5 0.0000001 1e-300 1e308 -1e308 1e999 NaN Infinity 99999999 -99999999 4294967296"
 VALUES = [
     *NUMBERS.split(),
+    "1.5",
+    "255",
     "9" * 5000,
     "",
     "null",

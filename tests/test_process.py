@@ -76,7 +76,8 @@ def test_a_console_that_is_not_utf8_still_gets_its_report(tmp_path, encoding):
 
 
 def test_workers_started_by_spawn_convert_a_pack(tmp_path):
-    script = "import multiprocessing as m; m.set_start_method('spawn'); from chartkit.__main__ import main; main()"
+    script = "import multiprocessing as m; m.set_start_method('spawn')\n"
+    script += "from chartkit.__main__ import main; main()"
     args = ["convert", pack(tmp_path / "in", 3), tmp_path / "out", "--to", "sm", "--jobs", "2"]
     subprocess.run([sys.executable, "-c", script, *args], check=True, capture_output=True)
     assert len(listing(tmp_path / "out")) == 6
@@ -176,3 +177,13 @@ def test_a_file_that_cannot_be_moved_into_place_takes_the_new_ones_back_out(tmp_
     with pytest.raises(chartkit.WriteError, match="In use"):
         saving.save_files(str(tmp_path), {"a.ogg": b"a", "b.sm": b"b"})
     assert os.listdir(tmp_path) == []
+
+
+@posix_only
+def test_workers_do_not_outlive_a_killed_run(tmp_path):
+    source, out = pack(tmp_path / "in", 120, notes=2000), tmp_path / "out"
+    process = start("convert", source, out, "--to", "sm", "--jobs", 2)
+    while not (out / "s003").exists() and process.poll() is None:
+        time.sleep(0.005)
+    process.kill()
+    assert finish(process)[0] == -signal.SIGKILL  # This waits for all that hold its pipes.

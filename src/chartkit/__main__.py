@@ -1,5 +1,6 @@
 """The `chartkit` command."""
 
+import gc
 import sys
 
 from chartkit import __version__
@@ -9,9 +10,14 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:  # Answered before the command line's own imports.
         print(f"chartkit {__version__}")
         return
+    # Loading modules makes many objects and no garbage, and collecting at exit gains nothing.
+    gc.set_threshold(100_000)
     from chartkit.cli.app import run
 
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

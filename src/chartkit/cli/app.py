@@ -1,6 +1,7 @@
 """The commands, and what happens when one cannot finish."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -70,6 +71,7 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console that is not UTF-8 lacks some letters.
             stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up as for Ctrl-C.
     try:
         # Patterns are expanded later, where "[Hard]" in a name is not mistaken for one.
         app(prog_name="chartkit", windows_expand_args=False)

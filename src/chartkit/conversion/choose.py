@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from chartkit.conversion.options import Options
-from chartkit.conversion.sides import choose_side, with_sides, without_sides
 from chartkit.errors import ConvertError
 from chartkit.formats.base import Feature, Format
 from chartkit.model import Chart, Loss, Song
 from chartkit.model.select import pick
+from chartkit.model.sides import choose_side, with_sides, without_sides
 from chartkit.model.starter import starter_chart
 
 
@@ -21,14 +21,14 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
             raise ConvertError(message, song.path)
         notes = sum(chart.judged for chart in song.charts)
         loss = Loss("notes", notes, "notes were left out: a lyrics file holds none")
-        return replace(song, charts=()), [loss]
+        return replace(song, charts=(), notices=() if song.charts else song.notices), [loss]
     if not song.charts:
         if target.owns(song.attachment) or Feature.UNPLAYABLE in target.keeps:
             return song, []
         if song.lyrics:
             song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
 
-    charts = choose_side(pick(song, options.charts), options.side)
+    charts = picked = choose_side(pick(song, options.charts), options.side)
     if not charts:
         cause = f"has no notes on the {options.side}'s side" if song.charts else "has no charts"
         raise ConvertError(f"the song {cause}", song.path)
@@ -43,18 +43,20 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
     if not kept:
         raise ConvertError(f"cannot be written as {target.name}. {'; '.join(refused)}", song.path)
     losses = [Loss("charts", 1, f"skipped the chart {cause}") for cause in refused]
-    return replace(song, charts=kept), losses
+    others = {chart.label for chart in song.charts} - {chart.label for chart in (*picked, *kept)}
+    others |= {chart.label for chart, cause in causes if cause}
+    notices = tuple(notice for notice in song.notices if notice.chart not in others)
+    return replace(song, charts=kept, notices=notices), losses
 
 
 def _refusal(chart: Chart, target: Format, options: Options) -> str:
     """Why `target` cannot hold a chart, if it cannot."""
-    if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
-        return ""
-    if chart.refusal:
-        return chart.refusal
-    if chart.keys in target.keys or (options.extra_keys and chart.keys in target.extra_keys):
-        return ""
-    if chart.keys in target.extra_keys:
+    for_forks = chart.keys not in target.keys and chart.keys in target.extra_keys
+    if for_forks and not options.extra_keys and not chart.refusal:
         split = ", or --side both to split it in two" if chart.keys == 8 else ""
         return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
+    if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
+        return ""
+    if chart.refusal or for_forks or chart.keys in target.keys:
+        return chart.refusal
     return f"{target.title} has no mode with {chart.keys} keys"

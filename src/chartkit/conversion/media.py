@@ -135,7 +135,7 @@ class Media:
             if Feature.KEYSOUNDS in target.keeps or self._native:
                 return song
         if not tracks and not self.rendered:
-            if not song.audio:
+            if not song.audio and not self._native:
                 self.missing.append(
                     Loss("audio", 1, "audio file is needed, but the source has none")
                 )

@@ -19,6 +19,7 @@ from chartkit.errors import place
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.model import Chart, Fault, Loss, Song
+from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
 
@@ -53,6 +54,7 @@ class _Output:
     added: int = 0
 
 
+@in_bulk()
 def convert_song(
     song: Song, target: Format, destination: Destination, options: Options, how: Saving
 ) -> Result:

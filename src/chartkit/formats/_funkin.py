@@ -32,6 +32,7 @@ KEYS = 4
 EXTRA_KEYS = range(1, 19)
 KEEPS = (
     Feature.OVERLAPS
+    | Feature.EARLY_NOTES
     | Feature.NOTE_TYPES
     | Feature.SIDES
     | Feature.METERS

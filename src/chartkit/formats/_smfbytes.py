@@ -13,10 +13,10 @@ import struct
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.formats._ticks import MAX_METER_POWER
 from chartkit.formats.source import Source
 from chartkit.model import Fault, Notice
 
+MAX_METER_POWER = 7  # A meter's unit is stored as a power of two.
 # The tracks of a five-fret chart, and the instrument of each.
 FRET_TRACKS = {
     "PART GUITAR": "guitar",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cache
 
 from pathvalidate import FileNameSanitizer
@@ -25,6 +26,11 @@ def one_line(text: str) -> str:
 
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "replace")
+
+
+def changed_values(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str | None]:
+    """The new value of each key that differs, or None for one that is gone."""
+    return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 
 
 def safe_name(text: str, fallback: str = "song", length: int = _NAME_BYTES) -> str:

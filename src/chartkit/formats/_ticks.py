@@ -8,13 +8,13 @@ from functools import cached_property
 from operator import sub
 
 from chartkit import limits
+from chartkit.formats._smfbytes import MAX_METER_POWER
 from chartkit.model import LABEL, Chart, Loss, Meter, Retiming, Song, TempoChange, TempoMap
 from chartkit.model.fit import Grid, Placed, fit
 from chartkit.model.retime import retime_chart
 from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, nearest, row_length
 
 TICKS_PER_ROW = 10  # 480 a beat, as most editors have it.
-MAX_METER_POWER = 7
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from chartkit import limits
 from chartkit.formats.source import Source
 from chartkit.model import Attachment, Chart, Loss, Notice, Song
+from chartkit.model.bulk import in_bulk
 from chartkit.model.compare import TOLERANCE_MS
 
 
@@ -135,6 +136,7 @@ class Format:
     def owns(self, attachment: Attachment | None) -> bool:
         return attachment is not None and attachment.family == self.family
 
+    @in_bulk()
     def read(self, source: Source) -> Song:
         song: Song = import_module(f"{self.package}.reader").read(source)
         label = source.label

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from itertools import repeat
-from operator import itemgetter
-from typing import NamedTuple, cast
+from itertools import compress, count, repeat
+from operator import itemgetter, ne
+from typing import NamedTuple, TypeVar, cast
 
 from chartkit.model.tempo import TempoMap
 
@@ -87,6 +87,7 @@ TimedNote = tuple[float, int, Kind, float, Detail | None, int]
 RowNote = tuple[int, int, Kind, int, Detail | None, int]
 
 by_time = itemgetter(0)
+_T = TypeVar("_T")
 
 
 def notes_from_times(tempo: TempoMap, timed: Iterable[TimedNote]) -> tuple[Note, ...]:
@@ -95,8 +96,8 @@ def notes_from_times(tempo: TempoMap, timed: Iterable[TimedNote]) -> tuple[Note,
     if not ordered:
         return ()
     times, lanes, kinds, ends, details, origins = zip(*ordered, strict=True)
-    rows = tempo.nearest_rows(times + ends)
-    return from_columns(times, lanes, kinds, ends, rows, rows[len(times) :], details, origins)
+    rows, end_rows = _converted(tempo.nearest_rows, times, ends)
+    return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
 
 
 def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, ...]:
@@ -105,8 +106,20 @@ def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, .
     if not ordered:
         return ()
     rows, lanes, kinds, end_rows, details, origins = zip(*ordered, strict=True)
-    times = tempo.times_at(rows + end_rows)
-    return from_columns(times, lanes, kinds, times[len(rows) :], rows, end_rows, details, origins)
+    times, ends = _converted(tempo.times_at, rows, end_rows)
+    return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
+
+
+def _converted(
+    convert: Callable[[Sequence[float]], list[_T]], starts: Sequence[float], ends: Sequence[float]
+) -> tuple[list[_T], list[_T]]:
+    """Starts and ends in the other unit. Most notes end where they start."""
+    held = list(compress(count(), map(ne, starts, ends)))
+    new_starts = convert(starts)
+    new_ends = new_starts.copy()
+    for index, end in zip(held, convert([ends[index] for index in held]), strict=True):
+        new_ends[index] = end
+    return new_starts, new_ends
 
 
 def from_columns(*columns: Iterable[object]) -> tuple[Note, ...]:

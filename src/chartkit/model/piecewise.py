@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import compress, count, islice
 from math import floor
+from operator import gt
 
 
 class Piecewise:
@@ -30,12 +31,16 @@ class Piecewise:
         return y + (x - from_x) * slope
 
     def many(self, xs: Sequence[float]) -> list[float]:
+        """The same for many at once. It is quickest for those that come first and in order."""
         xs = list(map(float, xs))  # Arithmetic that mixes ints with floats is twice as slow.
-        if not self._starts:
-            from_x, y, slope = self._pieces[0]
-            return [y + (x - from_x) * slope for x in xs]
-        pieces = map(self._pieces.__getitem__, map(bisect_right, repeat(self._starts), xs))
-        return [y + (x - from_x) * slope for x, (from_x, y, slope) in zip(xs, pieces, strict=True)]
+        descents = compress(count(1), map(gt, xs, islice(xs, 1, None))) if self._starts else ()
+        in_order = next(iter(descents), len(xs)) if len(xs) > 4 * len(self._starts) else 0
+        ys: list[float] = []
+        if in_order:
+            ends = [*(bisect_left(xs, start, 0, in_order) for start in self._starts), in_order]
+            for end, (from_x, y, slope) in zip(ends, self._pieces, strict=True):
+                ys += [y + (x - from_x) * slope for x in xs[len(ys) : end]]
+        return ys + list(map(self, xs[in_order:]))
 
     def floors(self, xs: Sequence[float]) -> list[int]:
         return list(map(floor, self.many(xs)))

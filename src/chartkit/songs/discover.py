@@ -21,6 +21,7 @@ from chartkit.songs.suffixes import archive_suffixes, suffix_of
 from chartkit.songs.trees import DiskTree, Place, ZipTree
 
 _LAYOUT_FOLDERS = ("data", "songs", "charts")
+_LAYOUT_DEPTH = 3
 # What macOS adds to archives, version control, and our own unfinished output.
 _PASSED_OVER = ("._", "__MACOSX", ".git", ".chartkit-")
 
@@ -178,7 +179,7 @@ def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[
 
     The folders of a game's fixed layout, such as a mod's `data`, are not part of the song's path.
     """
-    fixed = max(len(trail) - up, 1)
+    fixed = max(len(trail) - max(up, _LAYOUT_DEPTH if up else 0), 1)
     kept = (*trail[:fixed], *(n for n in trail[fixed:] if n.lower() not in _LAYOUT_FOLDERS))
     return kept if alone and kept else (*kept, song.stem.rpartition(" [")[0] or song.stem)
 

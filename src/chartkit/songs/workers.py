@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
+
+from chartkit.model.bulk import in_bulk
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
@@ -46,30 +47,34 @@ def run_all(
 def _guarded(
     work: Callable[[_Job], _Done], failed: Callable[[_Job, str], _Done], job: _Job
 ) -> _Done:
-    # A chart is a great many small tuples that all live until the song is done. Looking for
-    # garbage among them takes a third of the time and finds none.
-    collecting = gc.isenabled()
-    gc.disable()
     try:
-        return work(job)
+        with in_bulk():
+            return work(job)
     except MemoryError:
         return failed(job, "there is not enough memory for this song")
     except Exception as error:
         return failed(job, f"chartkit has a fault; please report it with this file ({error!r})")
-    finally:
-        if collecting:
-            gc.enable()
 
 
-def _leave_interrupts_to_parent() -> None:
-    """On Ctrl-C a worker finishes its song, so that the song is whole."""
+def _start_worker() -> None:
+    """On Ctrl-C a worker finishes its song, so that it is whole. It never outlives its parent."""
+    import multiprocessing
+    import threading
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()
 
 
 def _pool(workers: int) -> ProcessPoolExecutor:
     from concurrent.futures import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_parent)
+    return ProcessPoolExecutor(workers, initializer=_start_worker)
 
 
 def _in_parallel(

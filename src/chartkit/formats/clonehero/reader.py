@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from chartkit.formats._smfbytes import header_at
-from chartkit.formats._ticks import MAX_METER_POWER, Clock
+from chartkit.formats._smfbytes import MAX_METER_POWER, header_at
+from chartkit.formats._ticks import Clock
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, HeroChart, HeroSong
 from chartkit.formats.clonehero.events import read_labels, read_lyrics

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 
-from chartkit.formats._text import decimal, utf8
+from chartkit.formats._text import changed_values, decimal, utf8
 from chartkit.formats._ticks import Timeline, carried
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.clonehero import header, syntax
@@ -105,16 +105,12 @@ def _with_sections(document: Document, names: Iterable[str]) -> list[Section]:
     return sections
 
 
-def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> Updates:
-    return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
-
-
 def _settings(song: Song, kept: HeroSong, line: Timeline) -> tuple[Updates, Updates]:
     """What changes in [Song] and in song.ini."""
     read, clock, original = kept.document.clock, line.clock, kept.original
     before = {} if kept.document.midi else header.chart_settings(original)
-    chart = _changed(before, header.chart_settings(song))
-    ini = _changed(header.ini_settings(original), header.ini_settings(song))
+    chart = changed_values(before, header.chart_settings(song))
+    ini = changed_values(header.ini_settings(original), header.ini_settings(song))
     values = header.song_settings(kept.ini.sections if kept.ini else ())
     if clock.tempo.start_ms != read.tempo.start_ms:
         chart["Offset"], ini["delay"] = decimal(clock.tempo.start_ms / 1000), None

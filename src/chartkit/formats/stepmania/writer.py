@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from chartkit.formats._text import decimal, safe_name, utf8
+from chartkit.formats._text import changed_values, decimal, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.layout import Laid, lay_out, stored_timing
@@ -48,18 +48,12 @@ def _dropped_tags(charts: Sequence[Chart]) -> Loss:
     )
 
 
-def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> Updates:
-    return {
-        name: after.get(name) for name in {**before, **after} if before.get(name) != after.get(name)
-    }
-
-
 def _timing_updates(before: Mapping[str, str] | None, after: Mapping[str, str]) -> Updates:
     """`before` is None where the old timing tags are not to be trusted, or there are none."""
     if before is None:
         wanted = {name: value for name, value in after.items() if value or name in _ALWAYS}
         return {**wanted, **{name: None for name in _TIMING if name not in wanted}}
-    updates = _changed(before, after)
+    updates = changed_values(before, after)
     updates = {name: value for name, value in updates.items() if value or name in before}
     return {**updates, "FREEZES": None} if "STOPS" in updates else updates
 
@@ -89,7 +83,7 @@ def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
     file = song.attachment if isinstance(song.attachment, SimSong) else None
     own = file if file and file.ssc == ssc else None
     tags = file.tags if file else ()
-    updates = _changed(song_tags(own.original, ssc) if own else {}, song_tags(song, ssc))
+    updates = changed_values(song_tags(own.original, ssc) if own else {}, song_tags(song, ssc))
     updates |= _retimed(tags, song.retiming)
     if not own:
         updates |= dict.fromkeys(("VERSION", "NOTES", "NOTES2", "NOTEDATA", CHART_PLACE))
@@ -141,7 +135,7 @@ def _chart_fields(chart: Chart, fresh: dict[str, str]) -> tuple[Updates, Updates
     file = chart.attachment
     if not isinstance(file, SimChart):
         return {**fresh}, {**fresh}
-    changed = _changed(chart_tags([file.original])[0], chart_tags([chart])[0])
+    changed = changed_values(chart_tags([file.original])[0], chart_tags([chart])[0])
     stored = {name: escape(file.fields.get(name, "")) for name in SM_FIELDS}
     return {**fresh, **stored, **changed}, changed
 

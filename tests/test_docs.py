@@ -1,0 +1,59 @@
+"""The docs' examples run, their links lead somewhere, and their tables match the code."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from support import FIXTURES, ROOT, run
+
+from chartkit.formats.table import HEADINGS, format_rows
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES, tmp_path / "fixtures")
+    monkeypatch.chdir(tmp_path)
+
+
+@pages_with("python")
+@pytest.mark.usefixtures("checkout")
+def test_python_examples_run(page):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    assert len(names) > 1
+
+
+@pages_with("console")
+@pytest.mark.usefixtures("checkout")
+def test_commands_run_and_print_what_is_shown(page):
+    for block in blocks(page, "console"):
+        for command, shown in re.findall(r"(?m)^\$ chartkit (.*)\n((?:(?!\$ ).*\n)*)", block):
+            done = run(*shlex.split(command))
+            if shown:
+                assert done.stdout.replace("\\", "/").strip() == shown.strip()
+            assert done.exit_code in ((0, 1) if shown else (0,)), command + done.output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    links = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_table_of_formats_is_the_registrys():
+    rows = [HEADINGS, ["---"] * len(HEADINGS), *format_rows()]
+    table = "\n".join("| " + " | ".join(row) + " |" for row in rows)
+    assert table in (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
