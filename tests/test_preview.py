@@ -107,3 +107,9 @@ def test_the_command_saves_beside_the_source_and_replaces_nothing_unasked(tmp_pa
     run("preview", source, "--force")
     run("preview", source.parent, tmp_path / "out", "--chart", "normal")
     assert (tmp_path / "out" / "demo [Normal].svg").is_file()
+
+
+def test_overlapping_holds_share_one_body():
+    root = drawn(make_chart([(index * 500, 0, 60_000) for index in range(100)]))
+    columns = {x for x, _ in heads(root, 4)}
+    assert len(marks(root, stroke=SNAPS[4], opacity=".5")) <= len(columns) + 2

@@ -32,7 +32,7 @@ def canvas():
 
 
 def key_event(key):
-    """ "D" presses that key and "-D" lets it go."""
+    """`D` presses that key and `-D` lets it go."""
     kind = pygame.KEYUP if key.startswith("-") else pygame.KEYDOWN
     return pygame.event.Event(kind, scancode=getattr(pygame, "KSCAN_" + key.lstrip("-")))
 
@@ -55,9 +55,9 @@ class Driver:
 
 
 def pixels_of(canvas, colour):
-    return np.argwhere(
-        (pygame.surfarray.array3d(canvas.surface) == pygame.Color(colour)[:3]).all(2)
-    )
+    """Allows for the rounding of scaled sprites."""
+    difference = pygame.surfarray.array3d(canvas.surface) - np.array(pygame.Color(colour)[:3])
+    return np.argwhere((abs(difference) <= 4).all(axis=2))
 
 
 def test_keys_are_judged_and_a_hold_survives_a_pause(canvas):
@@ -148,9 +148,13 @@ def test_what_the_device_is_given_and_what_happens_when_it_goes(monkeypatch):
     assert pull(2) == [0, 0]
     playback.resume()
     assert pull(4) == [4, 5, 0, 0]
-    for now[0] in (3000, 3100):
+    now[0] = 60_000  # A frozen program is no sign of a lost device.
+    frozen_ms = playback.sample().song_ms
+    assert not playback.silence
+    for now[0] in range(60_100, 62_300, 100):
         playback.sample()
-    assert (playback.silence, playback.clock.now.song_ms) == ("the audio device stopped", 73)
+    assert playback.silence == "the audio device stopped"
+    assert playback.clock.now.song_ms == frozen_ms + 100 - 40
 
 
 def test_play_reads_the_saved_offset_and_says_when_it_is_silent(monkeypatch, tmp_path):

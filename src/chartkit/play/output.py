@@ -15,7 +15,7 @@ from chartkit.play.clock import Instant, SongClock
 from chartkit.songs.audio import DEFAULT_RATE, Audio, resample
 
 # Python fills each buffer, and may be kept waiting for several milliseconds first.
-_BUFFER_MS, _BUFFERS = 15, 3
+_BUFFER_MS, _BUFFERS = 20, 3
 # A device that has asked for nothing in this long was unplugged.
 _GONE_MS = 2000.0
 BACKENDS = [each for each in miniaudio.Backend if each.name not in ("NULL", "CUSTOM")]
@@ -45,7 +45,7 @@ class Playback:
         self._lock = Lock()
         self._frame: int | None = None  # The next to be played. None while stopped.
         self._reports: list[tuple[int, float]] = []
-        self._heard_from_ms = timer()
+        self._heard_from_ms = self._sampled_ms = timer()
         self._device = None
         self.silence = "no audio file"
         if audio:
@@ -99,6 +99,10 @@ class Playback:
         with self._lock:
             reports, self._reports = self._reports, []
         now_ms = self._timer()
+        if self._device and now_ms - self._sampled_ms > _GONE_MS / 4:
+            # We were held up, as by a window being dragged, and the device's thread with us.
+            self._heard_from_ms = now_ms
+        self._sampled_ms = now_ms
         if self._device and now_ms - self._heard_from_ms > _GONE_MS:
             self.close()
             self.silence = "the audio device stopped"

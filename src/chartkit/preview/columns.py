@@ -154,15 +154,18 @@ class Columns:
 
     def notes(self, chart: Chart, snapped: bool) -> None:
         width = self._layout.lane_width
+        held_until: dict[int, float] = {}  # Holds that overlap share one body.
         for time_ms, lane, kind, end_ms, row, _, _, _ in chart.notes:
             colour = palette.SNAPS[palette.snap_of(row)] if snapped else palette.ACCENT
             x, y = self._point(time_ms, self._index(time_ms))
             style, path = note_shape(kind, x + lane * width, y, width, colour)
             self._paths[_HEADS, style].append(path)
             if kind in LONG_KINDS:
+                from_ms = max(time_ms, held_until.get(lane, time_ms))
+                held_until[lane] = max(from_ms, end_ms)
                 self._paths[_BODIES, body_style(kind, width, colour)] += (
                     f"M{x + (lane + 0.5) * width:g} {number(y)}v{number(height)}"
-                    for x, y, height in self._pieces(time_ms, end_ms)
+                    for x, y, height in self._pieces(from_ms, end_ms)
                 )
 
     def lyrics(self, lyrics: Lyrics) -> None:
