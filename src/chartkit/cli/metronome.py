@@ -37,7 +37,7 @@ def metronome(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Save the song's audio with clicks mixed in, to hear whether a chart drifts.
+    """Mix clicks into the song's audio, to hear a chart drift.
 
     DEST may end in .wav, .ogg, .flac or .mp3.
 

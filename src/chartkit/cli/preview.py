@@ -18,7 +18,7 @@ def preview(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Draw a whole chart as an SVG picture, with lint findings marked.
+    """Draw a whole chart as an SVG, with lint findings marked.
 
     \b
     Examples:
