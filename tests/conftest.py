@@ -5,7 +5,10 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=60,
+    max_examples=40,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+settings.register_profile(
+    "long", settings.get_profile("seeded"), derandomize=False, max_examples=1000
+)

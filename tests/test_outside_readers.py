@@ -2,7 +2,7 @@
 
 import pytest
 import simfile
-from hypothesis import given, settings
+from hypothesis import given
 from simfile.notes import NoteData, NoteType
 from simfile.notes.timed import time_notes
 from simfile.timing import TimingData
@@ -36,7 +36,6 @@ def assert_in_sync(ours, theirs, within_ms):
 
 
 @pytest.mark.parametrize("target", ["sm", "ssc"])
-@settings(max_examples=30)
 @given(chart=charts(kinds=(Kind.TAP, Kind.HOLD, Kind.ROLL)))
 def test_simfile_reads_any_chart_in_sync(target, chart):
     (theirs,) = edges_by_simfile(export(make_song(chart), target).text)

@@ -1,7 +1,7 @@
 """One property for every format: what it says it can hold comes back, in sync."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from strategies import charts
 from support import export, make_chart, make_song, played
@@ -20,7 +20,6 @@ WITH_NOTES = [record for record in all_formats().values() if record.keys]
 
 
 @pytest.mark.parametrize("record", WITH_NOTES, ids=lambda record: record.name)
-@settings(max_examples=40)
 @given(data=st.data())
 def test_a_chart_comes_back_with_what_the_format_declares(record, data):
     kinds = [Kind.TAP, Kind.HOLD, *(kind for kind, has in _KINDS.items() if has in record.keeps)]

@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from strategies import charts
-from support import CORPUS, export, make_song, needs_corpus, osu_text, parse, read_file
+from support import CORPUS, export, make_chart, make_song, needs_corpus, osu_text, parse, read_file
 
-from chartkit import Kind, ScrollTrack, Speed
+from chartkit import Kind, ScrollTrack, Speed, TempoChange, TempoMap
 
 EVERY_BEAT = ",".join(["1000\n" * 4] * 3)
 
@@ -91,8 +91,6 @@ def test_speeds_and_psych_speed_events_are_the_same_zoom():
     chart=charts(), speeds=st.dictionaries(st.integers(3000, 20_000), st.floats(0.5, 1), max_size=5)
 )
 def test_any_moderate_speeds_are_drawn_in_place(target, chart, speeds):
-    bpms = [change.bpm for change in chart.tempo.changes]
-    assume(max(bpms) < 9 * min(bpms))  # osu! can cancel no more than a tenfold change.
     if chart.tempo.stops or chart.tempo.delays:
         chart = replace(chart, tempo=chart.tempo.flattened())  # A pause cannot be made to scroll.
     track = ScrollTrack.of([Speed(0, 1), *(Speed(*pair) for pair in sorted(speeds.items()))])
@@ -114,3 +112,9 @@ def test_a_real_sv_map_keeps_its_spacing_in_ssc():
             assert back.scroll.distance(d, c) == pytest.approx(
                 chart.scroll.distance(b, a), rel=0.03, abs=20
             )
+
+
+def test_notes_before_the_first_red_line_keep_their_speed():
+    tempo = TempoMap((TempoChange(0, 60), TempoChange(48, 120)), 2000)
+    song = make_song(make_chart([(0, 0), (1000, 1), (9000, 2)], tempo))
+    assert gaps(export(song, "osu").reread()) == pytest.approx([1000, 8000])

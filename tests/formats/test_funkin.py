@@ -4,7 +4,7 @@ import json
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import FIXTURES, export, make_chart, make_song, played, read_file
 
@@ -124,6 +124,7 @@ def test_a_retimed_file_moves_as_a_whole(path, rate, shift_ms):
         st.integers(0, 40), st.tuples(st.integers(0, 3), st.integers(0, 400)), max_size=8
     ),
 )
+@example(start_ms=0.0, changes=[(1, 40.0)], stops={1: 1.0}, notes={})
 def test_notes_and_the_beat_survive_any_tempo_map(name, start_ms, changes, stops, notes):
     points = tuple(TempoChange(*change) for change in [(0, 150), *changes])
     tempo = TempoMap(points, start_ms, tuple(Pause(*stop) for stop in sorted(stops.items())))

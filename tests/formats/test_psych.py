@@ -167,7 +167,11 @@ def test_key_counts_of_forks(fields, lane, keys):
 
 def test_keys_can_be_given_and_are_then_written_down():
     song = parse("comet.json", chart_text(section([0, 5, 0]), mania=3), keys=9)
-    assert sides(song) == sides(export(song, "psych").reread()) == {"player": [(0, 5)]}
+    assert (
+        sides(song)
+        == sides(export(song, "psych", extra_keys=True).reread())
+        == {"player": [(0, 5)]}
+    )
 
 
 @pytest.mark.parametrize("keys", [1, 2, 3, 5, 9, 18])

@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from strategies import charts
 from support import make_chart
@@ -96,7 +96,6 @@ def seconds_by_summing(tempo, row):
     return total + sum(ms for at, ms in tempo.delays if at <= row)
 
 
-@settings(max_examples=200)
 @given(charts(), st.sampled_from([FREE, COARSE, FROM_ZERO]), st.sampled_from([0.5, 2, 5]))
 def test_every_note_lands_within_the_tolerance_on_a_tick_of_its_own(chart, grid, tolerance):
     done = fit([chart], grid, tolerance)

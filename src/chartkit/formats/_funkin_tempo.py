@@ -133,7 +133,8 @@ def running_points(tempo: TempoMap, from_ms: float, first_note_ms: float) -> lis
         row_ms = row_length(last.bpm)
         reached = row + (stretch.start_ms - last.time_ms) / row_ms
         behind = remainder(stretch.row - reached, ROWS_PER_BEAT)
-        if abs(behind) * row_ms > SLACK_MS and stretch.start_ms > last.time_ms:
+        off_ms = abs(behind) * max(row_ms, row_length(stretch.bpm))  # A slower tempo widens it.
+        if off_ms > SLACK_MS and stretch.start_ms > last.time_ms:
             # A pause is the place for it. Otherwise it takes the last step or so.
             bend_ms = before.end_ms
             if stretch.start_ms - bend_ms < row_ms and before.end_ms > from_ms:

@@ -32,10 +32,13 @@ def _with_leaps(reds: list[Red], chart: Chart) -> list[Red]:
     """Add a fast red line wherever a green one is too slow, as SV mappers do.
 
     The music's tempo returns right after it, and again on its next beat to bring back the snap.
-    The first line is also repeated whole bars earlier if the field changes speed before it.
+    No green line may come first, so the first red one moves back whole bars where one is needed.
     """
     speeds = spread_leaps(chart.scroll)
-    if len(speeds) > 1 and (early_ms := reds[0].time_ms - speeds[1].time_ms) > 0.001:
+    needed = [point.time_ms for point in speeds[1:2]]
+    if len(reds) > 1 and chart.notes:
+        needed.append(chart.notes[0].time_ms)
+    if (early_ms := reds[0].time_ms - min(needed, default=inf)) > 0.001:
         bar_ms = reds[0].beats * 60_000 / reds[0].bpm
         start_ms = round(reds[0].time_ms + -early_ms // bar_ms * bar_ms, 3)
         reds = [reds[0]._replace(time_ms=start_ms), *reds[1:]]
