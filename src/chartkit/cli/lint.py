@@ -1,6 +1,7 @@
 """`chartkit validate` and `chartkit lint`."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -134,7 +135,8 @@ def _run(paths: list[str], show_all: bool, as_json: bool, **options: Any) -> Non
             each = chartkit.lint_each(*paths, limit=limit, on_total=on_total, **options)
             with closing(each):
                 for report in each:
-                    reports.append(report)
+                    # The summary needs only the counts, so memory does not grow with findings.
+                    reports.append(report if as_json else replace(report, findings=()))
                     if not as_json:
                         show_report(report)
                     if report.error:
