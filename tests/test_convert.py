@@ -12,6 +12,7 @@ from support import (
     make_chart,
     make_song,
     osu_text,
+    parse,
     played,
     run,
     write_tree,
@@ -224,3 +225,24 @@ def test_faults_of_a_chart_that_is_left_behind_are_no_loss(here):
     assert result_of("two.sm", "hard.osu", "--chart", "hard")["losses"] == []
     (loss,) = result_of("two.sm", "easy.osu", "--chart", "easy")["losses"]
     assert (loss["kind"], loss["count"]) == ("unreadable-notes", 1)
+
+
+def test_a_chart_with_no_notes_is_not_written_for_a_game_that_refuses_it():
+    with pytest.raises(chartkit.ConvertError, match="has no notes"):
+        export(make_song(make_chart([])), "qua")
+
+
+def test_a_first_note_that_the_offset_cannot_reach_gets_a_tick_of_its_own():
+    chart = make_chart([(2.5, 3), (375, 0)], chartkit.TempoMap.constant(40))
+    assert export(make_song(chart), "malody").worst_ms <= 2
+
+
+def test_funkin_folders_go_by_the_romanised_title():
+    exported = export(make_song(make_chart([(0, 0)]), title="夜", title_roman="Yoru"), "psych")
+    assert (exported.chart_paths, exported.reread().title) == (["data/yoru/yoru-hard.json"], "夜")
+
+
+def test_stray_bytes_after_a_psych_chart_are_reported_and_ignored():
+    text = export(make_song(make_chart([(0, 0)])), "psych").text
+    (notice,) = parse("a.json", text + "\n\0ab").notices
+    assert notice.message.startswith("3 stray bytes")

@@ -120,7 +120,7 @@ def test_difficulties_with_different_music_stay_with_their_own(tmp_path):
     }
     convert(write_tree(tmp_path / "in", files), tmp_path / "sm", "sm")
     assert listing(tmp_path / "sm") == [
-        "in (part 2)/Comet.sm",
+        "in (part 2)/Comet (Fast).sm",
         "in (part 2)/b.ogg",
         "in/Comet.sm",
         "in/a.ogg",
@@ -261,3 +261,41 @@ def test_a_chart_that_unpacks_to_far_more_than_its_size_is_refused_unread(tmp_pa
         "times its packed size"
         in convert(tmp_path / "a.osz", tmp_path / "out", "sm")[1][0]["error"]
     )
+
+
+def test_difficulties_that_spell_their_audio_differently_are_one_song(tmp_path):
+    files = {
+        "a.osu": osu_text(audio="Audio.MP3", version="Hard"),
+        "b.osu": osu_text(version="Easy", events='0,0,"one.png"'),
+        "c.osu": osu_text(version="Normal", events='0,0,"two.png"'),
+    }
+    write_tree(tmp_path / "in", {**files, "audio.ogg": OGG, "one.png": b"1", "two.png": b"2"})
+    _, (result,) = convert(tmp_path / "in", tmp_path / "sm", "sm")
+    assert listing(tmp_path / "sm") == ["in/Comet.sm", "in/audio.ogg", "in/one.png"]
+    assert kinds(result) == {"backgrounds"}
+    convert(tmp_path / "in", tmp_path / "psych", "psych")
+    week = json.loads((tmp_path / "psych/in/weeks/comet.json").read_text())
+    assert week["difficulties"] == "Easy, Normal, Hard"
+
+
+def test_stepmania_finds_art_and_lyrics_that_no_tag_names(tmp_path):
+    files = {"a.sm": SM, "a-bg.png": b"1", "a-bn.png": b"2", "words.lrc": "[00:01.00]la"}
+    song = chartkit.load(write_tree(tmp_path, files))
+    assert (song.background, song.banner, len(song.lyrics.lines)) == ("a-bg.png", "a-bn.png", 1)
+
+
+def test_vslice_variations_stay_one_mod_and_are_two_songs_elsewhere(tmp_path):
+    files = {
+        f"data/songs/comet/{path.stem}{ending}.json": path.read_bytes()
+        for path in (FIXTURES / "formats" / "vslice").iterdir()
+        for ending in ("", "-erect")
+    }
+    convert(write_tree(tmp_path / "in", files), tmp_path / "out", "vslice")
+    assert {f"comet/comet/{name}" for name in files} <= set(listing(tmp_path / "out"))
+    convert(tmp_path / "in", tmp_path / "sm", "sm")
+    assert len({song.title for song in chartkit.load_all(tmp_path / "sm")}) == 2
+
+
+def test_an_archive_that_is_no_zip_says_what_to_do(tmp_path):
+    with pytest.raises(chartkit.ReadError, match="unpack this"):
+        chartkit.load(write_tree(tmp_path, {"mod.rar": b"Rar!"}) / "mod.rar")

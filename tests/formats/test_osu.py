@@ -149,10 +149,11 @@ def test_written_times_are_cut_short_as_the_editor_does():
     assert section(exported.text, "TimingPoints") == ["0,333.333333333333,4,1,0,100,1,0"]
 
 
-def test_a_stop_between_beats_restarts_the_beat_and_then_restores_its_colours():
-    tempo = TempoMap((TempoChange(0, 120),), stops=(Pause(72, 300),))
+@pytest.mark.parametrize(("stop_ms", "reds"), [(300, ["0", "800"]), (100, ["0", "850", "1100"])])
+def test_a_stop_between_beats_restarts_the_beat_and_keeps_its_colours(stop_ms, reds):
+    tempo = TempoMap((TempoChange(0, 120),), stops=(Pause(72, stop_ms),))
     lines = section(export(make_song(make_chart([(3300, 0)], tempo)), "osu").text, "TimingPoints")
-    assert [line.split(",")[0] for line in lines if line.endswith("1,0")] == ["0", "1050", "1300"]
+    assert [line.split(",")[0] for line in lines if line.endswith("1,0")] == reds
 
 
 def test_a_title_cannot_add_lines_to_the_file():

@@ -211,7 +211,12 @@ def _report(result: "Result", dry_run: bool, quiet: bool) -> None:
     if result.tempo_changes_added:
         say(f"  {counted(result.tempo_changes_added, 'tempo change')} added to keep it so")
     for loss in result.losses:
-        say(f" {loss.message} ({loss.count:,})", tag="  lost:", colour="yellow")
+        is_named = loss.count == 1 and loss.kind in ("charts", "audio", "art")
+        say(
+            f" {loss.message}" + ("" if is_named else f" ({loss.count:,})"),
+            tag="  lost:",
+            colour="yellow",
+        )
     if not result.losses:
         say("  nothing lost")
     for warning in result.warnings:

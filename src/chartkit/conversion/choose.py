@@ -57,6 +57,8 @@ def _refusal(chart: Chart, target: Format, options: Options) -> str:
         return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
     if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
         return ""
+    if target.needs_notes and not chart.judged:
+        return f"it has no notes, and {target.title} refuses such a chart"
     if chart.refusal or for_forks or chart.keys in target.keys:
         return chart.refusal
     return f"{target.title} has no mode with {chart.keys} keys"

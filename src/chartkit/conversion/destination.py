@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from chartkit.errors import ChartkitError
@@ -68,6 +70,7 @@ class Mirror:
     def __init__(self, root: str, beside: bool, target: Format, archives: bool) -> None:
         self.root, self._beside, self._target, self._archives = root, beside, target, archives
         self._names = Names()
+        self._shared: dict[object, Destination] = {}
 
     def place(self, found: Found) -> Destination:
         if found.error:
@@ -78,7 +81,15 @@ class Mirror:
         if self._beside and found.named:
             stem = os.path.splitext(found.labels[0])[0]
             return file_destination(self._names.take(stem, suffix or self._target.suffixes[0]))
-        names = (_PART_ENDING.sub(r" part \1", safe_name(name, length=80)) for name in found.mirror)
+        if self._target.variations and found.format == self._target.name and not suffix:
+            song = found.place, posixpath.dirname(found.paths[0]), found.key
+            if song not in self._shared:
+                self._shared[song] = self._taken((*found.mirror[:-1], found.key), suffix)
+            return self._shared[song]
+        return self._taken(found.mirror, suffix)
+
+    def _taken(self, mirror: Sequence[str], suffix: str) -> Destination:
+        names = (_PART_ENDING.sub(r" part \1", safe_name(name, length=80)) for name in mirror)
         path = self._names.take("/".join(names), suffix)
         return (
             Destination(self.root, file_name=path, archive=True)

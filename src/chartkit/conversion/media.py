@@ -12,7 +12,7 @@ from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.model import Chart, Loss, Retiming, Song
-from chartkit.songs.load import is_keysounded
+from chartkit.songs.folder import is_keysounded
 from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES
 
 # Besides audio and pictures, all that a chart can ask to have copied.
@@ -204,6 +204,10 @@ class Media:
 
         if not self._target.keys:
             return song
+        if not self._native:
+            others = {self._find(name, IMAGE_SUFFIXES) for name in song.other_backgrounds} - {None}
+            message = "backgrounds of other difficulties were left out"
+            self.losses.append(Loss("backgrounds", len(others), message))
         background = brought(song.background, Feature.BACKGROUND)
         return replace(song, background=background, banner=brought(song.banner, Feature.BANNER))
 
@@ -226,7 +230,8 @@ class Media:
             for a in (song.attachment, *(c.attachment for c in song.charts))
             if a and self._target.owns(a)
         )
-        for name in dict.fromkeys(name for attachment in own for name in attachment.files()):
+        names = [name for attachment in own for name in attachment.files()]
+        for name in dict.fromkeys([*names, *(song.other_backgrounds if self._native else ())]):
             found = self._find(name, IMAGE_SUFFIXES + AUDIO_SUFFIXES + _EXTRA_SUFFIXES)
             if found and found.lower().endswith(".osb") and song.retiming != Retiming():
                 self.losses.append(Loss("storyboard", 1, "storyboard file could not be retimed"))

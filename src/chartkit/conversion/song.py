@@ -22,6 +22,7 @@ from chartkit.model import Chart, Fault, Loss, Song
 from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
+from chartkit.songs.suffixes import suffix_of
 
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
@@ -109,10 +110,14 @@ def convert_song(
     missing = merge_losses(loss for each in media for loss in each.missing)
     losses = [*output.losses, *(loss for each in media for loss in each.losses)]
     warnings = _warnings(song, target) + [
-        f"{loss.count} {loss.message}"
-        for loss in missing
-        if destination.loose and loss.kind == "audio"
+        loss.message for loss in missing if destination.loose and loss.kind == "audio"
     ]
+    if len(places) > 1:
+        cause = "their audio or timing differs, or there are too many"
+        warnings.append(f"the charts went to {len(places)} songs, since {cause}")
+    suffix = suffix_of(destination.file_name)
+    if destination.loose and suffix not in target.suffixes:
+        warnings.append(f"this is {target.name}, as --to says, though its name ends in {suffix}")
     return replace(
         result,
         outputs=tuple(
@@ -133,14 +138,16 @@ def _by_audio(song: Song, target: Format) -> list[Song]:
     names = dict.fromkeys(chart.audio for chart in song.charts)
     if Feature.CHART_AUDIO in target.keeps or not any(names):
         return [song]
-    return [
-        replace(
-            song,
-            audio=name or song.audio,
-            charts=tuple(replace(chart, audio="") for chart in song.charts if chart.audio == name),
+    parts = []
+    for name in sorted(names, key=bool):
+        charts = tuple(replace(chart, audio="") for chart in song.charts if chart.audio == name)
+        # Games tell songs apart by their titles.
+        ending = f" ({charts[0].name or len(parts) + 1})" if parts else ""
+        title, roman = song.title + ending, song.title_roman and song.title_roman + ending
+        parts.append(
+            replace(song, audio=name or song.audio, charts=charts, title=title, title_roman=roman)
         )
-        for name in names
-    ]
+    return parts
 
 
 def _write(

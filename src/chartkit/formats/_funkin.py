@@ -191,7 +191,7 @@ def song_id(song: Song, family: type[FunkinFile]) -> str:
     file = song.attachment
     if isinstance(file, family) and file.title == song.title and file.song_id:
         return file.song_id
-    return song.title
+    return song.title_roman or song.title  # The menus have only Latin letters.
 
 
 def difficulty_name(spelled: str) -> str:

@@ -60,7 +60,8 @@ def stretches(tempo: TempoMap, from_ms: float) -> list[Stretch]:
     for segment, end_ms in zip(tempo.segments, ends, strict=True):
         if segment.leave_ms > limits.SONG_MS:
             break
-        if segment.row_ms <= row_length(INSTANT_BPM) or end_ms <= max(from_ms, segment.leave_ms):
+        is_over = end_ms <= max(from_ms + 1e-3, segment.leave_ms)  # `from_ms` has been rounded.
+        if is_over or segment.row_ms <= row_length(INSTANT_BPM):
             continue
         new = Stretch(segment.leave_ms, end_ms, segment.row, *segment.change[1:3])
         if not found:

@@ -16,12 +16,16 @@ _Model = TypeVar("_Model", bound="BaseModel")
 HUGE = 1e12
 _NUMBER_LIKE = (float, int, str)
 _STYLE_BYTES = 256
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def parse(source: Source) -> dict[str, Any]:
-    """The object that a file holds. NUL padding after it is ignored."""
+    """The object that a file holds. Like most engines, this ignores all after its last `}`."""
+    text = source.text
     try:
-        root = json.loads(source.text.rstrip("\0 \t\n"), strict=False)
+        root, end = _DECODER.raw_decode(text, len(text) - len(text.lstrip()))
+        if text.find("}", end) >= 0:
+            raise json.JSONDecodeError("More follows the end of the chart", text, end)
     except json.JSONDecodeError as error:
         cause = f"{error.msg[0].lower()}{error.msg[1:]}"
         raise source.error(f"broken JSON: {cause}", f"{error.lineno}:{error.colno}") from None

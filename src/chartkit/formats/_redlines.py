@@ -8,7 +8,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
-from math import ceil, floor, inf, isclose
+from math import floor, inf, isclose
 from typing import NamedTuple
 
 from chartkit.model import Meter, ScrollTrack, Speed, TempoChange, TempoMap
@@ -112,9 +112,13 @@ def track_from_lines(reds: Sequence[Red], greens: Sequence[Green], end_ms: float
 def reds_from_tempo(tempo: TempoMap) -> list[Red]:
     """Red lines that draw the beats of `tempo`.
 
-    A change or a pause between beats needs two: one where it happens, and one on the next beat to
-    bring back the snap colours.
+    After a pause between beats, the line goes back inside the pause to where the beat would have
+    begun. Where there is no room, and for a change between beats, it takes two: one where it
+    happens, and one on the next beat to bring back the snap colours.
     """
+    paused_from = {
+        s.leave_ms: s.hit_ms if s.leave_ms > s.hit_ms else s.arrive_ms for s in tempo.segments
+    }
     segments = tempo.flattened().segments
     reds: list[Red] = []
     for segment, end_ms in zip(segments, [*(s.arrive_ms for s in segments[1:]), inf], strict=True):
@@ -122,17 +126,16 @@ def reds_from_tempo(tempo: TempoMap) -> list[Red]:
         red = Red(segment.leave_ms, bpm, max(round(meter.rows / ROWS_PER_BEAT), 1))
         if reds and restart_ms is None and red[1:] == reds[-1][1:]:
             continue
-        reds.append(red)
-        next_beat_ms = (
-            red.time_ms + (ceil(row / ROWS_PER_BEAT) * ROWS_PER_BEAT - row) * segment.row_ms
-        )
-        if red.time_ms + TOLERANCE_MS < next_beat_ms < end_ms - TOLERANCE_MS:
-            reds.append(red._replace(time_ms=next_beat_ms))
-    return list(
-        {
-            round(red.time_ms, 3): red._replace(time_ms=round(red.time_ms, 3)) for red in reds
-        }.values()
-    )
+        last_beat_ms = red.time_ms - row % ROWS_PER_BEAT * segment.row_ms
+        next_beat_ms = red.time_ms + -row % ROWS_PER_BEAT * segment.row_ms
+        if last_beat_ms > paused_from.get(red.time_ms, inf) + TOLERANCE_MS:
+            reds.append(red._replace(time_ms=last_beat_ms))
+        elif red.time_ms + TOLERANCE_MS < next_beat_ms < end_ms - TOLERANCE_MS:
+            reds += (red, red._replace(time_ms=next_beat_ms))
+        else:
+            reds.append(red)
+    rounded = (red._replace(time_ms=round(red.time_ms, 3)) for red in reds)
+    return list({red.time_ms: red for red in rounded}.values())
 
 
 def spread_leaps(track: ScrollTrack) -> list[Speed]:

@@ -110,6 +110,7 @@ class Format:
     keeps: Feature
     keys: Collection[int]  # Empty for a format that holds no notes.
     extra_keys: Collection[int] = ()  # Key counts that only forks of the game can play.
+    needs_notes: bool = False  # The game refuses a chart with none.
     holds_end_after_ms: float = -inf  # A hold that ends sooner can only be spelled as a tap.
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
     archive: str = ""
@@ -117,12 +118,14 @@ class Format:
     encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.
     # Where the game looks for audio by name, and not by what the chart says.
     audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
-    any_audio: bool = False  # Failing the named file, the game plays any in the song's folder.
+    # Failing the named files, the game picks audio, art and lyrics from the song's folder.
+    guesses_media: bool = False
     # The game shows an .lrc beside the chart, but only of plain lines.
     plain_lyrics: bool = False
     # In one folder, files of a family that give the same key are the same song.
     song_key: Callable[[Source], str] = lambda source: source.name
     one_chart_a_file: bool = False  # If so they are gathered; if not, each is a song.
+    variations: bool = False  # Songs of one key stay in one folder when written in this format.
     hidden_by: str = ""  # The format that the game prefers when a song has both.
     # Given the names of the folders down to a chart, how many levels up its song's files go.
     reach: Callable[[Sequence[str]], int] = lambda folders: 0

@@ -82,7 +82,9 @@ def _check_chart(song: Song, chart: Chart, back: Chart, tolerance_ms: float) -> 
 
 def _check_lyrics(song: Song, back: Lyrics) -> float:
     """The worst shift of a line. Lyrics may land on a target's ticks, so that is not limited."""
-    ours, theirs = (sorted({line.time_ms for line in each.lines}) for each in (song.lyrics, back))
+    ours, theirs = (
+        sorted({max(line.time_ms, 0) for line in each.lines}) for each in (song.lyrics, back)
+    )
     if _letters(song.lyrics) != _letters(back):
         raise _failure(song, "the lyrics came back changed")
     return max((abs(a - b) for a, b in zip(ours, theirs, strict=False)), default=0.0)

@@ -70,14 +70,16 @@ def bend(
     order = sorted(range(len(points.times)), key=points.times.__getitem__)
     ticks, firsts, lasts = _spans(points, order)
     in_order = all(map(le, lasts, firsts[1:]))
-    starts_free = bool(grid.round_start_ms) or not ticks or ticks[0] > 0 or lasts[0] <= tolerance
+    # No tempo can move tick 0, and some targets cannot start just anywhere.
+    zero_ms = grid.round_start_ms(lasts[0]) if grid.round_start_ms else 0.0
+    starts_free = ticks[0] > 0 or lasts[0] - zero_ms <= tolerance
     if (
         crowded
         or not in_order
         or not starts_free
         or max(map(sub, lasts, firsts)) > _WIDEST_TICK * tolerance
     ):
-        _separate(points, tolerance, from_zero=not grid.round_start_ms)
+        _separate(points, tolerance, zero_ms + tolerance)
         ticks, firsts, lasts = _spans(points, order)
 
     extra = []
@@ -107,14 +109,15 @@ def _spans(points: Points, order: list[int]) -> tuple[list[int], list[float], li
     return used, list(map(firsts.__getitem__, used)), list(map(lasts.__getitem__, used))
 
 
-def _separate(points: Points, tolerance: float, from_zero: bool) -> None:
+def _separate(points: Points, tolerance: float, zero_until_ms: float) -> None:
     """Push a point to the next tick where its lane is taken, or its time is too far off."""
     times, ticks, lanes = points
-    current, until_ms = (0, tolerance) if from_zero else (-1, -inf)
+    current, until_ms = (0, zero_until_ms) if zero_until_ms < min(times) else (-1, -inf)
     taken: set[int] = set()
     for time_ms, tick, index in sorted(zip(times, ticks, range(len(times)), strict=True)):
         if tick > current or lanes[index] in taken or time_ms > until_ms:
             current, until_ms = max(tick, current + 1), time_ms + _WIDEST_TICK * tolerance
+            until_ms = until_ms if current else min(until_ms, zero_until_ms)
             taken = set()
         taken.add(lanes[index])
         ticks[index] = current

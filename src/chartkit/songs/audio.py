@@ -15,7 +15,7 @@ from chartkit import limits
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.model import Chart, Song, Sound
 from chartkit.model.song import MediaFolder
-from chartkit.songs.load import is_keysounded
+from chartkit.songs.folder import is_keysounded
 from chartkit.songs.suffixes import AUDIO_SUFFIXES
 
 Samples = NDArray[np.float32]

@@ -20,8 +20,8 @@ from chartkit.songs.gather import Group, gather
 from chartkit.songs.suffixes import archive_suffixes, suffix_of
 from chartkit.songs.trees import DiskTree, Place, ZipTree
 
-_LAYOUT_FOLDERS = ("data", "songs", "charts")
-_LAYOUT_DEPTH = 3
+_LAYOUT_FOLDERS = ("data", "songs", "charts", "mods", "assets", "preload", "shared")
+_LAYOUT_DEPTH = 5
 # What macOS adds to archives, version control, and our own unfinished output.
 _PASSED_OVER = ("._", "__MACOSX", ".git", ".chartkit-")
 
@@ -39,6 +39,7 @@ class Found:
     hidden: tuple[str, ...] = ()  # Charts beside it that the game passes over in its favour.
     mirror: tuple[str, ...] = ()  # Its folder's path in a copy of the source tree.
     named: bool = False  # The user gave its files by name, and not a folder or an archive.
+    key: str = ""  # Its format's `song_key`.
     warnings: tuple[str, ...] = ()
     error: ChartkitError | None = None
 
@@ -170,6 +171,7 @@ class _Search:
                 song.lyrics,
                 tuple(song.hidden),
                 _mirror(song, trail, up, alone=len(songs) == 1),
+                key=song.key,
             )
             yield _reaching(found, up - len(Path(folder).parts))
 
@@ -181,7 +183,12 @@ def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[
     """
     fixed = max(len(trail) - max(up, _LAYOUT_DEPTH if up else 0), 1)
     kept = (*trail[:fixed], *(n for n in trail[fixed:] if n.lower() not in _LAYOUT_FOLDERS))
-    return kept if alone and kept else (*kept, song.stem.rpartition(" [")[0] or song.stem)
+    if alone and kept:
+        return kept
+    # What a song's file names have in common is its own name, less the difficulties.
+    shared = os.path.commonprefix([posixpath.basename(path) for path in song.paths])
+    name = song.stem if len(song.paths) == 1 or len(shared) < 3 else shared
+    return (*kept, (name.rpartition(" [")[0] or name).rstrip(" -_(."))
 
 
 def _folder_names(place: Place, folder: str) -> tuple[str, ...]:

@@ -47,6 +47,10 @@ def gather(
     source = None
     for source in sources:
         try:
+            if exact and source.suffix in (".rar", ".7z"):
+                raise source.error(
+                    "only ZIP archives can be opened; unpack this and give its folder"
+                )
             if (
                 record := (forced or registry.detect(source))
                 if exact
@@ -60,7 +64,7 @@ def gather(
         except ChartkitError as error:
             errors.append(error)
     songs = _without_hidden(list(groups.values()))
-    return _with_lyrics(songs, source.tree, source.folder) if source else [], errors
+    return _with_lyrics(songs, source.tree, source.folder, exact) if source else [], errors
 
 
 def _format_of(source: Source, forced: Format | None) -> Format | None:
@@ -97,7 +101,7 @@ def _lyric_stems(source: Source) -> list[str]:
     return [*named, source.stem, *reversed(cuts), *(stem for stem, _ in mentions)]
 
 
-def _with_lyrics(songs: list[Group], tree: Tree, folder: str) -> list[Group]:
+def _with_lyrics(songs: list[Group], tree: Tree, folder: str, exact: bool) -> list[Group]:
     """Give each chart its .lrc. Only those that belong to no chart stay songs of their own."""
     files = {_stem(name).casefold(): name for name in tree.matching(folder, _LYRICS_FILE)}
     charts = [song for song in songs if song.format.name != LYRICS_FORMAT] if files else []
@@ -105,6 +109,8 @@ def _with_lyrics(songs: list[Group], tree: Tree, folder: str) -> list[Group]:
     audio = tree.matching(folder, AUDIO_FILE) if len(charts) == 1 else ()
     for song in charts:
         stems = [*song.lyric_stems, *map(_stem, audio if len(audio) == 1 else ())]
+        if song.format.guesses_media and len(charts) == len(files) == 1 and not exact:
+            stems += files
         if name := next(filter(None, (files.get(stem.casefold()) for stem in stems)), None):
             song.lyrics = posixpath.join(folder, name)
     taken = {song.lyrics for song in songs}

@@ -18,7 +18,9 @@ AUDIO_FILE = re.compile(
 
 @cache
 def archive_suffixes() -> frozenset[str]:
-    return frozenset({".zip", ".olz", *(f.archive for f in registry.all_formats().values())} - {""})
+    return frozenset(
+        {".zip", ".olz", ".smzip", *(f.archive for f in registry.all_formats().values())} - {""}
+    )
 
 
 @cache

@@ -117,8 +117,14 @@ def _retempo(edits: _Edits, chart: Chart, by: Retiming) -> None:
     shift_ms = edits.document.shift_ms
     old: dict[float, list[str]] = {}
     for _, line in edits.document.entries("TimingPoints"):
-        with suppress(ValueError):
-            old[round(by.time(number(line.split(",")[0]) + shift_ms), 3)] = line.split(",")
+        fields = line.split(",")
+        with suppress(ValueError):  # The reader has reported it.
+            sounds = [str(int(field)) for field in fields[3:6]]
+            old[round(by.time(number(fields[0]) + shift_ms), 3)] = [
+                *fields[:3],
+                *sounds,
+                *fields[6:],
+            ]
     new: defaultdict[float, list[list[str]]] = defaultdict(list)
     for line in timing_lines(chart):
         new[float(line.split(",")[0])].append(line.split(","))

@@ -90,7 +90,9 @@ class Filer:
         index = self._timing.section_at(time_ms) if home is None else home
         section = self._sections[index]
         start = time_ms + self._offset_ms
-        if start != entry[0] and abs(start - float(entry[0])) > NOISE_MS:
+        if start != entry[0] and (
+            abs(start - float(entry[0])) > NOISE_MS or float(entry[0]) < 0 <= start
+        ):
             entry[0] = tidy(start)
         if start < 0:
             entry[0] = self._from_zero(start) and entry[0]

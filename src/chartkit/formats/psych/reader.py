@@ -112,8 +112,9 @@ def read(source: Source) -> Song:
 
 def _padding(source: Source) -> list[Notice]:
     text = source.text
-    count = text.count("\0", text.rfind("}"))
-    message = f"{count:,} NUL bytes follow the chart, and Psych 1.0 fails to load it with them"
+    padding = "".join(text[text.rfind("}") + 1 :].split())
+    count, what = len(padding), "stray" if padding.strip("\0") else "NUL"
+    message = f"{count:,} {what} bytes follow the chart, and Psych 1.0 fails to load it with them"
     return [Notice(Fault.NUL_PADDING, message, text.count("\n") + 1)] if count else []
 
 

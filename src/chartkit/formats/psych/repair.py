@@ -94,7 +94,7 @@ def _add_lists(body: Json, damage: Damage, file: PsychFile) -> None:
 
 def _unpad(damage: Damage) -> str:
     chart, brace, padding = damage.source.text.rpartition("}")
-    return chart + brace + padding.replace("\0", "")
+    return chart + brace + "".join(filter(str.isspace, padding))
 
 
 _REPAIRS = {

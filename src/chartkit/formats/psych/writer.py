@@ -19,6 +19,7 @@ from chartkit.formats.psych.sections import aim_camera, cut_sections
 from chartkit.formats.psych.timing import Timing, sections_of
 from chartkit.model import Loss, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.difficulty import tier_of
 
 # What is kept back from the tolerance for rounding.
 _MARGIN_MS = 1e-5
@@ -39,7 +40,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     shared, *others = {rewrite.events_file() if rewrite else None for rewrite in rewrites} or {None}
     charts, losses, added = {}, [idle_events(pairs, PsychFile.family, BUILT_IN)], 0
     names = Names()
-    difficulties = []
+    difficulties: dict[str, int] = {}
     for duet, form, rewrite in zip(pairs, forms, rewrites, strict=True):
         if rewrite:
             root, timing = rewrite.chart(takes_shared_events=bool(others))
@@ -49,7 +50,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         added += added_changes(duet.lead.tempo, [change.bpm for change in timing.tempo.changes])
         suffix = names.take(safe_slug(duet.lead.name, "normal"), numbered="{}-{}")
         listed = duet.lead.name.replace(",", "").strip()  # The week separates them by commas.
-        difficulties.append(listed if slug(listed) == suffix else suffix)
+        difficulties[listed if slug(listed) == suffix else suffix] = tier_of(duet.lead)
         stem = folder if suffix == "normal" else f"{folder}-{suffix}"
         path = options.path(f"data/{folder}/{stem}.json", only=len(pairs) == 1)
         files[path] = _spell(root, song, duet, form, options)
@@ -60,7 +61,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     if options.in_place and isinstance(file, PsychFile) and (meta := file.meta_file):
         files[options.path(f"data/{folder}/{layout.KADE_META_FILE}")] = meta.updated(meta.parse())
     if not (options.loose or options.in_place):
-        week = layout.week(song.title, layout.song_field(song, options), difficulties)
+        easiest_first = sorted(difficulties, key=difficulties.__getitem__)
+        week = layout.week(song.title, layout.song_field(song, options), easiest_first)
         files[f"weeks/{folder}.json"] = dump(week, "\t")
     return [Written(files, dict(charts), losses, added)]
 

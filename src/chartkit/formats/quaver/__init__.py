@@ -36,6 +36,7 @@ FORMATS = (
         | Feature.BANNER
         | Feature.CHART_AUDIO,
         keys=range(1, 11),
+        needs_notes=True,
         holds_end_after_ms=0.5,  # An EndTime of 0 or less makes a tap.
         archive=".qp",
         song_key=_song_key,

@@ -55,7 +55,7 @@ _SM = Format(
     | Feature.BANNER,
     keys=tuple(DEFAULT_STYLES),
     audio=(".ogg", ".mp3", ".wav"),
-    any_audio=True,
+    guesses_media=True,
     plain_lyrics=True,
     song_key=_song_key,
     hidden_by="ssc",

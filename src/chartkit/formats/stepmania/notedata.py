@@ -68,6 +68,7 @@ class Part:
     def __init__(self, text: str, first_line: int) -> None:
         self.measures = [measure for measure in text.split(",") if measure]
         self._first_line = first_line
+        self._filled: dict[int, list[int]] = {}  # By measure, which of its lines are not blank.
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -75,7 +76,10 @@ class Part:
 
     def line_of(self, row: int) -> int:
         index = min(row // ROWS_PER_MEASURE, len(self.measures) - 1)
-        filled = [at for at, line in enumerate(self.measures[index].split("\n")) if line.strip()]
+        if index not in self._filled:
+            lines = self.measures[index].split("\n")
+            self._filled[index] = [at for at, line in enumerate(lines) if line.strip()]
+        filled = self._filled[index]
         nth = round((row - index * ROWS_PER_MEASURE) * len(filled) / ROWS_PER_MEASURE)
         return self._starts[index] + (filled[min(nth, len(filled) - 1)] if filled else 0)
 

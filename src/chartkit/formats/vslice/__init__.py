@@ -6,7 +6,7 @@ from chartkit.formats._funkin import KEEPS, KEYS
 from chartkit.formats._funkin_audio import mod_reach
 from chartkit.formats.base import Format
 from chartkit.formats.source import Source
-from chartkit.formats.vslice.layout import audio_plan, companion
+from chartkit.formats.vslice.layout import Name, audio_plan, companion
 
 _MARKS = (re.compile(r'"scrollSpeed"\s*:\s*\{'), re.compile(r'"notes"\s*:\s*\{'))
 _CHART_NAME = re.compile(r"(?i).+-chart(-.+)?\.json")
@@ -34,6 +34,8 @@ FORMATS = (
         audio=(".ogg",),
         archive=".fnfc",
         audio_plan=audio_plan,
+        song_key=lambda source: Name.of_chart(source.stem).song,
+        variations=True,
         reach=mod_reach,
         companion=companion,
     ),

@@ -48,6 +48,8 @@ def read(source: Source) -> Song:
     tempo = meta.tempo(notices, beside.label if beside else "")
     events = _timed_events(root, offset_ms, notices)
     title = meta.song_name or name.song
+    if name.variation.casefold() not in title.casefold():
+        title += f" ({difficulty_name(name.variation)})"  # Elsewhere it is a song of its own.
     instrumental = f"Inst-{people.instrumental}" if people.instrumental else "Inst"
     kept, kept_meta = Kept.of(source), Kept.of(beside) if beside else None
 

@@ -48,7 +48,9 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     written = _write_notes(root, meta, pairs, file, offset_ms, move)
     if not options.in_place:
         credits = {"artist": song.artist, "charter": main.lead.creator or song.creator}
-        meta.update({key: text for key, text in credits.items() if text}, songName=song.title)
+        meta.update({key: text for key, text in credits.items() if text})
+        if not file or file.title != song.title:
+            meta["songName"] = song.title
 
     name = layout.name_of(song, options)
     folder = "" if options.archive else f"data/songs/{name.song}/"

@@ -1,0 +1,92 @@
+"""Find a song's media as its game finds it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from chartkit import limits
+from chartkit.errors import ChartkitError
+from chartkit.formats import registry
+from chartkit.formats.source import Source
+from chartkit.model import Song
+from chartkit.songs.suffixes import AUDIO_FILE, AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from chartkit.songs.trees import Place
+
+# The names by which StepMania knows a picture that the simfile does not mention.
+_BACKGROUND = re.compile(r"(?is)(.*background.*|.*bg)\.(png|jpe?g|bmp|gif)")
+_BANNER = re.compile(r"(?is)(.*banner.*|.*bn)\.(png|jpe?g|bmp|gif)")
+
+
+@dataclass(frozen=True)
+class SongFolder:
+    """The folder of a song's charts. Only files of the kind asked for are ever found in it."""
+
+    place: Place
+    path: str
+
+    def find(self, name: str, suffixes: Sequence[str]) -> str | None:
+        tree = self.place.open()
+        stem, suffix = posixpath.splitext(name)
+        wanted = [name] if suffix.lower() in suffixes else [name + other for other in suffixes]
+        for each in (*wanted, *(stem + other for other in suffixes)) if name else ():
+            try:
+                found = tree.find(self.path, each)
+            except ChartkitError:  # A folder on the way cannot be listed.
+                return None
+            if found is not None:
+                return posixpath.relpath("/" + found, "/" + self.path)
+        return None
+
+    def read(self, relative: str) -> bytes:
+        path = posixpath.normpath(posixpath.join(self.path, relative))
+        return self.place.open().read(path, limits.MEDIA_BYTES)
+
+
+def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
+    """`song` with the files that its game would use, where it names none or wrong ones."""
+    audio, background, banner = song.audio, song.background, song.banner
+    guesses = registry.format_named(song.format).guesses_media
+    charts_here = re.compile(f"(?is).+{re.escape(source.suffix)}")
+    alone = guesses and len(source.matching(charts_here)) <= 1
+
+    def guess(name: str, suffixes: Sequence[str], candidates: Sequence[str]) -> str:
+        return name if not candidates or folder.find(name, suffixes) else candidates[0]
+
+    if (
+        (guesses or not audio)
+        and source.matching(AUDIO_FILE)
+        and (audio or not is_keysounded(song))
+    ):
+        samples = {name.casefold() for chart in song.charts for name in chart.samples}
+        namesake = folder.find(source.stem + AUDIO_SUFFIXES[0], AUDIO_SUFFIXES)
+        names = (namesake, *(source.matching(AUDIO_FILE) if alone else ()))
+        audio = guess(
+            audio, AUDIO_SUFFIXES, [n for n in names if n and n.casefold() not in samples]
+        )
+    if alone:
+        background = guess(background, IMAGE_SUFFIXES, source.matching(_BACKGROUND))
+        banner = guess(banner, IMAGE_SUFFIXES, source.matching(_BANNER))
+    return replace(song, folder=folder, audio=audio, background=background, banner=banner)
+
+
+def same_audio(first: Song, second: Song) -> bool:
+    """Whether two files of one folder name the same audio, however they spell it."""
+
+    def resolved(song: Song) -> str:
+        found = song.folder.find(song.audio, AUDIO_SUFFIXES) if song.folder else None
+        return found or song.audio.casefold()
+
+    return first.audio == second.audio or resolved(first) == resolved(second)
+
+
+def is_keysounded(song: Song) -> bool:
+    """Whether samples make up the music: most notes have one, or many play by themselves."""
+    return any(
+        chart.samples
+        and 2 * (len(chart.sounds) + sum(bool(n.detail and n.detail.sample) for n in chart.notes))
+        > len(chart.notes)
+        for chart in song.charts
+    )
