@@ -138,7 +138,7 @@ def _by_audio(song: Song, target: Format) -> list[Song]:
     names = dict.fromkeys(chart.audio for chart in song.charts)
     if Feature.CHART_AUDIO in target.keeps or not any(names):
         return [song]
-    parts = []
+    parts: list[Song] = []
     for name in sorted(names, key=bool):
         charts = tuple(replace(chart, audio="") for chart in song.charts if chart.audio == name)
         # Games tell songs apart by their titles.

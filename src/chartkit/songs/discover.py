@@ -9,6 +9,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from chartkit import limits
@@ -186,7 +187,8 @@ def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[
     if alone and kept:
         return kept
     # What a song's file names have in common is its own name, less the difficulties.
-    shared = os.path.commonprefix([posixpath.basename(path) for path in song.paths])
+    columns = zip(*map(posixpath.basename, song.paths), strict=False)
+    shared = "".join(chars[0] for chars in takewhile(lambda chars: len(set(chars)) == 1, columns))
     name = song.stem if len(song.paths) == 1 or len(shared) < 3 else shared
     return (*kept, (name.rpartition(" [")[0] or name).rstrip(" -_(."))
 
