@@ -246,3 +246,8 @@ def test_stray_bytes_after_a_psych_chart_are_reported_and_ignored():
     text = export(make_song(make_chart([(0, 0)])), "psych").text
     (notice,) = parse("a.json", text + "\n\0ab").notices
     assert notice.message.startswith("3 stray bytes")
+
+
+def test_holds_that_funkin_engines_would_drop_are_pointed_out(here):
+    write_tree(here, {"short.osu": osu_text(objects="64,192,3000,128,0,3040:0:0:0:0:")})
+    assert any("under one step" in text for text in result_of("short.osu", "x.json")["warnings"])

@@ -173,7 +173,7 @@ def test_output_inside_the_source_is_not_taken_for_input(tmp_path):
 
 
 def test_archive_names_in_a_code_page_are_decoded(tmp_path):
-    name = "夜に駆ける.ogg"
+    name = "夜.ogg"
     raw = name.encode("cp932")
     archive = zip_bytes({"a.osu": osu_text(audio=name), "x" * len(raw): OGG}).replace(
         b"x" * len(raw), raw
@@ -299,3 +299,9 @@ def test_vslice_variations_stay_one_mod_and_are_two_songs_elsewhere(tmp_path):
 def test_an_archive_that_is_no_zip_says_what_to_do(tmp_path):
     with pytest.raises(chartkit.ReadError, match="unpack this"):
         chartkit.load(write_tree(tmp_path, {"mod.rar": b"Rar!"}) / "mod.rar")
+
+
+def test_an_older_chart_in_a_codename_song_finds_its_audio(tmp_path):
+    chart = (FIXTURES / "formats/psych/comet-hard.json").read_bytes()
+    write_tree(tmp_path, {"songs/Comet/charts/easy.json": chart, "songs/Comet/song/Inst.ogg": OGG})
+    assert chartkit.load(tmp_path / "songs/Comet/charts/easy.json").audio == "../song/Inst.ogg"

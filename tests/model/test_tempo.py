@@ -65,6 +65,11 @@ def test_a_restart_cuts_the_beat_before_it_short():
     assert tempo.nearest_row(699) == 96  # An editor's truncation, not the old grid's row 67.
 
 
+def test_a_note_cut_short_of_a_decimal_restart_is_on_it():
+    tempo = TempoMap((TempoChange(0, 120), TempoChange(240, 120, restart_ms=2240.47)))
+    assert tempo.nearest_row(2240) == 240  # Though row 215 is nearer, at 2239.6.
+
+
 def test_the_main_tempo_is_counted_from_time_zero_to_the_last_note():
     points = [(9000, 100), (10_000, 200), (19_000, 300)]
     assert longest_tempo(points, 20_000) == 100

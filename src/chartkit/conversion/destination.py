@@ -16,7 +16,7 @@ from chartkit.songs.discover import Found
 from chartkit.songs.suffixes import archive_suffixes, chart_suffixes, suffix_of
 
 # Charts that cannot share a song go to further folders, named like this.
-PART = "{} (part {})"
+_PART = "{} (part {})"
 _PART_ENDING = re.compile(r"(?i) \(part (\d+)\)$")
 
 
@@ -31,6 +31,13 @@ class Destination(NamedTuple):
     @property
     def loose(self) -> bool:
         return not self.folder and not self.archive
+
+    def place_of(self, number: int) -> str:
+        """The path below the root of the song's `number`th folder or archive."""
+        stem, suffix = posixpath.splitext(self.file_name)
+        if self.archive:
+            return (stem if number == 1 else _PART.format(stem, number)) + suffix
+        return self.folder if number == 1 else _PART.format(self.folder or stem, number)
 
 
 def is_file(dest: str) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
+from dataclasses import replace
 
 from chartkit.conversion.destination import Destination
 from chartkit.formats import registry
 from chartkit.formats._text import safe_name
-from chartkit.formats.base import Format, WriteOptions
+from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.source import Source
 from chartkit.model import Loss, Retiming, Song
@@ -20,8 +21,10 @@ _SUFFIX = ".lrc"
 
 def lyrics_beside(
     song: Song, target: Format, where: Destination
-) -> tuple[str, bytes | None, list[Loss]]:
-    """A name by which the lyrics are found, the file (None if it is there), and what it lacks."""
+) -> tuple[Song, dict[str, bytes], list[Loss]]:
+    """`song` naming its .lrc, that file if it has to be written, and what the file lacks."""
+    if not song.lyrics or Feature.LYRICS in target.keeps:
+        return song, {}, []
     data, losses = _content(song, target)
     if where.loose and (len(song.charts) == 1 or not target.one_chart_a_file):
         stem = os.path.splitext(where.file_name)[0]
@@ -31,9 +34,9 @@ def lyrics_beside(
     if where.loose and path == os.path.abspath(song.lyrics.path):
         # The user's own file is never written over. It serves as it is wherever it can.
         if data == song.lyrics.data or not (target.plain_lyrics or song.retiming != Retiming()):
-            return stem + _SUFFIX, None, []
+            return replace(song, lyrics_file=stem + _SUFFIX), {}, []
         stem += f" ({target.name})"
-    return stem + _SUFFIX, data, losses
+    return replace(song, lyrics_file=stem + _SUFFIX), {stem + _SUFFIX: data}, losses
 
 
 def _content(song: Song, target: Format) -> tuple[bytes, list[Loss]]:

@@ -46,8 +46,15 @@ def audio_folder(source: Source, paths: Sequence[str], instrumental: str = "Inst
     return AudioFolder(paths[0] if paths else "", {})
 
 
+def in_charts(folders: Sequence[str]) -> bool:
+    """Codename Engine also plays older charts, from a song's `charts` folder."""
+    return bool(folders) and folders[-1].lower() == "charts"
+
+
 def mod_reach(folders: Sequence[str]) -> int:
     """How far above `data/<song>` or `data/songs/<song>` the `songs` folder of audio is."""
+    if in_charts(folders):
+        return 1
     above = [name.lower() for name in reversed(folders[:-1])]
     depth = 1 if above[:1] == ["data"] else 2 if above[:2] == ["songs", "data"] else 0
     if not depth:
@@ -58,6 +65,8 @@ def mod_reach(folders: Sequence[str]) -> int:
 
 def mod_audio_paths(source: Source, names: Iterable[str]) -> list[str]:
     """Where a mod keeps the audio of a song called one of `names`."""
+    if in_charts(source.folder.split("/")):
+        return ["../song"]
     reach = mod_reach(source.folder.split("/"))
     return [f"{'../' * up}songs/{name}" for name in names if name for up in range(reach, 1, -1)]
 

@@ -65,9 +65,11 @@ def phrase_losses(lines: Sequence[LyricLine], first_ms: float) -> list[Loss]:
         for line in lines
         for word, after in pairwise(line.words)
     )
+    late = sum(line.words[0].time_ms - line.time_ms > 1 for line in lines if line.words)
     return [
         early_loss(lines, first_ms),
         singer_loss(line.singer for line in lines),
+        Loss("lyric-lines", late, "lines of lyrics now appear with their first word"),
         Loss("lyric-words", pauses, "words of the lyrics now last until the next one"),
     ]
 

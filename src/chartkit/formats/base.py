@@ -77,6 +77,7 @@ class Written:
     charts: dict[str, Sequence[Chart]]
     losses: list[Loss] = field(default_factory=list)  # Those that the record cannot foresee.
     tempo_changes_added: int = 0
+    warnings: list[str] = field(default_factory=list)  # What is written, but may not play so.
 
 
 class Damage(NamedTuple):

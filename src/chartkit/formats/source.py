@@ -5,24 +5,24 @@ from __future__ import annotations
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from chartkit import limits
 from chartkit.errors import ChartkitError, ReadError
 
-_ENCODINGS = (
+ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "gb18030", "cp949", "cp1252",
 )  # fmt: skip
 _HEAD_BYTES = 4096
 _MOST_KEYS = 18
 
 
-def detect_encoding(data: bytes) -> str:
+def detect_encoding(data: bytes, among: Sequence[str] = ENCODINGS) -> str:
     import chardet  # Slow to import, and not needed by every command.
 
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=among)
     return found["encoding"] or "utf-8"
 
 

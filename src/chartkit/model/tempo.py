@@ -170,17 +170,10 @@ class TempoMap:
         """With `rounding`, the floor of the result is the whole row that is nearest in time."""
         half = 0.5 if rounding else 0.0
         line = Piecewise(self.start_ms, half, 1 / row_length(self.changes[0].bpm))
-        for (row, arrive_ms, _, leave_ms, row_ms, _), before in self._with_previous():
+        for segment, before in self._with_previous():
+            row, arrive_ms, _, leave_ms, row_ms, _ = segment
             if before and before.row_ms:
-                # Rows run up to this one and wait, where a restart comes a little late.
-                reach_ms = before.leave_ms + (row - before.row) * before.row_ms
-                if rounding and row % 1 == 0:
-                    reached = min(before.row + (arrive_ms - before.leave_ms) / before.row_ms, row)
-                    last_ms = (
-                        before.leave_ms + (ceil(reached - 1e-6) - 1 - before.row) * before.row_ms
-                    )
-                    reach_ms = max((last_ms + min(arrive_ms, reach_ms)) / 2, before.leave_ms)
-                line.add(min(reach_ms, arrive_ms), row + half)
+                line.add(_reached_ms(before, segment, rounding), row + half)
             if leave_ms > arrive_ms or not row_ms:
                 line.add(arrive_ms, row + half)
             if row_ms:
@@ -320,6 +313,19 @@ class TempoMap:
             last = segment
         changes[0] = changes[0]._replace(row=0)
         return TempoMap(tuple(changes), start_ms, seeded=self.seeded)
+
+
+def _reached_ms(before: Segment, segment: Segment, rounding: bool) -> float:
+    """From when a time counts as `segment`'s first row. Rows wait there if a restart comes late."""
+    due_ms = min(before.leave_ms + (segment.row - before.row) * before.row_ms, segment.arrive_ms)
+    if not rounding or segment.row % 1:
+        return due_ms
+    last_row = ceil(before.row + (due_ms - before.leave_ms) / before.row_ms - 1e-6) - 1
+    halfway_ms = (before.leave_ms + (last_row - before.row) * before.row_ms + due_ms) / 2
+    if segment.change.row == segment.row and segment.change.restart_ms is not None:
+        # Editors cut times short, so a note just before a restart is on it.
+        halfway_ms = min(halfway_ms, segment.arrive_ms - 1.0)
+    return max(halfway_ms, before.leave_ms)
 
 
 def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float:

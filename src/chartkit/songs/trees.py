@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from chartkit import limits
 from chartkit.errors import ReadError
-from chartkit.formats.source import ListedTree, Tree, detect_encoding
+from chartkit.formats.source import ENCODINGS, ListedTree, Tree, detect_encoding
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
@@ -87,7 +87,7 @@ class ZipTree(ListedTree):
 
         ignored = 0
         self._files: dict[str, ZipInfo] = {}
-        for name, info in zip(_names(entries), entries, strict=True):
+        for name, info in zip(_names(entries, path), entries, strict=True):
             parts = [part for part in name.replace("\\", "/").split("/") if part != "."]
             is_link = info.external_attr >> 16 & _MODE_MASK == _LINK_MODE
             if is_link or not parts or not parts[0] or ".." in parts or parts[0][1:] == ":":
@@ -132,7 +132,7 @@ class ZipTree(ListedTree):
             return file.read(info.file_size)
 
 
-def _names(entries: list[ZipInfo]) -> list[str]:
+def _names(entries: list[ZipInfo], archive: str) -> list[str]:
     """Names with no UTF-8 flag are in their maker's code page, which `zipfile` takes for 437."""
     raw = {
         id(info): info.filename.encode("cp437", "replace")
@@ -141,7 +141,9 @@ def _names(entries: list[ZipInfo]) -> list[str]:
     }
     if not raw:
         return [info.filename for info in entries]
-    encoding = detect_encoding(b"\n".join(raw.values()))
+    # osu! reads them as Japanese, whoever made the archive.
+    among = ("utf-8", "cp932") if archive.lower().endswith(".osz") else ENCODINGS
+    encoding = detect_encoding(b"\n".join(raw.values()), among)
     return [raw[id(i)].decode(encoding, "replace") if id(i) in raw else i.filename for i in entries]
 
 

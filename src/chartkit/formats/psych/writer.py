@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 from chartkit.formats._funkin import KEYS, Duet, duets, safe_slug, slug
 from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_stage import idle_events
@@ -12,7 +14,7 @@ from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.psych import layout
 from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of, dialect_of
 from chartkit.formats.psych.events import BUILT_IN, event_entries
-from chartkit.formats.psych.filing import Filer, Form
+from chartkit.formats.psych.filing import Filer, Form, engine_step
 from chartkit.formats.psych.lanes import Lanes, key_counts
 from chartkit.formats.psych.rewrite import Rewrite
 from chartkit.formats.psych.sections import aim_camera, cut_sections
@@ -20,6 +22,7 @@ from chartkit.formats.psych.timing import Timing, sections_of
 from chartkit.model import Loss, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.difficulty import tier_of
+from chartkit.model.notes import by_time
 
 # What is kept back from the tolerance for rounding.
 _MARGIN_MS = 1e-5
@@ -64,7 +67,21 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         easiest_first = sorted(difficulties, key=difficulties.__getitem__)
         week = layout.week(song.title, layout.song_field(song, options), easiest_first)
         files[f"weeks/{folder}.json"] = dump(week, "\t")
-    return [Written(files, dict(charts), losses, added)]
+    return [Written(files, dict(charts), losses, added, _warnings(song))]
+
+
+def _warnings(song: Song) -> list[str]:
+    """The file has these notes right, but some engines cannot play them so."""
+    short = early = 0
+    for chart in song.charts:
+        whole_ms = engine_step(chart.tempo.bpm_at(0)) - TOLERANCE_MS
+        short += sum(0 < note[3] - note[0] < whole_ms for note in chart.notes)
+        early += bisect_left(chart.notes, -TOLERANCE_MS, key=by_time)
+    counts = {
+        "holds are under one step, so some engines play them as taps (see `chartkit lint`)": short,
+        "notes come before the audio, and JS Engine skips those": early,
+    }
+    return [f"{text} ({count:,})" for text, count in counts.items() if count]
 
 
 def _form(duet: Duet, options: WriteOptions) -> Form:

@@ -1,0 +1,102 @@
+"""One song's output, built and checked in memory."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import NamedTuple
+
+from chartkit.conversion.adapt import adapt
+from chartkit.conversion.destination import Destination
+from chartkit.conversion.lyrics import lyrics_beside
+from chartkit.conversion.media import Media
+from chartkit.conversion.options import Options
+from chartkit.formats.base import Format, WriteOptions
+from chartkit.formats.check import write_checked
+from chartkit.model import Chart, Loss, Song
+from chartkit.songs.saving import zipped
+from chartkit.songs.suffixes import suffix_of
+
+
+class _Folder(NamedTuple):
+    place: str  # Below the destination's root: the folder, or the archive.
+    files: dict[str, bytes]
+    charts: list[str]
+    media: Media
+
+
+class Output:
+    """The song folders that one source becomes: several, if its charts cannot share one."""
+
+    def __init__(self, target: Format, destination: Destination, options: Options) -> None:
+        self._target, self._destination, self._options = target, destination, options
+        self._folders: list[_Folder] = []
+        self._media: list[Media] = []
+        self._losses: list[Loss] = []
+        self._warnings: list[str] = []
+        self.charts: list[Chart] = []
+        self.worst_ms = 0.0
+        self.tempo_changes_added = 0
+
+    def add(self, source: Song) -> None:
+        """Adapt, write and check a song. Its media is only planned."""
+        target, where = self._target, self._destination
+        file_name = where.file_name if where.loose else ""
+        how = WriteOptions(
+            target.name, self._options.tolerance_ms, where.loose, file_name, where.archive
+        )
+        song, losses = adapt(source, target, self._options)
+        media = Media(source, song, target, how)
+        if media.rendered:
+            mixed = "keysounds and sound samples were mixed into the audio"
+            losses = [x._replace(message=mixed) if x.kind == "keysounds" else x for x in losses]
+        song, beside, unsung = lyrics_beside(media.song, target, where)
+        checked = write_checked(song, target, how)
+        for written in checked.folders:
+            place = where.place_of(len(self._folders) + 1)
+            self._folders.append(
+                _Folder(place, beside | written.files, list(written.charts), media)
+            )
+            self._warnings += written.warnings
+            self.tempo_changes_added += written.tempo_changes_added
+        self._media.append(media)
+        self._losses += losses + unsung + checked.losses
+        self.charts += song.charts
+        self.worst_ms = max(self.worst_ms, checked.worst_ms)
+
+    def chart_paths(self) -> list[str]:
+        """The files that hold the charts."""
+        if self._destination.archive:
+            return [folder.place for folder in self._folders]
+        return [posixpath.join(f.place, chart) for f in self._folders for chart in f.charts]
+
+    def make_files(self) -> dict[str, bytes]:
+        """Every file, media included. The charts come last, so a song that has them is whole."""
+        made = {media: media.make() for media in self._media}
+        files: dict[str, bytes] = {}
+        for place, written, _, media in self._folders:
+            contents = made[media] | written
+            if self._destination.archive:
+                files[place] = zipped(contents, self._target.archive_folder)
+            else:
+                files |= {posixpath.join(place, path): data for path, data in contents.items()}
+        charts = {path: files.pop(path) for path in self.chart_paths()}
+        return files | charts
+
+    def _missing(self) -> list[Loss]:
+        return [loss for media in self._media for loss in media.missing if loss.count]
+
+    def losses(self) -> list[Loss]:
+        """Loose files go into a song that the user has, so what they lack of it is no loss."""
+        unmade = [loss for media in self._media for loss in media.losses]
+        return self._losses + unmade + ([] if self._destination.loose else self._missing())
+
+    def warnings(self) -> list[str]:
+        warnings = self._warnings.copy()
+        if len(self._folders) > 1:
+            cause = "their audio or timing differs, or there are too many"
+            warnings.append(f"the charts went to {len(self._folders)} songs, since {cause}")
+        if self._destination.loose:
+            warnings += (loss.message for loss in self._missing() if loss.kind == "audio")
+            if (suffix := suffix_of(self._destination.file_name)) not in self._target.suffixes:
+                warnings.append(f"this is {self._target.name}, though its name ends in {suffix}")
+        return list(dict.fromkeys(warnings))
