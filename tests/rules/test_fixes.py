@@ -162,6 +162,11 @@ def test_a_psych_note_just_before_zero_moves_to_it():
     assert body(fixed(seeded((-4.9e-10, 0, 0))))["notes"][0]["sectionNotes"] == [[0, 0, 0]]
 
 
+def test_a_safe_fix_does_not_move_one_note_onto_another():
+    file = seeded((-1, 0, 0), (0, 0, 0))
+    assert fixed(file) == file
+
+
 def test_quaver_is_given_what_it_will_load():
     notes = "StartTime: 500.4, Lane: 1", "StartTime: 1000, Lane: 2, EndTime: 1000"
     after = fixed(qua(*notes, points="- Bpm: 60\n- Bpm: 120\n"))

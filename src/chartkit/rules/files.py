@@ -10,7 +10,7 @@ from chartkit.model.compare import TOLERANCE_MS, compare_notes
 from chartkit.rules.engines import engines_named
 from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import Hit, Subject
-from chartkit.songs.load import is_keysounded
+from chartkit.songs.folder import is_keysounded
 from chartkit.songs.suffixes import AUDIO_SUFFIXES
 
 

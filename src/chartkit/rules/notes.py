@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice, pairwise
-from math import floor, inf
+from math import inf
 
 from chartkit.formats.psych.attachment import PsychFile
-from chartkit.model import JUDGED_KINDS, Chart, Fault, Note, TempoChange, TempoMap
+from chartkit.model import JUDGED_KINDS, LONG_KINDS, Fault, Note
 from chartkit.model.clocktime import clock
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
 from chartkit.model.settle import SAME_TIME_MS
-from chartkit.model.tempo import ROWS_PER_BEAT
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import FUNKIN, RED_LINES, TIMED, Fix, Hit, NoteEdit, Subject
+from chartkit.rules.subject import TIMED, Fix, Hit, NoteEdit, Subject
 from chartkit.songs.length import audio_length_ms
 
 _SAME_BEAT_MS = 1e-6
-_UNSNAPPED_MS = 2
-# Ticks a beat. With their divisors, these are all that the editors offer.
-_RED_LINE_SNAPS = (16, 12, 9, 7, 5)
-_FUNKIN_SNAPS = (48, 20)
+_TWIN_MS = 0.99
 # Decoders differ by about this much over the silence at the ends of an MP3.
 _AUDIO_SLACK_MS = 100
 _CROWDED_MS = 10
-# Green lines alone keep the speed within these.
-_GREEN_SPEEDS = (0.005, 20)
 
 _REMOVE_TWIN = Fix("remove this note", True, NoteEdit(lambda: None))
 _REMOVE_OTHER = Fix("remove this note and keep the other", False, NoteEdit(lambda: None))
@@ -54,13 +49,17 @@ def duplicate_note(subject: Subject) -> Iterator[Hit]:
                     kept = note
                     continue
                 message = f"lane {note.lane + 1} already has a note"
-                if (note.kind, note.detail) == (kept.kind, kept.detail) and (
-                    abs(note.end_ms - kept.end_ms) < SAME_TIME_MS
-                ):
+                if _are_twins(kept, note):
                     yield Hit(message, chart, note, _REMOVE_TWIN)
                     continue
                 kept, note = sorted((kept, note), key=_worth, reverse=True)
                 yield Hit(f"{message}, and the two differ", chart, note, _REMOVE_OTHER)
+
+
+def _are_twins(a: Note, b: Note) -> bool:
+    """Whether two notes differ only by rounding."""
+    is_alike = a.kind is b.kind and a.detail == b.detail and b.time_ms - a.time_ms < _TWIN_MS
+    return is_alike and (a.kind not in LONG_KINDS or abs(a.end_ms - b.end_ms) < 1e-3)
 
 
 def _worth(note: Note) -> tuple[bool, float]:
@@ -109,16 +108,20 @@ def note_before_audio(subject: Subject) -> Iterator[Hit]:
 
     Why it matters: it has no music to go by, and JS Engine skips any note before zero.
 
-    Fix: in Psych, moves a note that is up to {limit} ms early to zero (safe). Otherwise, add
-    silence to the start of the audio and move the chart with `convert --shift`.
+    Fix: in Psych, moves a note that is up to {limit} ms early to zero (safe, unless another is
+    there). Otherwise, add silence to the audio and move the chart with `convert --shift`.
     """
     for chart in subject.charts:
         file = chart.attachment
         zero_ms = -file.offset_ms if isinstance(file, PsychFile) else -inf
-        for note in chart.notes[: bisect_left(chart.notes, max(zero_ms, 0), key=by_time)]:
+        until = bisect_left(chart.notes, max(zero_ms, 0) + SAME_TIME_MS, key=by_time)
+        early = chart.notes[:until]
+        near = Counter(note.lane for note in early if abs(note[0] - zero_ms) <= 2 * TOLERANCE_MS)
+        for note in early:
             if 0 < zero_ms - note.time_ms <= TOLERANCE_MS:
                 moved = partial(note.moved, chart.tempo, zero_ms, max(note.end_ms, zero_ms))
-                fix = Fix("move it to zero", True, NoteEdit(moved))
+                # It is not safe if it may land on another note.
+                fix = Fix("move it to zero", near[note.lane] == 1, NoteEdit(moved))
                 yield Hit(
                     f"the note is {zero_ms - note.time_ms:.3g} ms before zero", chart, note, fix
                 )
@@ -146,84 +149,6 @@ def note_after_audio(subject: Subject) -> Iterator[Hit]:
             late = (note for note in chart.notes[first:] if note.kind in JUDGED_KINDS)
             # Such a note brings its own music, as all do in a keysounded chart.
             yield from (Hit(message, chart, n) for n in late if not (n.detail and n.detail.sample))
-
-
-@rule("N007", Severity.WARNING, [*RED_LINES, *FUNKIN], least=_UNSNAPPED_MS, safe=TOLERANCE_MS)
-def unsnapped_note(subject: Subject) -> Iterator[Hit]:
-    """A note, or in osu! and Quaver the end of a hold, is {least} ms or more off every snap.
-
-    Why it matters: it is off the music by as much, and osu! will not rank the map. Many in a row
-    mean that the tempo or the offset is wrong, and then the notes are best left where they are.
-
-    Fix: moves it to the nearest snap. That is safe up to {safe} ms, and unsafe beyond. Where
-    another note is in the way, move it by hand.
-    """
-    if any(notice.fault is Fault.NO_TEMPO for notice in subject.song.notices):
-        return
-    is_funkin = subject.family in FUNKIN
-    for chart in subject.charts:
-        times = set(map(by_time, chart.notes))
-        times.update(() if is_funkin else (note[3] for note in chart.notes))
-        shifts = _shifts(chart.tempo, times, is_funkin)
-        if shifts and not is_funkin and (unsure := _gimmicks(chart)):
-            shifts = {t: by for t, by in shifts.items() if chart.tempo.change_at(t) not in unsure}
-        for lane in subject.lanes(chart) if shifts else ():
-            for at, note in enumerate(lane):
-                start = shifts.get(note[0], 0)
-                end = start if is_funkin else shifts.get(note[3], 0)
-                if start or end:
-                    yield _unsnapped(chart, lane, at, start, end)
-
-
-def _gimmicks(chart: Chart) -> set[TempoChange]:
-    """The tempos during or just after which red lines are used to stop or throw the field.
-
-    The tempo map leaves such lines out, so its beats there may not be the editor's.
-    """
-    changes = chart.tempo.changes
-    low, high = _GREEN_SPEEDS
-    times = (time_ms for time_ms, speed, _ in chart.scroll.speeds if not low <= speed <= high)
-    during = set(map(chart.tempo.change_at, times))
-    return during | {after for before, after in pairwise(changes) if before in during}
-
-
-def _shifts(tempo: TempoMap, times: set[float], is_funkin: bool) -> dict[float, float]:
-    """How far each of `times` that is off the grid has to move to be on it."""
-    snaps = _FUNKIN_SNAPS if is_funkin else _RED_LINE_SNAPS
-    ordered = sorted(times)
-    on_rows = tempo.times_at(rows := tempo.nearest_rows(ordered))
-    shifts = {}
-    for time_ms, row, row_ms in zip(ordered, rows, on_rows, strict=True):
-        if abs(row_ms - time_ms) < 1 and (is_funkin or not (row % 3 and row % 4)):
-            continue
-        # Beats are counted from the tempo change in force, as the editors count them.
-        exact = tempo.row_at(time_ms)
-        base = tempo.change_at(time_ms).row
-        sizes = (ROWS_PER_BEAT / snap for snap in snaps)
-        ticks = [tempo.time_at(base + round((exact - base) / size) * size) for size in sizes]
-        ticks += [row_ms] * (is_funkin or not row % ROWS_PER_BEAT)
-        # The editors of osu! and Quaver cut times short.
-        gaps = [(tick if is_funkin else floor(tick + 1e-4)) - time_ms for tick in ticks]
-        if min(map(abs, gaps)) >= _UNSNAPPED_MS + 1e-3 * is_funkin:
-            shifts[time_ms] = min(gaps, key=abs)
-    return shifts
-
-
-def _unsnapped(chart: Chart, lane: list[Note], at: int, start: float, end: float) -> Hit:
-    note, shift = lane[at], start or end
-    what = "the note" if start else "the hold's end"
-    message = f"{what} is {abs(shift):.3g} ms {'before' if shift > 0 else 'after'} the nearest snap"
-    time_ms, end_ms = note.time_ms + start, note.end_ms + end
-    # A neighbour may be moving too, so each takes less than half of the room between them.
-    before = note.time_ms - lane[at - 1].end_ms if at else inf
-    after = lane[at + 1].time_ms - note.end_ms if at + 1 < len(lane) else inf
-    is_clear = before > TOLERANCE_MS - 2 * min(start, 0) and after > TOLERANCE_MS + 2 * max(end, 0)
-    is_whole = note.end_ms == note.time_ms or min(end_ms - time_ms, note[3] - note[0]) >= 1
-    if not (is_clear and is_whole):
-        return Hit(message, chart, note)
-    safe = max(abs(start), abs(end)) <= TOLERANCE_MS
-    edit = NoteEdit(partial(note.moved, chart.tempo, time_ms, end_ms))
-    return Hit(message, chart, note, Fix("move it to the snap", safe, edit))
 
 
 @rule("N008", Severity.WARNING, default=False, gap=_CROWDED_MS)
