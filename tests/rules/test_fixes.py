@@ -162,8 +162,8 @@ def test_a_psych_note_just_before_zero_moves_to_it():
     assert body(fixed(seeded((-4.9e-10, 0, 0))))["notes"][0]["sectionNotes"] == [[0, 0, 0]]
 
 
-def test_a_safe_fix_does_not_move_one_note_onto_another():
-    file = seeded((-1, 0, 0), (0, 0, 0))
+def test_a_safe_move_to_zero_neither_merges_notes_nor_empties_a_hold():
+    file = seeded((-1, 0, 0), (0, 0, 0), (-1, 1, 1))
     assert fixed(file) == file
 
 

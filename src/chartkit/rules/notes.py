@@ -120,8 +120,9 @@ def note_before_audio(subject: Subject) -> Iterator[Hit]:
         for note in early:
             if 0 < zero_ms - note.time_ms <= TOLERANCE_MS:
                 moved = partial(note.moved, chart.tempo, zero_ms, max(note.end_ms, zero_ms))
-                # It is not safe if it may land on another note.
-                fix = Fix("move it to zero", near[note.lane] == 1, NoteEdit(moved))
+                # It is not safe if it may land on another note, or leave nothing of a hold.
+                survives = note.end_ms == note.time_ms or note.end_ms - zero_ms >= SAME_TIME_MS
+                fix = Fix("move it to zero", survives and near[note.lane] == 1, NoteEdit(moved))
                 yield Hit(
                     f"the note is {zero_ms - note.time_ms:.3g} ms before zero", chart, note, fix
                 )
