@@ -12,12 +12,12 @@ from chartkit.cli.terminal import (
     CLEAN,
     FAILED,
     FINDINGS,
-    counted,
     progress,
     say,
     say_error,
     say_json,
 )
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit import Result

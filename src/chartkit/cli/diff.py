@@ -7,7 +7,8 @@ import typer
 import chartkit
 from chartkit.cli.convert import Side
 from chartkit.cli.options import Encoding, Json, Keys, Tracks
-from chartkit.cli.terminal import CLEAN, FINDINGS, counted, say, say_json
+from chartkit.cli.terminal import CLEAN, FINDINGS, say, say_json
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit.differences import ChartDiff, Difference

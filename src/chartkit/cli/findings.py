@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from chartkit.cli.terminal import counted, plain, say
+from chartkit.cli.terminal import plain, say
 from chartkit.errors import place
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit import Finding, Report

@@ -10,7 +10,8 @@ import typer
 
 import chartkit
 from chartkit.cli.options import Encoding, From, Json, Keys, Tracks
-from chartkit.cli.terminal import CLEAN, FAILED, counted, say, say_error, say_json, table
+from chartkit.cli.terminal import CLEAN, FAILED, say, say_error, say_json, table
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit import Song

@@ -9,7 +9,8 @@ import typer
 import chartkit
 from chartkit.cli.onechart import Dest, OneChart, OneSong, Output, destination, output_path
 from chartkit.cli.options import Encoding, Force, From, Json, Keys, Tracks
-from chartkit.cli.terminal import counted, say, say_json
+from chartkit.cli.terminal import say, say_json
+from chartkit.words import counted
 
 
 class On(StrEnum):

@@ -10,7 +10,8 @@ import typer
 import chartkit
 from chartkit.cli.onechart import OneChart, OneSong
 from chartkit.cli.options import Encoding, From, Json, Keys, Tracks
-from chartkit.cli.terminal import counted, say, say_json
+from chartkit.cli.terminal import say, say_json
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit import Chart, Song

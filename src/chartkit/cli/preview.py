@@ -3,7 +3,8 @@
 import chartkit
 from chartkit.cli.onechart import Dest, OneChart, OneSong, Output, destination, output_path
 from chartkit.cli.options import Encoding, Force, From, Json, Keys, Tracks
-from chartkit.cli.terminal import counted, say, say_json
+from chartkit.cli.terminal import say, say_json
+from chartkit.words import counted
 
 
 def preview(

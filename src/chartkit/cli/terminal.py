@@ -59,10 +59,6 @@ def say_json(document: object) -> None:
         print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gap: bool = True) -> None:
     """Print aligned columns. A heading that starts with "<" is set to the left.
 

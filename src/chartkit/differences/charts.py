@@ -13,6 +13,7 @@ from chartkit.model.clocktime import clock
 from chartkit.model.compare import Comparison, Pair, scroll_differences
 from chartkit.model.retime import retime_chart
 from chartkit.model.tempo import ROWS_PER_STEP, row_length
+from chartkit.words import counted
 
 # A conversion bridges and bends the tempo for a moment, so only a longer stretch is a difference.
 _STRETCH_MS = 2000
@@ -34,10 +35,6 @@ def diff_charts(first: Chart, second: Chart, tolerance_ms: float) -> ChartDiff:
     return ChartDiff(
         first.label, second.label, tuple(differences), first.judged, result.worst_ms, *shift
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _setup(first: Chart, second: Chart) -> Iterator[Difference]:

@@ -51,7 +51,11 @@ class Editor:
                 self.drop(number, (at for at, (_, m) in enumerate(track) if m.type in kinds))
             self.add(0, sync_events(line))
         elif not read.tempo.seeded and any(chart.tempo.seeded for chart in line.charts):
-            self.add(0, [event for event in sync_events(line) if event[1].type == "set_tempo"][:1])
+            seed = [event for event in sync_events(line) if event[1].type == "set_tempo"][:1]
+            # In a file of type 2, each track is a sequence with a tempo of its own.
+            for number, track in enumerate(self._smf.tracks[: None if self._smf.type == 2 else 1]):
+                if not any(tick == 0 and m.type == "set_tempo" and m.tempo for tick, m in track):
+                    self.add(number, seed)
 
     def put_notes(self, voice: Voice, original: Chart) -> None:
         """Make the notes of `original` those that it has now, or none if it was left out."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from chartkit.formats._lines import line_of
 from chartkit.formats.base import Damage, Repair
 from chartkit.formats.stepmania.attachment import SimChart
-from chartkit.formats.stepmania.notedata import _CELL, KINDS, TAIL
+from chartkit.formats.stepmania.notedata import CELL, KINDS, TAIL
 from chartkit.model import Fault, Notice, Song
 
 _FAULTS = (Fault.UNCLOSED_HOLD, Fault.ORPHAN_TAIL)
@@ -56,7 +56,7 @@ class _Sheet:
     def cells(self, number: int, lane: int) -> Iterator[tuple[int, str]]:
         """The place in its line and the character of that lane's cell in each row of the line."""
         for row in _ROW.finditer(self.lines[number - 1].partition("//")[0]):
-            for cell in list(_CELL.finditer(row[0]))[lane : lane + 1]:
+            for cell in list(CELL.finditer(row[0]))[lane : lane + 1]:
                 at = cell.start() + (len(cell[1]) > 1)  # A pump fork's cell opens with a brace.
                 yield row.start() + at, row[0][at]
 

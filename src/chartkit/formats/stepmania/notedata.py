@@ -22,7 +22,7 @@ TAIL, SOUND = "3", "K"
 SECOND_PLAYER = "Player 2"
 
 # A cell is one character or a pump fork's {2|n|1|0}; an attack and a keysound may follow.
-_CELL = re.compile(r"(\{.\|[^{}]{0,20}\}|.)(?:\{[^{}|]{0,200}\})?(?:\[([^\[\]]{0,20})\])?")
+CELL = re.compile(r"(\{.\|[^{}]{0,20}\}|.)(?:\{[^{}|]{0,200}\})?(?:\[([^\[\]]{0,20})\])?")
 # For notes that are some number of rows apart, the widest line spacing that the editor writes.
 _ROWS_A_LINE = {
     spacing: next(step for step in (48, 24, 16, 12, 8, 6, 4, 3, 1) if spacing % step == 0)
@@ -40,7 +40,7 @@ class _Lines(dict[str, tuple[Cell, ...]]):
 
     def __missing__(self, line: str) -> tuple[Cell, ...]:
         cells: list[Cell] = []
-        for lane, match in zip(range(self._keys + 1), _CELL.finditer(line), strict=False):
+        for lane, match in zip(range(self._keys + 1), CELL.finditer(line), strict=False):
             char, index = match[1], -1 if match[2] is None else int(number(match[2]))
             if lane == self._keys:
                 if any(extra in KINDS for extra in line[match.start() :]):
@@ -85,7 +85,7 @@ class Part:
 
     def width(self) -> int:
         lines = (line.strip() for measure in self.measures[:8] for line in measure.split("\n"))
-        return max((len(_CELL.findall(line)) for line in lines), default=0)
+        return max((len(CELL.findall(line)) for line in lines), default=0)
 
     def read(
         self, keys: int, keysounds: Sequence[str], note_type: str = ""
