@@ -4,19 +4,16 @@ song that is a sound started at one of those positions.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
-from math import ceil, floor
+from math import ceil
 from typing import TypeVar
 
 from chartkit.model import (
     Chart,
-    Detail,
     Kind,
     Meter,
-    Note,
     Pause,
     Song,
     TempoChange,
@@ -25,25 +22,10 @@ from chartkit.model import (
 )
 from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.fit import Fit, Grid, fit
-from chartkit.model.notes import by_time, from_columns, notes_from_times
+from chartkit.model.notes import from_columns, notes_from_times
 from chartkit.model.tempo import ROWS_PER_MEASURE, nearest, row_length
 
-# (row, lane, kind, end_row, detail, origin), where rows need not be whole.
-PlacedNote = tuple[float, int, Kind, float, Detail | None, int]
-
 _OnRow = TypeVar("_OnRow", TempoChange, Pause, Warp)
-
-
-def notes_from_positions(tempo: TempoMap, placed: Iterable[PlacedNote]) -> tuple[Note, ...]:
-    """Notes in time order, at the exact times of their positions and on the nearest rows."""
-    ordered = sorted(placed, key=by_time)
-    if not ordered:
-        return ()
-    starts, lanes, kinds, ends, details, origins = zip(*ordered, strict=True)
-    times = tempo.times_at(starts + ends)
-    rows = [floor(row + 0.5) for row in starts + ends]
-    count = len(starts)
-    return from_columns(times, lanes, kinds, times[count:], rows, rows[count:], details, origins)
 
 
 @lru_cache(maxsize=256)

@@ -7,12 +7,13 @@ the characters' dancing.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import ceil, floor, inf, isclose, remainder
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.model import Chart, Meter, Retiming, TempoMap
-from chartkit.model.retime import retime_chart
+from chartkit.model import Meter, Retiming, TempoMap
+from chartkit.model.retime import retime_tempo
 from chartkit.model.tempo import (
     DEFAULT_BPM,
     INSTANT_BPM,
@@ -88,7 +89,7 @@ def added_changes(tempo: TempoMap, written: Sequence[float]) -> int:
     """How many more changes of tempo the `written` BPMs have than the author's map."""
 
     def count(bpms: Sequence[float]) -> int:
-        return sum(not isclose(bpms[at - 1], bpms[at]) for at in range(1, len(bpms)))
+        return sum(not isclose(before, bpm) for before, bpm in pairwise(bpms))
 
     return max(count(written) - count([change.bpm for change in tempo.changes]), 0)
 
@@ -104,9 +105,7 @@ def same_grid(first: TempoMap, second: TempoMap) -> bool:
 
 def is_only_retimed(before: TempoMap, now: TempoMap, retiming: Retiming) -> bool:
     """Whether a file's own tempo still stands: it was neither edited nor given its first BPM."""
-    return before.seeded == now.seeded and same_grid(
-        retime_chart(Chart(0, tempo=before), retiming).tempo, now
-    )
+    return before.seeded == now.seeded and same_grid(retime_tempo(before, retiming), now)
 
 
 def spelled_bpm(bpm: float) -> float:
@@ -145,7 +144,9 @@ def running_points(tempo: TempoMap, from_ms: float, first_note_ms: float) -> lis
             if rows < 1:
                 rows, behind = rows + ROWS_PER_BEAT, behind + ROWS_PER_BEAT
             bpm = round(row_length((stretch.start_ms - bend_ms) / rows), 6)
-            points[len(points) - (bend_ms == last.time_ms) :] = [Point(bend_ms, bpm, last.meter)]
+            if bend_ms == last.time_ms:
+                points.pop()
+            points.append(Point(bend_ms, bpm, last.meter))
             reached += behind
         if (stretch.bpm, stretch.meter) != points[-1][1:] or points[-1] is not last:
             points.append(Point(stretch.start_ms, stretch.bpm, stretch.meter))
@@ -158,6 +159,7 @@ def _joined(first: Stretch, first_note_ms: float) -> Stretch:
     """The first stretch from where a late start can have caught up with it: a beat before notes."""
     earliest = floor(first.row / ROWS_PER_BEAT + 0.02) + 1
     latest = floor(first.row_at(first_note_ms + 2 * SLACK_MS) / ROWS_PER_BEAT)
-    row = max(min(latest, earliest + 3 - (earliest + 3) % 4), earliest) * ROWS_PER_BEAT
+    next_measure = ceil(earliest / 4) * 4
+    row = max(min(latest, next_measure), earliest) * ROWS_PER_BEAT
     start_ms = min(first.time_at(row), (first.start_ms + first.end_ms) / 2)
     return first._replace(start_ms=start_ms, row=first.row_at(start_ms))

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from chartkit.model import Meter, ScrollTrack, Speed, TempoChange, TempoMap
 from chartkit.model.compare import TOLERANCE_MS
-from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, longest_tempo, row_length
+from chartkit.model.notes import by_time
+from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, beat_length, longest_tempo, row_length
 
 # A red line outside these tempos, or shorter than this, is there to move the field.
 _MUSICAL_BPM = (10.0, 2000.0)
@@ -42,7 +43,7 @@ def tempo_from_reds(reds: Sequence[Red], note_times: Sequence[float]) -> TempoMa
     musical = _musical(reds, note_times) or [Red(reds[0].time_ms, DEFAULT_BPM)]
     changes = [TempoChange(0, musical[0].bpm, _meter(musical[0]))]
     for before, red in pairwise(musical):
-        beat_ms = 60_000 / before.bpm
+        beat_ms = beat_length(before.bpm)
         whole = floor((red.time_ms - before.time_ms) / beat_ms)
         last_beat_ms = before.time_ms + whole * beat_ms
         # A sliver of a beat with no note in it lengthens the beat before, and counts as none.
@@ -79,7 +80,7 @@ def _musical(reds: Sequence[Red], note_times: Sequence[float]) -> list[Red]:
             notes = _between(note_times, red.time_ms, end_ms)
             if notes and _snapped(notes, kept[-1]) > _snapped(notes, red):
                 continue
-            if not notes and span_ms < 4 * 60_000 / red.bpm:
+            if not notes and span_ms < 4 * beat_length(red.bpm):
                 continue
         kept.append(red)
         in_effect = False
@@ -93,11 +94,16 @@ def _snapped(times: Sequence[float], red: Red) -> int:
     return sum(offset <= 2 * TOLERANCE_MS for offset in offsets)
 
 
+def normal_bpm(reds: Sequence[Red], end_ms: float) -> float:
+    """The tempo at which notes move at normal speed."""
+    return longest_tempo([(red.time_ms, red.bpm) for red in reds], end_ms)
+
+
 def track_from_lines(reds: Sequence[Red], greens: Sequence[Green], end_ms: float) -> ScrollTrack:
     """The scroll track of lines in time order. A green line beats a red one at the same time."""
-    main_bpm = longest_tempo([red[:2] for red in reds], end_ms)
+    main_bpm = normal_bpm(reds, end_ms)
     lines: list[Red | Green] = [*reds, *greens]
-    lines.sort(key=lambda line: line[0])
+    lines.sort(key=by_time)
     ratio = reds[0].bpm / main_bpm
     speeds = [Speed(lines[0].time_ms - 1, ratio)]
     for line in lines:
@@ -151,7 +157,7 @@ def spread_leaps(track: ScrollTrack) -> list[Speed]:
 
 def greens_from_track(track: ScrollTrack, reds: Sequence[Red], end_ms: float) -> list[Green]:
     """The green lines that, under `reds`, move the field as `track` does. They are not clamped."""
-    main_bpm = longest_tempo([red[:2] for red in reds], end_ms)
+    main_bpm = normal_bpm(reds, end_ms)
     speeds = {round(point.time_ms, 3): point.speed for point in spread_leaps(track)}
     tempos = {red.time_ms: red.bpm for red in reds}
     speed, bpm, in_force = next(iter(speeds.values()), 1.0), reds[0].bpm, 1.0

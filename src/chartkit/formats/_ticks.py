@@ -9,10 +9,10 @@ from operator import sub
 
 from chartkit import limits
 from chartkit.formats._smfbytes import MAX_METER_POWER
-from chartkit.model import LABEL, Chart, Loss, Meter, Retiming, Song, TempoChange, TempoMap
+from chartkit.model import LABEL, Chart, Loss, Meter, Song, TempoMap
 from chartkit.model.fit import Grid, Placed, fit
-from chartkit.model.retime import retime_chart
-from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, nearest, row_length
+from chartkit.model.retime import retime_tempo
+from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes, nearest, row_length
 
 TICKS_PER_ROW = 10  # 480 a beat, as most editors have it.
 
@@ -33,14 +33,12 @@ class Clock:
         start_ms: float = 0.0,
     ) -> Clock:
         """From a file's changes by tick. Before the first ones it is 120 BPM in 4/4."""
-        changes = [TempoChange(0, DEFAULT_BPM)]
-        for tick in sorted({*bpms, *meters}):
-            _, bpm, meter, _ = changes[-1]
-            row = tick * ROWS_PER_BEAT / ticks_per_beat
-            change = TempoChange(row, bpms.get(tick, bpm), meters.get(tick, meter))
-            if change[1:] != changes[-1][1:]:
-                changes.append(change)
-        return cls(TempoMap(tuple(changes), start_ms, seeded=0 in bpms), ticks_per_beat)
+        changes = merged_changes(
+            {tick * ROWS_PER_BEAT / ticks_per_beat: bpm for tick, bpm in bpms.items()},
+            {tick * ROWS_PER_BEAT / ticks_per_beat: meter for tick, meter in meters.items()},
+            DEFAULT_BPM,
+        )
+        return cls(TempoMap(changes, start_ms, seeded=0 in bpms), ticks_per_beat)
 
     def times(self, ticks: Sequence[int]) -> list[float]:
         per_beat = self.ticks_per_beat
@@ -75,7 +73,9 @@ class Timeline:
     @cached_property
     def worst_ms(self) -> float:
         ticks = [tick for each in self.placed for tick in (*each.starts, *each.ends)]
-        times = (note[at] for chart in self.charts for at in (0, 3) for note in chart.notes)
+        times: list[float] = []
+        for chart in self.charts:
+            times += [note.time_ms for note in chart.notes] + [note.end_ms for note in chart.notes]
         return max(map(abs, map(sub, self.clock.times(ticks), times)), default=0.0)
 
     def sync(self) -> Iterator[tuple[int, float | None, tuple[int, int] | None]]:
@@ -138,10 +138,6 @@ def has_only_charts_of(original: Song, song: Song) -> bool:
     return all(id(chart.attachment) in known for chart in song.charts)
 
 
-def _retimed(tempo: TempoMap, by: Retiming) -> TempoMap:
-    return retime_chart(Chart(0, tempo=tempo), by).tempo
-
-
 def carried(
     song: Song, read: Clock, as_read: TempoMap, grid: Grid, tolerance_ms: float
 ) -> Timeline:
@@ -151,8 +147,8 @@ def carried(
     the rest of the file follows them in time.
     """
     by = song.retiming
-    expected = _retimed(as_read, by)
-    if all(replace(chart.tempo, seeded=expected.seeded) == expected for chart in song.charts):
+    expected = retime_tempo(as_read, by)
+    if all(chart.tempo.is_timed_as(expected) for chart in song.charts):
         kept = _on_own_ticks(song, read, grid)
         if kept and kept.worst_ms <= tolerance_ms:
             return kept
@@ -173,7 +169,7 @@ def carried(
 
 def _on_own_ticks(song: Song, read: Clock, grid: Grid) -> Timeline | None:
     by = song.retiming
-    tempo = _retimed(read.tempo, by)
+    tempo = retime_tempo(read.tempo, by)
     changes = [change._replace(bpm=grid.bpm(change.bpm)) for change in tempo.changes]
     start_ms, lead = tempo.start_ms, 0
     if grid.round_start_ms:
@@ -195,7 +191,10 @@ def _on_own_ticks(song: Song, read: Clock, grid: Grid) -> Timeline | None:
         return [found[time_ms] for time_ms in times]
 
     placed = [
-        Placed(ticks([note[0] for note in chart.notes]), ticks([note[3] for note in chart.notes]))
+        Placed(
+            ticks([note.time_ms for note in chart.notes]),
+            ticks([note.end_ms for note in chart.notes]),
+        )
         for chart in song.charts
     ]
     clock = Clock(TempoMap(tuple(changes), start_ms, seeded=tempo.seeded), read.ticks_per_beat)

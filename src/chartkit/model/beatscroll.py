@@ -16,8 +16,11 @@ from chartkit.model.tempo import ROWS_PER_BEAT, TempoMap, nearest, row_length
 
 # Editors cut times to whole milliseconds, so a speed change this near a row was meant for it.
 _SNAP_MS = 1.0
+# From this speed up, the field moves so far in a row that the rows beside it need factors too.
 _LEAP_SPEED = 5
-_SLACK = 4.0
+# How many milliseconds of travel a row may be drawn out of place, to keep its author's speed.
+_SLACK_MS = 4.0
+# Enough to be on one side of a leap.
 _EDGE_MS = 1e-6
 
 
@@ -55,11 +58,7 @@ def factors_from_track(
     """
     height = row_length(tempo.main_bpm(end_ms))
     rows = _marked_rows(track, tempo)
-    times = (
-        [time_ms for note in notes for time_ms in (note.end_ms, note.time_ms)]
-        if track.speeds
-        else []
-    )
+    times = [t for note in notes for t in (note.end_ms, note.time_ms)] if track.speeds else []
     anchors = dict(zip(tempo.nearest_rows(times), times, strict=True))
     for row, *_ in (*tempo.stops, *tempo.delays, *tempo.warps):
         anchors.pop(nearest(row), None)
@@ -79,7 +78,7 @@ def factors_from_track(
             # The speed as the author gave it reads better than an average, where it is as good.
             speed = track.speed_at(from_ms + length_ms / 2)
             ahead = speed * length_ms - moved
-            if abs(ahead) > _SLACK * min(max(abs(speed), 1), _LEAP_SPEED):
+            if abs(ahead) > _SLACK_MS * min(max(abs(speed), 1), _LEAP_SPEED):
                 speed, ahead = moved / length_ms, 0.0
             factor = speed * segment.row_ms / height
         elif row and tempo.is_skipped(row - 1):

@@ -15,6 +15,11 @@ TOLERANCE_MS = 2.0
 
 # Floats that are equal on paper differ by far less than this.
 _NOISE_MS = 1e-6
+# A run of one scroll speed is probed twice if it is long. Of short runs, one now and then is.
+_LONG_RUN_MS, _SHORT_RUN_MS, _PROBE_GAP_MS = 30, 4, 200
+# The field may be out by this share of the way that it moves, plus this much time at its speed.
+_SCROLL_SHARE, _SCROLL_SLACK_MS = 0.03, 4
+
 _lane, _kind, _end = itemgetter(1), itemgetter(2), itemgetter(3)
 _lane_and_kind = itemgetter(1, 2)
 
@@ -134,9 +139,9 @@ def scroll_differences(
     edges = sorted({from_ms, to_ms, *(t for t in changes if from_ms < t < to_ms)})
     probes: list[float] = []
     for start, end in pairwise(edges):
-        if end - start >= 30:
+        if end - start >= _LONG_RUN_MS:
             probes += (start + (end - start) / 3, end - (end - start) / 3)
-        elif end - start >= 4 and (not probes or start - probes[-1] > 200):
+        elif end - start >= _SHORT_RUN_MS and (not probes or start - probes[-1] > _PROBE_GAP_MS):
             probes.append((start + end) / 2)
     spans = [
         (
@@ -148,7 +153,7 @@ def scroll_differences(
         for start, end in pairwise(probes)
     ]
     scale = next((a / b for _, a, b, _ in sorted(spans, reverse=True) if a > 0 and b > 0), 1.0)
-    differs = [
-        abs(a - b * scale) > 0.03 * max(abs(a), length) + 4 * speed for length, a, b, speed in spans
-    ]
-    return sum(differs)
+    return sum(
+        abs(a - b * scale) > _SCROLL_SHARE * max(abs(a), length) + _SCROLL_SLACK_MS * speed
+        for length, a, b, speed in spans
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from chartkit.model.notes import JUDGED_KINDS
@@ -46,8 +47,12 @@ def mean_density(chart: Chart) -> float:
     return chart.judged * 1000 / max(span_ms, 1000)
 
 
+def _judged_times(chart: Chart) -> list[float]:
+    return [note.time_ms for note in chart.notes if note.kind in JUDGED_KINDS]
+
+
 def density(chart: Chart) -> Density:
-    times = [note.time_ms for note in chart.notes if note.kind in JUDGED_KINDS]
+    times = _judged_times(chart)
     peak = first = 0
     for index, time_ms in enumerate(times):
         while time_ms - times[first] >= 1000 - 1e-6:
@@ -58,10 +63,10 @@ def density(chart: Chart) -> Density:
 
 def density_curve(chart: Chart, bins: int) -> list[float]:
     """Notes a second in each of `bins` equal parts, from time 0 to the last note."""
-    times = [note.time_ms for note in chart.notes if note.kind in JUDGED_KINDS]
+    times = _judged_times(chart)
     width_ms = max(chart.end_ms, 1) / bins
     edges = [0, *(bisect_left(times, width_ms * index) for index in range(1, bins)), len(times)]
-    return [(edges[index + 1] - edges[index]) * 1000 / width_ms for index in range(bins)]
+    return [(end - start) * 1000 / width_ms for start, end in pairwise(edges)]
 
 
 def assign_slots(charts: Sequence[Chart], tiers: Sequence[int]) -> list[int | None]:

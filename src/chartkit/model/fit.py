@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 from math import ceil, floor, inf
 from operator import itemgetter, sub
 from typing import NamedTuple
@@ -81,7 +81,9 @@ def _no_slower_than(tempo: TempoMap, min_bpm: float) -> TempoMap:
         return tempo
     changes, extra = [], 0.0
     for change, after in zip(tempo.changes, (*tempo.changes[1:], tempo.changes[-1]), strict=True):
-        more = ROWS_PER_BEAT * ceil(min_bpm / change.bpm / ROWS_PER_BEAT) * (change.bpm < min_bpm)
+        more = 0  # Rows added for each row that it has.
+        if change.bpm < min_bpm:
+            more = ROWS_PER_BEAT * ceil(min_bpm / change.bpm / ROWS_PER_BEAT)
         changes.append(change._replace(row=change.row + extra, bpm=change.bpm * (1 + more)))
         extra += (after.row - change.row) * more
     return replace(tempo, changes=tuple(changes))
@@ -122,7 +124,7 @@ def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float)
         marks = {nearest((s.row + lead) * per_row): s.hit_ms for s in tempo.segments}
         written = bend(written, points, marks, grid, tolerance, crowded)
         worst = _worst(written, points, per_row)
-    added = max(_tempo_count(written) - _tempo_count(charts[0].tempo), 0)
+    added = max(len(written.bpm_changes) - len(charts[0].tempo.bpm_changes), 0)
     return Fit(written, _placed(charts, held, ticks), per_row, added, worst)
 
 
@@ -207,10 +209,6 @@ def _rounded(tempo: TempoMap, grid: Grid, lead: int) -> TempoMap:
         pauses(tempo.delays),
         tuple(Warp(on_tick(row), rows) for row, rows in tempo.warps) if grid.warps else (),
     )
-
-
-def _tempo_count(tempo: TempoMap) -> int:
-    return sum(a.bpm != b.bpm for a, b in pairwise(tempo.changes))
 
 
 def _worst(tempo: TempoMap, points: Points, per_row: int) -> float:

@@ -8,7 +8,7 @@ from itertools import compress, count, repeat
 from operator import itemgetter, ne
 from typing import NamedTuple, TypeVar, cast
 
-from chartkit.model.tempo import TempoMap
+from chartkit.model.tempo import TempoMap, nearest
 
 
 class Kind(StrEnum):
@@ -82,9 +82,11 @@ class Event(NamedTuple):
 LABEL = "Label"
 CAMERA = "Focus Camera"
 
-# (time_ms, lane, kind, end_ms, detail, origin), and the same with rows in place of times.
+# (time_ms, lane, kind, end_ms, detail, origin), and the same with rows in place of times: whole
+# ones, or any fraction of one.
 TimedNote = tuple[float, int, Kind, float, Detail | None, int]
 RowNote = tuple[int, int, Kind, int, Detail | None, int]
+PlacedNote = tuple[float, int, Kind, float, Detail | None, int]
 
 by_time = itemgetter(0)
 _T = TypeVar("_T")
@@ -107,6 +109,17 @@ def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, .
         return ()
     rows, lanes, kinds, end_rows, details, origins = zip(*ordered, strict=True)
     times, ends = _converted(tempo.times_at, rows, end_rows)
+    return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
+
+
+def notes_from_positions(tempo: TempoMap, placed: Iterable[PlacedNote]) -> tuple[Note, ...]:
+    """Notes in time order, at the exact times of positions that may lie between rows."""
+    ordered = sorted(placed, key=by_time)
+    if not ordered:
+        return ()
+    starts, lanes, kinds, stops, details, origins = zip(*ordered, strict=True)
+    times, ends = _converted(tempo.times_at, starts, stops)
+    rows, end_rows = _converted(lambda some: list(map(nearest, some)), starts, stops)
     return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
 
 

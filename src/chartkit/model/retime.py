@@ -38,14 +38,16 @@ def retime_chart(chart: Chart, by: Retiming) -> Chart:
     return replace(
         chart,
         notes=notes,
-        tempo=_tempo(chart.tempo, by),
+        tempo=retime_tempo(chart.tempo, by),
         scroll=ScrollTrack(tuple(speeds), tuple(zooms)),
         events=tuple(event._replace(time_ms=by.time(event.time_ms)) for event in chart.events),
         sounds=tuple(sound._replace(time_ms=by.time(sound.time_ms)) for sound in chart.sounds),
     )
 
 
-def _tempo(tempo: TempoMap, by: Retiming) -> TempoMap:
+def retime_tempo(tempo: TempoMap, by: Retiming) -> TempoMap:
+    if by == Retiming():
+        return tempo
     return replace(
         tempo,
         changes=tuple(

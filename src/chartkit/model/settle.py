@@ -36,12 +36,9 @@ def settle(chart: Chart, *, cut_overlaps: bool = True) -> tuple[Chart, list[Loss
         if note.lane in latest:
             index, before = latest[note.lane]
             if note.time_ms - before.time_ms < SAME_TIME_MS:
-                judged = (before.kind in JUDGED_KINDS, note.kind in JUDGED_KINDS)
-                counts["stacked-notes" if all(judged) else "covered-notes"] += 1
-                if (judged[1], note.end_ms - note.time_ms) <= (
-                    judged[0],
-                    before.end_ms - before.time_ms,
-                ):
+                are_judged = before.kind in JUDGED_KINDS and note.kind in JUDGED_KINDS
+                counts["stacked-notes" if are_judged else "covered-notes"] += 1
+                if _weight(note) <= _weight(before):
                     continue
                 kept[index] = None
             elif (
@@ -58,6 +55,11 @@ def settle(chart: Chart, *, cut_overlaps: bool = True) -> tuple[Chart, list[Loss
         kept.append(note)
     losses = [Loss(kind, count, _MESSAGES[kind]) for kind, count in counts.items()]
     return replace(chart, notes=tuple(filter(None, kept))), losses
+
+
+def _weight(note: Note) -> tuple[bool, float]:
+    """Of a stack, a note that is played outlasts a mine or a fake, and then the longest stays."""
+    return note.kind in JUDGED_KINDS, note.end_ms - note.time_ms
 
 
 def cut_before(hold: Note, following: Note, tempo: TempoMap) -> Note:

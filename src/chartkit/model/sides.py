@@ -22,9 +22,11 @@ def choose_side(charts: Sequence[Chart], side: str | None) -> list[Chart]:
 def without_sides(charts: Sequence[Chart], side: str | None) -> list[Chart]:
     """Mark each opponent's chart in its name or, for "both", set it left of the player's."""
     if side != "both":
-        marked = {Side.OPPONENT: OPPONENT_MARK if side is None else ""}
+        mark = OPPONENT_MARK if side is None else ""
         return [
-            replace(c, side=None, name=c.name + marked.get(c.side, "")) if c.side else c
+            replace(c, side=None, name=c.name + (mark if c.side is Side.OPPONENT else ""))
+            if c.side
+            else c
             for c in charts
         ]
     pairs: dict[object, list[Chart]] = {}
@@ -67,5 +69,10 @@ def _partner(opponent: Chart, charts: Sequence[Chart]) -> str:
     players = [
         c.name for c in charts if c.keys == opponent.keys and not c.name.endswith(OPPONENT_MARK)
     ]
-    alike = [other for other in players if tier_of_name(other) == tier_of_name(name) is not None]
-    return name if name in players else next(iter(alike or players[: len(players) == 1]), name)
+    if name in players:
+        return name
+    tier = tier_of_name(name)
+    alike = [other for other in players if tier is not None and tier_of_name(other) == tier]
+    if alike:
+        return alike[0]
+    return players[0] if len(players) == 1 else name

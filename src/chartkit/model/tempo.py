@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from math import ceil, floor, inf, nextafter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from chartkit.model.piecewise import Piecewise
 
@@ -19,10 +20,17 @@ DEFAULT_BPM = 120.0
 # Charts use a tempo this fast to skip rows, not to count beats.
 INSTANT_BPM = 100_000.0
 
+_Row = TypeVar("_Row", bound=float)
+
 
 def row_length(bpm: float) -> float:
     """Milliseconds in one row at `bpm`. It is its own inverse: a row length gives the BPM."""
     return 60_000 / ROWS_PER_BEAT / bpm
+
+
+def beat_length(bpm: float) -> float:
+    """Milliseconds in one beat at `bpm`. This too is its own inverse."""
+    return 60_000 / bpm
 
 
 def nearest(value: float) -> int:
@@ -81,6 +89,11 @@ class Segment(NamedTuple):
     row_ms: float  # 0 inside a warp.
     change: TempoChange
 
+    @property
+    def restarts(self) -> bool:
+        """Whether the beat starts again on the first row."""
+        return self.change.row == self.row and self.change.restart_ms is not None
+
 
 @dataclass(frozen=True)
 class TempoMap:
@@ -122,6 +135,15 @@ class TempoMap:
             last_ms = time_ms
             changes.append(TempoChange(round(row, 6), bpm, meter))
         return cls(tuple(changes), start_ms)
+
+    @property
+    def bpm_changes(self) -> tuple[TempoChange, ...]:
+        """The first change, and each that sets another BPM."""
+        return (self.changes[0], *(b for a, b in pairwise(self.changes) if a.bpm != b.bpm))
+
+    def is_timed_as(self, other: TempoMap) -> bool:
+        """Whether the two maps are equal in all but `seeded`."""
+        return replace(self, seeded=other.seeded) == other
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
@@ -299,9 +321,8 @@ class TempoMap:
         changes = [last.change]
         for segment in moving[1:]:
             ran = self._rows[bisect_right(self._rows, last.row)] - last.row
-            pinned = segment.change.row == segment.row and segment.change.restart_ms is not None
             unbroken = last.row + ran == segment.row and segment.leave_ms == segment.arrive_ms
-            if unbroken and not pinned:
+            if unbroken and not segment.restarts:
                 row += ran
                 changes.append(segment.change._replace(row=row, restart_ms=None))
             else:
@@ -315,6 +336,22 @@ class TempoMap:
         return TempoMap(tuple(changes), start_ms, seeded=self.seeded)
 
 
+def merged_changes(
+    bpms: Mapping[_Row, float], meters: Mapping[_Row, Meter], first_bpm: float
+) -> tuple[TempoChange, ...]:
+    """BPMs and meters by row as one list, less those that change nothing.
+
+    Until they are given, the tempo is `first_bpm` and the meter 4/4.
+    """
+    changes = [TempoChange(0, first_bpm)]
+    for row in sorted({*bpms, *meters}):
+        last = changes[-1]
+        bpm, meter = bpms.get(row, last.bpm), meters.get(row, last.meter)
+        if (bpm, meter) != (last.bpm, last.meter):
+            changes.append(TempoChange(row, bpm, meter))
+    return tuple(changes)
+
+
 def _reached_ms(before: Segment, segment: Segment, rounding: bool) -> float:
     """From when a time counts as `segment`'s first row. Rows wait there if a restart comes late."""
     due_ms = min(before.leave_ms + (segment.row - before.row) * before.row_ms, segment.arrive_ms)
@@ -322,7 +359,7 @@ def _reached_ms(before: Segment, segment: Segment, rounding: bool) -> float:
         return due_ms
     last_row = ceil(before.row + (due_ms - before.leave_ms) / before.row_ms - 1e-6) - 1
     halfway_ms = (before.leave_ms + (last_row - before.row) * before.row_ms + due_ms) / 2
-    if segment.change.row == segment.row and segment.change.restart_ms is not None:
+    if segment.restarts:
         # Editors cut times short, so a note just before a restart is on it.
         halfway_ms = min(halfway_ms, segment.arrive_ms - 1.0)
     return max(halfway_ms, before.leave_ms)
@@ -337,7 +374,7 @@ def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float
     spelled: dict[float, float] = {}
     starts = [0.0, *(time_ms for time_ms, _ in points[1:])]
     for (_, bpm), start, end in zip(points, starts, [*starts[1:], end_ms], strict=True):
-        beat_ms = round(60_000 / bpm, 3)
+        beat_ms = round(beat_length(bpm), 3)
         spelled.setdefault(beat_ms, bpm)
         totals[beat_ms] += max(min(end, end_ms) - start, 0)
     return spelled[max(totals, key=totals.__getitem__)]

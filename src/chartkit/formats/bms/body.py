@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from chartkit.formats._beats import fit_from_silence, scroll_factors, share_at
@@ -134,21 +133,17 @@ def _sounds(chart: Chart, done: Fit, samples: Table, carried: Carried) -> Iterat
 def _timing(chart: Chart, done: Fit, tables: Mapping[str, Table], last_tick: int) -> Iterator[Cell]:
     tempo, tick = done.tempo, done.tick_of_row
     values: list[tuple[int, str, float]] = [
-        (tick(change.row), BPM, change.bpm)
-        for before, change in pairwise(tempo.changes)
-        if change.bpm != before.bpm
+        (tick(change.row), BPM, change.bpm) for change in tempo.bpm_changes[1:]
     ]
     for row, length_ms in tempo.stops:
-        values.append(
-            (tick(row), STOP, length_ms / row_length(tempo.segment_at_row(row).change.bpm))
-        )
+        rows = length_ms / row_length(tempo.segment_at_row(row).change.bpm)
+        values.append((tick(row), STOP, rows))
     factors = scroll_factors(chart, tempo, TICKS_PER_ROW)
     values += _fewer([(at, SCROLL, factor) for at, factor in factors])
     spacing: list[tuple[int, str, float]] = []
     for time_ms, factor in keyframes_from_zooms(chart.scroll.zooms):
-        spacing.append(
-            (max(done.tick_at(time_ms), spacing[-1][0] + 1 if spacing else 0), SPEED, factor)
-        )
+        earliest = spacing[-1][0] + 1 if spacing else 0
+        spacing.append((max(done.tick_at(time_ms), earliest), SPEED, factor))
     for at, channel, value in values + _fewer(spacing):
         if at > last_tick:
             continue

@@ -7,7 +7,6 @@ from dataclasses import replace
 from operator import itemgetter
 
 from chartkit.errors import LimitError
-from chartkit.formats._beats import notes_from_positions
 from chartkit.formats.bms.attachment import BmsFile, file_name
 from chartkit.formats.bms.header import read_creator, read_titles
 from chartkit.formats.bms.lanes import detect, marked
@@ -16,6 +15,7 @@ from chartkit.formats.bms.syntax import Script, number
 from chartkit.formats.bms.timeline import BACKGROUND, Placed, Timeline
 from chartkit.formats.source import Source
 from chartkit.model import Chart, Detail, Kind, Note, Notice, Song, Sound, TempoMap
+from chartkit.model.notes import notes_from_positions
 
 
 def read(source: Source) -> Song:

@@ -6,8 +6,6 @@ data lines are written anew, with the pictures and hidden notes at their times.
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from chartkit.formats._text import one_line
 from chartkit.formats.bms.attachment import BmsFile, file_name
 from chartkit.formats.bms.body import Body, Carried, body
@@ -17,7 +15,7 @@ from chartkit.formats.bms.measures import BASE_62_IDS, IDS
 from chartkit.formats.bms.patch import Edits, patch
 from chartkit.formats.bms.timeline import BACKGROUND, HEX_BPM, TABLE_OF_CHANNEL
 from chartkit.model import Chart, Kind, Loss, Retiming, Song
-from chartkit.model.retime import retime_chart
+from chartkit.model.retime import retime_tempo
 
 
 def rewrite(
@@ -36,7 +34,7 @@ def rewrite(
     carried = _carried(chart, file, audio, song.retiming)
     in_place = (
         song.retiming == Retiming()
-        and replace(chart.tempo, seeded=original.tempo.seeded) == original.tempo
+        and chart.tempo.is_timed_as(original.tempo)
         and (chart.keys, chart.scroll) == (original.keys, original.scroll)
         and bool(audio) == bool(file.original.audio)
         and [s.time_ms for s in chart.sounds] == [s.time_ms for s in original.sounds]
@@ -78,7 +76,7 @@ def _carried(chart: Chart, file: BmsFile, audio: str, by: Retiming) -> Carried:
     if file.song and audio != file.original.audio:
         samples[file.song.id] = one_line(audio)
 
-    tempo = retime_chart(replace(original, notes=(), sounds=()), by).tempo
+    tempo = retime_tempo(original.tempo, by)
     rewritten = (BACKGROUND, HEX_BPM, *TABLE_OF_CHANNEL)
     channels = file.timeline.channels
     others = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from chartkit import limits
 from chartkit.formats._beats import meter_of_rows
 from chartkit.formats._keyframes import zooms_from_keyframes
 from chartkit.formats.bms.syntax import DataLine, Script, number
-from chartkit.model import Fault, Meter, Notice, Pause, ScrollTrack, TempoChange, TempoMap
+from chartkit.model import Fault, Notice, Pause, ScrollTrack, TempoMap
 from chartkit.model.beatscroll import track_from_factors
-from chartkit.model.tempo import ROWS_PER_MEASURE, row_length
+from chartkit.model.tempo import ROWS_PER_MEASURE, merged_changes, row_length
 
 MEASURES = 1000
 BACKGROUND, LENGTH, HEX_BPM, BPM, STOP, SCROLL, SPEED = "01", "02", "03", "08", "09", "SC", "SP"
@@ -125,16 +126,14 @@ class Timeline:
         bpms, stops = self._bpms(), {placed.row: abs(n) for placed, n in self._values(STOP)}
         last = max((line.measure for line in self._script.data), default=0)
         meters = dict(zip(self.starts[: last + 1], map(meter_of_rows, self.lengths), strict=False))
-        bpm, meter = _FALLBACK_BPM, Meter()
-        changes: list[TempoChange] = []
-        pauses = []
-        for row in sorted({*bpms, *meters, *stops}):
-            bpm, meter = bpms.get(row, bpm), meters.get(row, meter)
-            if not changes or (bpm, meter) != changes[-1][1:3]:
-                changes.append(TempoChange(row, bpm, meter))
-            if stops.get(row):  # Its unit is a row at the tempo that starts there.
-                pauses.append(Pause(row, stops[row] * row_length(bpm)))
-        return TempoMap(tuple(changes), stops=tuple(pauses), seeded=0 in bpms)
+        tempo = TempoMap(merged_changes(bpms, meters, _FALLBACK_BPM), seeded=0 in bpms)
+        # A stop is counted in rows, at the tempo that starts where it is.
+        pauses = (
+            Pause(row, rows * row_length(tempo.segment_at_row(row).change.bpm))
+            for row, rows in sorted(stops.items())
+            if rows
+        )
+        return replace(tempo, stops=tuple(pauses))
 
     def scroll(self, tempo: TempoMap, end_ms: float) -> ScrollTrack:
         factors = [(placed.row, factor) for placed, factor in self._values(SCROLL)]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from chartkit import limits
-from chartkit.formats._beats import PlacedNote, notes_from_positions
 from chartkit.formats._json import parse, validate
 from chartkit.formats.malody.attachment import MalodyFile
 from chartkit.formats.malody.entries import MALFORMED, offset_of, row_of, sample_of, volume_of
@@ -17,6 +16,7 @@ from chartkit.formats.malody.timing import read_effects, read_tempo
 from chartkit.formats.source import Source
 from chartkit.model import Chart, Detail, Fault, Kind, Notice, Song, Sound
 from chartkit.model.beatscroll import track_from_factors
+from chartkit.model.notes import PlacedNote, notes_from_positions
 
 _KEY_MODE = 0
 _MODES = {3: "catch", 4: "pad", 5: "taiko", 6: "ring", 7: "slide", 8: "live"}

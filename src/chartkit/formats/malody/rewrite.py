@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from chartkit.formats._beats import share_at
@@ -39,7 +38,7 @@ def rewrite(song: Song, chart: Chart, file: MalodyFile, tolerance_ms: float) -> 
     root["meta"] = _patched(root["meta"], meta(first, was), meta(song, chart))
 
     tempo, added = chart.tempo, 0
-    regridded = replace(tempo, seeded=was.tempo.seeded) != was.tempo
+    regridded = not tempo.is_timed_as(was.tempo)
     if regridded:
         done = fitted(song, chart, tolerance_ms)
         tempo, added = done.tempo, done.added

@@ -15,8 +15,8 @@ from chartkit.formats.malody.entries import (
     number,
     row_of,
 )
-from chartkit.model import Chart, Fault, Meter, Notice, TempoChange, TempoMap
-from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT
+from chartkit.model import Chart, Fault, Notice, TempoChange, TempoMap
+from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes
 
 SLOWEST_BPM = 1e-6
 
@@ -62,20 +62,13 @@ def _read_bpms(times: Sequence[Any], notices: list[Notice]) -> dict[float, float
 def read_tempo(times: Sequence[Any], effects: Sequence[Any], notices: list[Notice]) -> TempoMap:
     """The tempo map, with beat 0 at time 0."""
     bpms, signs = _read_bpms(times, notices), read_effects(effects, "sign", notices)
-    bpm, meter = bpms[min(bpms)] if bpms else DEFAULT_BPM, Meter()
-    changes: list[TempoChange] = []
-    for row in sorted({0, *bpms, *signs}):
-        bpm = bpms.get(row, bpm)
-        if signs.get(row, 0) > 0:
-            meter = meter_of_rows(signs[row] * ROWS_PER_BEAT)
-        if not changes or (bpm, meter) != changes[-1][1:3]:
-            changes.append(TempoChange(row, bpm, meter))
-    return TempoMap(tuple(changes), seeded=0 in bpms)
+    meters = {row: meter_of_rows(n * ROWS_PER_BEAT) for row, n in signs.items() if n > 0}
+    changes = merged_changes(bpms, meters, bpms[min(bpms)] if bpms else DEFAULT_BPM)
+    return TempoMap(changes, seeded=0 in bpms)
 
 
 def time_entries(tempo: TempoMap) -> list[dict[str, Any]]:
-    changes = [tempo.changes[0], *(b for a, b in pairwise(tempo.changes) if a.bpm != b.bpm)]
-    return [{"beat": beat_of_row(change.row), "bpm": change.bpm} for change in changes]
+    return [{"beat": beat_of_row(change.row), "bpm": change.bpm} for change in tempo.bpm_changes]
 
 
 def sign_entries(tempo: TempoMap) -> list[dict[str, Any]]:

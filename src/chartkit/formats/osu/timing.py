@@ -5,18 +5,16 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple
 
-from chartkit.formats._redlines import (
-    Green,
-    Red,
-)
+from chartkit.formats._redlines import Green, Red
 from chartkit.formats.osu.syntax import Document, number
 from chartkit.model import Fault, Notice
+from chartkit.model.tempo import beat_length
 
 # What the game does with a file that has no red line.
 _FALLBACK = Red(0.0, 60.0)
 SLOWEST, FASTEST = 0.01, 10.0
 # Far past anything that can be seen, and still safe to add up.
-_BEAT_MS = (1e-9, 1e18)
+_SHORTEST_BEAT_MS, _LONGEST_BEAT_MS = 1e-9, 1e18
 
 
 class Timing(NamedTuple):
@@ -67,9 +65,8 @@ def read_timing(document: Document, notices: list[Notice]) -> Timing:
             greens[time_ms] = Green(time_ms, multiplier)
             green_lines[time_ms] = line_number
         elif time_ms != last_red_ms:  # Of neighbours that tie, the first red line counts.
-            reds[time_ms] = Red(
-                time_ms, 60_000 / min(max(beat_ms, _BEAT_MS[0]), _BEAT_MS[1]), beats
-            )
+            beat_ms = min(max(beat_ms, _SHORTEST_BEAT_MS), _LONGEST_BEAT_MS)
+            reds[time_ms] = Red(time_ms, beat_length(beat_ms), beats)
         if is_red or time_ms != last_red_ms:
             last_red_ms = time_ms if is_red else None
 

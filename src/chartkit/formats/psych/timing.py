@@ -10,8 +10,8 @@ from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import meter_of_steps
 from chartkit.formats._json import dict_of, list_of, number, text_of
 from chartkit.formats.psych.attachment import Dialect, Json, dialect_of
-from chartkit.model import Fault, Meter, Notice, TempoChange, TempoMap
-from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_STEP, nearest
+from chartkit.model import Fault, Meter, Notice, TempoMap
+from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_STEP, merged_changes, nearest
 
 KADE_TEMPO, KADE_SPEED = "BPM Change", "Scroll Speed Change"
 STEPS = 16
@@ -75,14 +75,10 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
         for index in range(len(sections))
         if rows[index + 1] > rows[index]
     }
-    changes = [TempoChange(0, bpms[min(bpms)] if bpms else FALLBACK_BPM)]
-    for row in sorted({*bpms, *meters}):
-        bpm, meter = bpms.get(row, changes[-1].bpm), meters.get(row, changes[-1].meter)
-        if (bpm, meter) != changes[-1][1:3]:
-            changes.append(TempoChange(row, bpm, meter))
+    changes = merged_changes(bpms, meters, bpms[min(bpms)] if bpms else FALLBACK_BPM)
     first = sections[0] if sections else {}
     seeded = bool(first.get("changeBPM") and usable_bpm(first.get("bpm")))
-    tempo = TempoMap(tuple(changes), 0.0 - offset_ms, seeded=seeded)
+    tempo = TempoMap(changes, 0.0 - offset_ms, seeded=seeded)
 
     if not bpms:
         notices.append(no_tempo(f"{prefix}bpm"))

@@ -45,10 +45,8 @@ def _list(entries: Iterable[tuple[float, object]]) -> str:
 
 def rhythm_tags(tempo: TempoMap) -> dict[str, str]:
     """The lists that decide when a row is played."""
-    first = tempo.changes[0]
-    bpms = [first, *(b for a, b in pairwise(tempo.changes) if a.bpm != b.bpm)]
     return {
-        "BPMS": _list((change.row, f"{change.bpm:.6f}") for change in bpms),
+        "BPMS": _list((change.row, f"{change.bpm:.6f}") for change in tempo.bpm_changes),
         "STOPS": _list((row, f"{ms / 1000:.6f}") for row, ms in tempo.stops),
         "DELAYS": _list((row, f"{ms / 1000:.6f}") for row, ms in tempo.delays),
         "WARPS": _list((row, f"{rows / ROWS_PER_BEAT:.6f}") for row, rows in tempo.warps),

@@ -14,12 +14,11 @@ from chartkit.model import (
     Meter,
     Notice,
     Pause,
-    TempoChange,
     TempoMap,
     Warp,
     Zoom,
 )
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.tempo import ROWS_PER_BEAT, merged_changes
 
 # How many pieces an entry of each list has, at least and at most.
 LISTS = {
@@ -128,7 +127,7 @@ def read_timing(
         if number(beats) >= 1 and number(unit) >= 1
     }
     tempo = TempoMap(
-        _changes(tempos, meters),
+        merged_changes(tempos, meters, tempos[min(tempos)]),
         -offset * 1000,
         tuple(Pause(row, seconds * 1000) for row, seconds in sorted(stops.items())),
         tuple(Pause(row, seconds * 1000) for row, seconds in positive("DELAYS").items()),
@@ -232,16 +231,6 @@ def _unwind(
     if opened is not None:
         warps[_row(opened)] = _LAST_BEAT
     return tempos, stops, warps
-
-
-def _changes(tempos: dict[int, float], meters: dict[int, Meter]) -> tuple[TempoChange, ...]:
-    changes: list[TempoChange] = []
-    bpm, meter = tempos[min(tempos)], Meter()
-    for row in sorted({*tempos, *meters}):
-        bpm, meter = tempos.get(row, bpm), meters.get(row, meter)
-        if not changes or (bpm, meter) != changes[-1][1:3]:
-            changes.append(TempoChange(row, bpm, meter))
-    return tuple(changes)
 
 
 def _zoom(tempo: TempoMap, beat: float, pieces: list[str]) -> Zoom:
