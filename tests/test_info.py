@@ -43,7 +43,7 @@ def test_the_table_shows_stops_and_warps():
 
 
 def test_at_says_where_an_instant_falls():
-    at = json.loads(run("info", SAMPLES / "sample.sm", "--at", 2975, "--json").stdout)["at"]
+    at = json.loads(run("info", SAMPLES / "sample.sm", "--at", "0:02.975", "--json").stdout)["at"]
     expected = {"time_ms": 2975, "beat": 5.5, "step": 22, "row": 264, "section": 1, "bpm": 240}
     assert {key: at[key] for key in expected} == pytest.approx(expected)
 

@@ -187,3 +187,8 @@ def test_workers_do_not_outlive_a_killed_run(tmp_path):
         time.sleep(0.005)
     process.kill()
     assert finish(process)[0] == -signal.SIGKILL  # This waits for all that hold its pipes.
+
+
+def test_a_command_that_cannot_start_still_prints_its_json(tmp_path):
+    code, out, _ = finish(start("play", tmp_path / "no.osu", "--autoplay", "--headless", "--json"))
+    assert (code, "no such file" in json.loads(out)["error"]) == (2, True)

@@ -23,7 +23,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import FIXTURES, parse, played
 
-from chartkit import ChartkitError
+from chartkit import ChartkitError, check_song
 from chartkit.formats.base import Repair
 from chartkit.formats.osu import repair as osu_repair
 from chartkit.model import Fault
@@ -282,3 +282,13 @@ def test_a_diff_is_in_the_unified_format():
     assert list(unified_diff(list("abcdefghij"), list("abcdeXYghij"), "f")) == [
         "--- f", "+++ f", "@@ -3,7 +3,8 @@", " c", " d", " e", "-f", "+X", "+Y", " g", " h", " i",
     ]  # fmt: skip
+
+
+def test_refiling_is_unsafe_where_the_new_section_would_drop_the_sustain():
+    sections = [
+        {"sectionNotes": notes, "mustHitSection": True, "changeBPM": True, "bpm": bpm}
+        for notes, bpm in (([[0, 0, 0]], 100), ([[2250, 1, 40], [2100, 2, 100]], 200))
+    ]
+    chart = {"song": "T", "bpm": 100, "format": "psych_v1", "notes": sections}
+    found = check_song(parse("a.json", json.dumps(chart)), ["N004"])
+    assert [finding.fix for finding in found] == ["unsafe", "safe"]

@@ -18,7 +18,7 @@ from chartkit.cli.metronome import metronome
 from chartkit.cli.play import play
 from chartkit.cli.preview import preview
 from chartkit.cli.rules import rules
-from chartkit.cli.terminal import FAILED, printing, say, say_error
+from chartkit.cli.terminal import FAILED, printing, say, say_error, say_json
 from chartkit.errors import ChartkitError
 
 # Plain help, since drawing it with rich would take longer than most conversions.
@@ -77,6 +77,8 @@ def run() -> None:
         app(prog_name="chartkit", windows_expand_args=False)
     except ChartkitError as error:
         say_error(error)
+        if "--json" in sys.argv:
+            say_json({"error": str(error)})
         sys.exit(FAILED)
     except MemoryError:
         say_error("there is not enough memory for this")

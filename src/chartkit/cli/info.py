@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import chartkit
-from chartkit.cli.options import Encoding, From, Json, Keys, Tracks
+from chartkit.cli.options import Encoding, From, Json, Keys, Tracks, parse_time
 from chartkit.cli.terminal import CLEAN, FAILED, say, say_error, say_json, table
 from chartkit.words import counted
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from chartkit import Song
 
 _SHORT_ROWS = 12
-_LONGEST_MS = 1e9
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " .:-=+*#@"
 _DETAILS = ("creator", "album", "genre", "audio", "background", "banner")
 
@@ -27,9 +26,11 @@ def info(
         str, typer.Argument(metavar="PATH", help="A chart, a song folder, an archive or a pack.")
     ],
     at: Annotated[
-        float | None,
+        str | None,
         typer.Option(
-            "--at", metavar="MS", help="Also show the beat, step, row and section at this time."
+            "--at",
+            metavar="MS",
+            help="Show where this time falls: milliseconds, or such as 1:30.",
         ),
     ] = None,
     chart: Annotated[
@@ -50,8 +51,7 @@ def info(
       chartkit info song.osu
       chartkit info song.sm --at 61500 --json
     """
-    if at is not None and not abs(at) <= _LONGEST_MS:
-        raise chartkit.ChartkitError("--at must be a time in milliseconds")
+    at_ms = None if at is None else parse_time(at, "--at")
     documents, errors = [], []
     for song in chartkit.load_all(
         path, from_format, encoding=encoding, keys=keys, tracks=track or ()
@@ -59,7 +59,7 @@ def info(
         try:
             if isinstance(song, chartkit.ChartkitError):
                 raise song
-            document = _describe(song, chart or (), at)
+            document = _describe(song, chart or (), at_ms)
         except chartkit.ChartkitError as error:
             errors.append(str(error))
             say_error(error)

@@ -1,8 +1,13 @@
 """Options that several commands share."""
 
+import re
 from typing import Annotated
 
 import typer
+
+from chartkit.errors import ChartkitError
+
+_TIME = re.compile(r"(-?)(?:([0-9]{1,4}):)?([0-9]{1,9}(?:\.[0-9]*)?)")
 
 From = Annotated[
     str | None,
@@ -36,3 +41,13 @@ Jobs = Annotated[
         "--jobs", "-j", min=1, metavar="N", help="Songs to work on at once. [default: all cores]"
     ),
 ]
+
+
+def parse_time(text: str, option: str) -> float:
+    """Milliseconds, from a number of them or from minutes and seconds."""
+    match = _TIME.fullmatch(text.strip())
+    if not match:
+        raise ChartkitError(f"{option} must be milliseconds, or a time such as 1:30")
+    sign, minutes, rest = match.groups()
+    time_ms = (int(minutes) * 60 + float(rest)) * 1000 if minutes else float(rest)
+    return -time_ms if sign else time_ms

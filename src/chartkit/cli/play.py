@@ -1,6 +1,5 @@
 """`chartkit play`."""
 
-import re
 from contextlib import closing
 from math import inf
 from typing import TYPE_CHECKING, Annotated
@@ -9,15 +8,13 @@ import typer
 
 import chartkit
 from chartkit.cli.onechart import OneChart, OneSong
-from chartkit.cli.options import Encoding, From, Json, Keys, Tracks
+from chartkit.cli.options import Encoding, From, Json, Keys, Tracks, parse_time
 from chartkit.cli.terminal import say, say_json
 from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit import Chart, Song
     from chartkit.play import RuleSet, Score
-
-_TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,9}(?:\.\d*)?)")
 
 
 def play(
@@ -70,7 +67,7 @@ def play(
     from chartkit.play.extra import require_extra
 
     chartkit.Options(rate=rate)  # Refuses the same rates as `convert`.
-    start_ms = _parse_time(start) if start else -inf
+    start_ms = parse_time(start, "--start") if start else -inf
     if headless and not autoplay:
         raise chartkit.ChartkitError("--headless takes no keys, so it needs --autoplay")
     if not headless:
@@ -87,13 +84,6 @@ def play(
     else:
         score = _in_window(song, chosen, judging, rate, speed, start_ms, autoplay, metronome)
     _report(chosen, score, rate, as_json)
-
-
-def _parse_time(text: str) -> float:
-    match = _TIME.fullmatch(text.strip())
-    if not match:
-        raise chartkit.ChartkitError("--start must be milliseconds, or a time such as 1:30")
-    return (int(match[1]) * 60 + float(match[2])) * 1000 if match[1] else float(match[2])
 
 
 def _in_window(

@@ -144,6 +144,7 @@ class Format:
     def read(self, source: Source) -> Song:
         song: Song = import_module(f"{self.package}.reader").read(source)
         label = source.label
+        limits.check(len(song.charts), limits.CHARTS, "charts", label)
         limits.check(sum(len(chart.notes) for chart in song.charts), limits.NOTES, "notes", label)
         times = [t for c in song.charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
         times += (line.time_ms for line in song.lyrics.lines)

@@ -118,8 +118,9 @@ def unclosed_hold(subject: Subject) -> Iterator[Hit]:
 
     Why it matters: StepMania deletes the note, head and all.
 
-    Fix: in StepMania, ends the hold just before a note that stands between it and its tail, and
-    makes a head with no tail a tap (both unsafe, since a note comes back). Otherwise, add the tail.
+    Fix: in StepMania, ends the hold on the line before a note that stands between it and its tail,
+    and makes a tap of a head with no such line or no tail (both unsafe, since a note comes back).
+    Otherwise, add the tail.
     """
     return subject.reported(Fault.UNCLOSED_HOLD)
 

@@ -10,7 +10,8 @@ from itertools import islice, pairwise
 from math import inf
 
 from chartkit.formats.psych.attachment import PsychFile
-from chartkit.model import JUDGED_KINDS, LONG_KINDS, Fault, Note
+from chartkit.formats.psych.filing import engine_step
+from chartkit.model import JUDGED_KINDS, LONG_KINDS, Fault, Note, Notice
 from chartkit.model.clocktime import clock
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
@@ -97,9 +98,24 @@ def wrong_section(subject: Subject) -> Iterator[Hit]:
     the chart, and older editors do not show it.
 
     Fix: files it in the right section, on the same side, adding sections at the end if need be
-    (safe). If the lanes contradict the format label, settle that first.
+    (safe, unless that section's slower tempo would make a tap of its sustain). If the lanes
+    contradict the format label, settle that first.
     """
-    return subject.reported(Fault.WRONG_SECTION)
+    hits = list(subject.reported(Fault.WRONG_SECTION))
+    fragile = set(_drawn_only_where_stored(subject)) if hits else set()
+    for hit in hits:
+        risky = hit.fix and isinstance(hit.at, Notice) and hit.at.position in fragile
+        yield hit._replace(fix=hit.fix._replace(safe=False)) if risky and hit.fix else hit
+
+
+def _drawn_only_where_stored(subject: Subject) -> Iterator[str | None]:
+    """Psych 1.0 needs half a step of the tempo of the section that holds a sustain."""
+    for chart in subject.charts:
+        if isinstance(file := chart.attachment, PsychFile):
+            for note in (note for note in chart.notes if note.end_ms > note.time_ms):
+                bpms = file.section_bpms[file.section_of(note)], chart.tempo.bpm_at(note.time_ms)
+                if engine_step(bpms[0]) <= 2 * file.sustains[note.origin] < engine_step(bpms[1]):
+                    yield file.locate(note)
 
 
 @rule("N005", Severity.WARNING, limit=TOLERANCE_MS)

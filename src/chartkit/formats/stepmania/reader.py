@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from operator import itemgetter
 
 from chartkit import limits
@@ -52,6 +53,9 @@ def read(source: Source) -> Song:
     notices: list[Notice] = []
     song_tags, chart_tags = _split(tags, ssc, notices)
 
+    limits.check(len(chart_tags), limits.CHARTS, "charts", source.label)
+
+    @cache
     def text(name: str) -> str:
         return value_of(song_tags, name)
 
