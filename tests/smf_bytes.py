@@ -2,10 +2,6 @@
 
 import struct
 
-from chartkit.formats import registry
-from chartkit.formats.base import WriteOptions
-from chartkit.formats.check import write_checked
-
 
 def number(value):
     groups = [value & 0x7F]
@@ -46,9 +42,3 @@ def track(events):
 def smf(*tracks, division=96, kind=1):
     header = struct.pack(">4sIHHH", b"MThd", 6, kind, len(tracks), division)
     return header + b"".join(map(track, tracks))
-
-
-def fixed(song):
-    """The files of a song that is written over itself, as by `lint --fix`."""
-    options = WriteOptions(song.format, loose=True, file_name=song.path, in_place=True)
-    return write_checked(song, registry.format_named(song.format), options).folders[0].files

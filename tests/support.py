@@ -102,6 +102,12 @@ def export(song, format_name, **options):
     )
 
 
+def written_in_place(song):
+    """The files of a song that is written over itself, as by `lint --fix`."""
+    options = WriteOptions(song.format, loose=True, file_name=song.path, in_place=True)
+    return write_checked(song, registry.format_named(song.format), options).folders[0].files
+
+
 def run(*args):
     """Run the command line in this process."""
     return CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)

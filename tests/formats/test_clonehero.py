@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from smf_bytes import fixed, meta, notes, smf, tempo, track_name
+from smf_bytes import meta, notes, smf, tempo, track_name
 from support import (
     CORPUS,
     FIXTURES,
@@ -14,6 +14,7 @@ from support import (
     parse,
     played,
     read_file,
+    written_in_place,
 )
 
 from chartkit.errors import ChartkitError
@@ -189,7 +190,7 @@ def test_a_repaired_notes_mid_stays_midi():
     song = guitar(*notes((0, 96, 9), (483, 97, 480), (0, 116, 960)), ini="[song]\ndelay=100")
     (chart,) = song.charts
     edited = (chart.notes[1].moved(chart.tempo, 600, 1100),)
-    files = fixed(replace(song, charts=(replace(chart, notes=edited),)))
+    files = written_in_place(replace(song, charts=(replace(chart, notes=edited),)))
     back = parse("notes.mid", files["notes.mid"], files)
     assert (played(back.charts[0]), export(back, "osu").losses) == (
         [(600, 1, 1100)],
@@ -250,7 +251,7 @@ def test_writing_back_changes_nothing_or_only_the_edits():
     green, _, forced, *rest = lead.notes
     lead = replace(lead, notes=(green, forced.moved(lead.tempo, 1000, 1000), *rest))
     expected = text.replace("  192 = N 2 0\n", "").replace("240 =", "288 =")
-    assert fixed(replace(song, charts=(lead, bass)))["notes.chart"].decode() == expected
+    assert written_in_place(replace(song, charts=(lead, bass)))["notes.chart"].decode() == expected
 
 
 def test_picking_and_retiming_keep_the_ticks_of_everything_else():
@@ -272,9 +273,9 @@ def test_a_new_tempo_takes_the_rest_of_the_file_along():
     song = read("192 = N 0 0", "192 = N 6 0", "192 = S 2 192", sync="", events='384 = E "end"')
     slow = make_chart([(500, 0)], TempoMap.constant(60))
     moved = tuple(note._replace(origin=song.charts[0].notes[0].origin) for note in slow.notes)
-    text = fixed(replace(song, charts=(replace(song.charts[0], tempo=slow.tempo, notes=moved),)))[
-        "notes.chart"
-    ].decode()
+    text = written_in_place(
+        replace(song, charts=(replace(song.charts[0], tempo=slow.tempo, notes=moved),))
+    )["notes.chart"].decode()
     assert body(text, "ExpertSingle") == ["240 = N 0 0", "240 = N 6 0", "240 = S 2 240"]
     assert body(text, "Events") == ['480 = E "end"']
 
@@ -282,7 +283,7 @@ def test_a_new_tempo_takes_the_rest_of_the_file_along():
 def test_seeding_adds_one_line():
     song = read("0 = N 0 0", sync="192 = B 60000")
     seeded = replace(song.charts[0], tempo=replace(song.charts[0].tempo, seeded=True))
-    text = fixed(replace(song, charts=(seeded,)))["notes.chart"].decode()
+    text = written_in_place(replace(song, charts=(seeded,)))["notes.chart"].decode()
     assert body(text, "SyncTrack") == ["0 = B 120000", "192 = B 60000"]
 
 

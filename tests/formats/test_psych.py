@@ -15,12 +15,11 @@ from support import (
     parse,
     played,
     read_file,
+    written_in_place,
 )
 
 from chartkit.errors import ReadError
 from chartkit.formats import registry
-from chartkit.formats.base import WriteOptions
-from chartkit.formats.check import write_checked
 from chartkit.formats.source import Source
 from chartkit.model import CAMERA, Fault, Kind, Meter, Pause, Side, TempoChange, TempoMap, Zoom
 
@@ -61,11 +60,6 @@ def spans(chart):
         yield each, step, time_ms, 15000 / bpm
         step += each["lengthInSteps"]
         time_ms += each["sectionBeats"] * 60000 / bpm
-
-
-def fix_in_place(song):
-    options = WriteOptions(song.format, loose=True, file_name="comet.json", in_place=True)
-    return write_checked(song, registry.format_named(song.format), options).folders[0].files
 
 
 def edited(song, **changes):
@@ -152,7 +146,8 @@ def test_a_fix_of_a_kade_chart_keeps_the_offset_of_its_meta_file():
     song = load(section([500, 0, 0]), neighbours={"_meta.json": '{"offset": 100}'}, **KADE)
     assert sides(song) == {"player": [(400, 0)]}
     assert (
-        json.loads(fix_in_place(song)["comet.json"])["song"]["eventObjects"] == KADE["eventObjects"]
+        json.loads(written_in_place(song)["comet.json"])["song"]["eventObjects"]
+        == KADE["eventObjects"]
     )
 
 
@@ -374,20 +369,20 @@ def test_a_fix_changes_only_what_was_edited():
     ]
     text = json.dumps(json.loads(chart_text(section(*notes, bpm=77), offset=20)), indent="\t")
     song = parse("comet.json", text.replace("\n", "\r\n"))
-    assert fix_in_place(song)["comet.json"].decode() == text.replace("\n", "\r\n")
+    assert written_in_place(song)["comet.json"].decode() == text.replace("\n", "\r\n")
 
     player, opponent = song.charts
     seeded = edited(song, tempo=replace(player.tempo, seeded=True))
     fixed = replace(
         seeded, charts=(seeded.charts[0], replace(seeded.charts[1], notes=opponent.notes[:1]))
     )
-    first = json.loads(fix_in_place(fixed)["comet.json"])["song"]["notes"][0]
+    first = json.loads(written_in_place(fixed)["comet.json"])["song"]["notes"][0]
     assert first == section(*notes[:2], *notes[3:], bpm=120, changeBPM=True)
 
 
 def test_a_fix_can_give_a_chart_its_tempo():
     song = edited(load(section([0, 0, 0], altAnim=True), bpm=None), tempo=TempoMap.constant(140))
-    chart = json.loads(fix_in_place(song)["comet.json"])["song"]
+    chart = json.loads(written_in_place(song)["comet.json"])["song"]
     assert (chart["bpm"], chart["notes"]) == (
         140,
         [section([0, 0, 0], altAnim=True, changeBPM=True, bpm=140)],

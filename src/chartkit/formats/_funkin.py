@@ -47,7 +47,7 @@ _DEFAULT_SPEED = 2.0
 # A song's name is in its paths twice.
 _ID_BYTES = 64
 FALLBACK_BPM = 100.0
-_BPMS = (0.001, 10_000_000)
+_SLOWEST_BPM, _FASTEST_BPM = 0.001, 10_000_000
 
 
 class Cast(NamedTuple):
@@ -157,7 +157,7 @@ def type_of(note: Note) -> str:
 
 def usable_bpm(value: object) -> float | None:
     bpm = None if value is True else number(value)
-    return bpm if bpm and _BPMS[0] <= bpm <= _BPMS[1] else None
+    return bpm if bpm and _SLOWEST_BPM <= bpm <= _FASTEST_BPM else None
 
 
 def bad_bpm(value: object, position: str, time_ms: float, path: str = "") -> Notice:
@@ -168,6 +168,14 @@ def bad_bpm(value: object, position: str, time_ms: float, path: str = "") -> Not
 def no_tempo(position: str | None, path: str = "") -> Notice:
     message = f"the song has no usable BPM; {FALLBACK_BPM:g} was assumed"
     return Notice(Fault.NO_TEMPO, message, position, path=path)
+
+
+def not_a_note(entry: object, position: str, time_ms: float | None = None) -> Notice:
+    return Notice(Fault.SKIPPED_NOTE, f"not a note: {text_of(entry)[:60]}", position, time_ms)
+
+
+def not_an_event(entry: object, position: str, path: str = "") -> Notice:
+    return Notice(Fault.SKIPPED, f"not an event: {text_of(entry)[:60]}", position, path=path)
 
 
 def usable_speed(value: object) -> float:
@@ -192,6 +200,16 @@ def song_id(song: Song, family: type[FunkinFile]) -> str:
     if isinstance(file, family) and file.title == song.title and file.song_id:
         return file.song_id
     return song.title_roman or song.title  # The menus have only Latin letters.
+
+
+def credit_fields(song: Song, creator: str = "") -> dict[str, str]:
+    """Who made the song and who charted it, by the keys that all three formats use."""
+    fields = {"artist": song.artist, "charter": creator or song.creator}
+    return {key: text for key, text in fields.items() if text}
+
+
+def difficulty_slug(duet: Duet) -> str:
+    return safe_slug(duet.lead.name, "normal")
 
 
 def difficulty_name(spelled: str) -> str:

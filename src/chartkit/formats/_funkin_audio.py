@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from chartkit.formats._text import stem_of
 from chartkit.formats.source import Source
 from chartkit.model import Song
 
@@ -56,8 +57,11 @@ def mod_reach(folders: Sequence[str]) -> int:
     if in_charts(folders):
         return 1
     above = [name.lower() for name in reversed(folders[:-1])]
-    depth = 1 if above[:1] == ["data"] else 2 if above[:2] == ["songs", "data"] else 0
-    if not depth:
+    if above[:1] == ["data"]:
+        depth = 1
+    elif above[:2] == ["songs", "data"]:
+        depth = 2
+    else:
         return 0
     # The games' own songs have their data one library folder deeper than their audio.
     return depth + 1 + (above[depth : depth + 1] in (["preload"], ["shared"]))
@@ -71,12 +75,8 @@ def mod_audio_paths(source: Source, names: Iterable[str]) -> list[str]:
     return [f"{'../' * up}songs/{name}" for name in names if name for up in range(reach, 1, -1)]
 
 
-def track_name(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
-
-
 def voices(song: Song) -> list[str]:
-    return [stem for stem in song.stems if track_name(stem).lower().startswith(("voice", "vocal"))]
+    return [stem for stem in song.stems if stem_of(stem).lower().startswith(("voice", "vocal"))]
 
 
 def instrumental(song: Song) -> list[str]:

@@ -5,12 +5,11 @@ The model keeps them in three places: the chart's events, its zooms and the song
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from math import isclose
 from typing import NamedTuple
 
-from chartkit.formats._json import dict_of, list_of, number, text_of, tidy
+from chartkit.formats._json import dict_of, list_of, number, text_of, tidy, value_of
 from chartkit.formats._text import decimal
 from chartkit.model import CAMERA, Event, LyricLine, Lyrics, Retiming, ScrollTrack, Word, Zoom
 from chartkit.model.notes import by_time
@@ -47,10 +46,7 @@ def cue(time_ms: float, name: str, *values: object) -> Event:
 
 def foreign_value(event: Event) -> object:
     """What another engine's event held, which `cue` has put in the first value as JSON."""
-    try:
-        return json.loads(event.values[0]) if len(event.values) == 1 else None
-    except (ValueError, RecursionError):
-        return None
+    return value_of(event.values[0]) if len(event.values) == 1 else None
 
 
 def speed_cue(time_ms: float, factor: float, ramp_ms: float) -> Event:
@@ -89,9 +85,8 @@ def tracks_of(cues: Iterable[Event]) -> Tracks:
         elif event.name == LYRIC:
             if showing and lines[-1].time_ms < event.time_ms:
                 for index in showing:
-                    lines[index] = lines[index]._replace(
-                        end_ms=lines[index].end_ms or event.time_ms
-                    )
+                    end_ms = lines[index].end_ms or event.time_ms
+                    lines[index] = lines[index]._replace(end_ms=end_ms)
                 showing = []
         elif event.name == CAMERA:
             if who := character(text):
@@ -122,10 +117,7 @@ def _line(time_ms: float, text: str, spelled: str) -> LyricLine:
         after = number(value)
         return None if after is None else time_ms + after
 
-    try:
-        extras = dict_of(json.loads(spelled))
-    except (ValueError, RecursionError):  # Mods keep a colour or a size here.
-        extras = {}
+    extras = dict_of(value_of(spelled))  # Mods keep a colour or a size here instead.
     words = []
     for entry in list_of(extras.get("words")):
         word, start, end, *_ = (*list_of(entry), None, None, None)

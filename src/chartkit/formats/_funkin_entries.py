@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from chartkit.formats._funkin import Duet
-from chartkit.formats._json import dict_of, number, tidy
+from chartkit.formats._json import Json, dict_of, number, tidy
 from chartkit.model import Kind, Note, Retiming, Side
 
 NOISE_MS = 1e-6
@@ -22,7 +22,7 @@ class Claims:
         barred = {0, *not_notes}
         for side in Side:
             for note in duet.notes(side):
-                origin = note[7]
+                origin = note.origin
                 if origin > count or origin in barred or self.notes[origin]:
                     self.new[side].append(note)
                 else:
@@ -44,7 +44,7 @@ def kept_length(note: Note, stored: float) -> float:
 
 
 def update_times(
-    entry: dict[str, Any], keys: tuple[str, str], note: Note, offset_ms: float, rate: float
+    entry: Json, keys: tuple[str, str], note: Note, offset_ms: float, rate: float
 ) -> None:
     """Set the time and the length of a note that is a JSON object, where they have changed."""
     time_key, length_key = keys
@@ -66,7 +66,7 @@ def kept_objects(
     entries: Iterable[object],
     time_key: str,
     move: Retiming,
-    is_replaced: Callable[[dict[str, Any]], bool],
+    is_replaced: Callable[[Json], bool],
 ) -> list[object]:
     """A file's own events at their new times, less those that are written anew."""
     kept = [entry for entry in entries if not is_replaced(dict_of(entry))]
@@ -75,5 +75,8 @@ def kept_objects(
     return kept
 
 
-def in_time_order(entries: Iterable[object], time_key: str) -> list[object]:
-    return sorted(entries, key=lambda entry: number(dict_of(entry).get(time_key)) or 0)
+def with_added(kept: list[Any], added: Sequence[Json], time_key: str) -> list[Any]:
+    """A file's own entries with new ones in time order. With none new, their order stands."""
+    if not added:
+        return kept
+    return sorted([*kept, *added], key=lambda entry: number(dict_of(entry).get(time_key)) or 0)

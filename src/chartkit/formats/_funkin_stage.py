@@ -43,7 +43,8 @@ def busier_sides(duet: Duet, edges_ms: Sequence[float]) -> Iterator[str]:
             - bisect_left(notes, start_ms - SLACK_MS, key=by_time)
             for notes in map(duet.notes, Side)
         )
-        focus = focus if player == opponent else PLAYER if player > opponent else OPPONENT
+        if player != opponent:
+            focus = PLAYER if player > opponent else OPPONENT
         yield focus
 
 

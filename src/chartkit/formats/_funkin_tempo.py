@@ -48,6 +48,10 @@ def step_length(bpm: float) -> float:
     return ROWS_PER_STEP * 60_000 / ROWS_PER_BEAT / bpm
 
 
+def step_length_at(tempo: TempoMap, time_ms: float) -> float:
+    return step_length(tempo.bpm_at(time_ms))
+
+
 def meter_of_steps(steps: int) -> Meter:
     """3/4 for a bar of 12 steps, 7/8 for 14 and 13/16 for 13."""
     unit_steps = next(size for size in (4, 2, 1) if steps % size == 0)

@@ -13,13 +13,20 @@ if TYPE_CHECKING:
 
 _Model = TypeVar("_Model", bound="BaseModel")
 
+Json = dict[str, Any]
+
 HUGE = 1e12
 _NUMBER_LIKE = (float, int, str)
 _STYLE_BYTES = 256
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def parse(source: Source) -> dict[str, Any]:
+def opens_object(source: Source) -> bool:
+    """Whether a file starts as a JSON chart does, which is known without reading it all."""
+    return source.head.lstrip().startswith("{")
+
+
+def parse(source: Source) -> Json:
     """The object that a file holds. Like most engines, this ignores all after its last `}`."""
     text = source.text
     try:
@@ -85,11 +92,19 @@ def text_of(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def value_of(text: str) -> object:
+    """The JSON value that `text` spells; None if it spells none."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
 def list_of(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def dict_of(value: object) -> dict[str, Any]:
+def dict_of(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
@@ -106,7 +121,7 @@ class Kept(NamedTuple):
     def _open(self, size: int | None = None) -> Source:
         return Source.of("", self.data[:size], ReadOptions(self.encoding))
 
-    def parse(self) -> dict[str, Any]:
+    def parse(self) -> Json:
         """A fresh tree, which the caller may change."""
         return parse(self._open())
 

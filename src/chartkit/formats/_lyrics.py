@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from chartkit.formats._text import unbroken
 from chartkit.model import Loss, LyricLine, Word
 
 # In formats with no escapes, a word joiner, which no game shows, breaks up text that looks like
 # markup. Readers remove it.
 GUARD = "\u2060"
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
-
-
-def unbroken(text: str) -> str:
-    """`text` with spaces for its line breaks. Those at its ends stay, since they divide words."""
-    return _CONTROLS.sub(" ", text)
 
 
 def line_of_words(time_ms: float, words: Sequence[Word]) -> LyricLine | None:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Mapping
 from functools import cache
+from typing import TypeVar
 
 from pathvalidate import FileNameSanitizer
+
+_T = TypeVar("_T")
 
 # Leaves room for a suffix and the folders above within Windows' 260 characters.
 _NAME_BYTES = 100
@@ -19,16 +23,31 @@ def decimal(value: float, places: int = 6) -> str:
     return "0" if text == "-0" else text
 
 
+def unbroken(text: str) -> str:
+    """`text` with spaces for its line breaks. Those at its ends stay, since they divide words."""
+    return _LINE_BREAKS.sub(" ", text)
+
+
 def one_line(text: str) -> str:
     """`text` for a format whose values end at a line break."""
-    return _LINE_BREAKS.sub(" ", text).strip()
+    return unbroken(text).strip()
+
+
+def last_part(path: str) -> str:
+    """The last part of a path, which may be a Windows one."""
+    return re.split(r"[\\/]", path)[-1]
+
+
+def stem_of(path: str) -> str:
+    """The same without its suffix."""
+    return posixpath.splitext(last_part(path))[0]
 
 
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
-def changed_values(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str | None]:
+def changed_values(before: Mapping[str, _T], after: Mapping[str, _T]) -> dict[str, _T | None]:
     """The new value of each key that differs, or None for one that is gone."""
     return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 

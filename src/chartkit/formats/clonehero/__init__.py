@@ -1,9 +1,9 @@
 """Clone Hero and YARG five-fret charts: notes.chart or notes.mid, with song.ini."""
 
-import posixpath
 import re
 
 from chartkit.formats._smfbytes import has_frets
+from chartkit.formats._text import stem_of
 from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
 from chartkit.formats.source import Source
 from chartkit.model import Song
@@ -24,7 +24,7 @@ def _audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
     """Stems with one of the game's names keep it, voices are its vocals, and the rest is mixed."""
     plan = {STEMS[0]: [song.audio]}
     for track in song.stems:
-        name = posixpath.splitext(posixpath.basename(track))[0].lower()
+        name = stem_of(track).lower()
         other = "vocals" if name.startswith("voices") else STEMS[0]
         plan.setdefault(name if name in STEMS else other, []).append(track)
     return [(options.path(name), tracks) for name, tracks in plan.items()]

@@ -7,9 +7,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 
-from chartkit.formats._lyrics import unbroken
 from chartkit.formats._smf import Key, Smf, load, timing
 from chartkit.formats._smfbytes import FRET_TRACKS
+from chartkit.formats._text import unbroken
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, Midi
 from chartkit.formats.clonehero.syntax import FRETS, OPEN_LANE, Section, entry, in_order

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Callable, Iterable, Iterator
 
-from chartkit.formats._text import changed_values, decimal, utf8
+from chartkit.formats._text import changed_values, decimal, last_part, utf8
 from chartkit.formats._ticks import Timeline, carried
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.clonehero import header, syntax
@@ -84,7 +83,7 @@ def as_midi(song: Song, kept: HeroSong, options: WriteOptions) -> Written:
         if section := _section_of(old):
             track, pitches, keys = document.midi.tracks[section.name]
             editor.put_notes(Voice(keys, track, pitches), old)
-    path = options.path(posixpath.basename(song.path.replace("\\", "/")), only=True)
+    path = options.path(last_part(song.path), only=True)
     files = {
         path: _smf.save(editor.result()),
         **({kept.ini.name: kept.ini.data} if kept.ini else {}),

@@ -3,6 +3,7 @@
 import re
 
 from chartkit.formats._funkin import EXTRA_KEYS, KEEPS, KEYS
+from chartkit.formats._json import opens_object
 from chartkit.formats.base import Format
 from chartkit.formats.codename.layout import audio_plan, companion, reach, song_key
 from chartkit.formats.source import Source
@@ -12,7 +13,7 @@ _MARK = re.compile(r'"codenameChart"\s*:\s*"?true|"strumLines"\s*:\s*\[')
 
 def _sniff(source: Source) -> bool:
     """By a pattern, so that a broken chart is still known for one."""
-    is_marked = source.head.lstrip().startswith("{") and _MARK.search(source.text)
+    is_marked = opens_object(source) and _MARK.search(source.text)
     return bool(is_marked) and '"sectionNotes"' not in source.text
 
 

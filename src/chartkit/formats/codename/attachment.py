@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import Any
 
 from chartkit.formats._funkin import FunkinFile
 from chartkit.formats._json import Kept
 from chartkit.model import Loss, Note, TempoMap
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

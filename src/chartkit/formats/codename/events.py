@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from chartkit.formats._funkin import not_an_event
 from chartkit.formats._funkin_cues import (
     ANIMATION,
     LYRIC,
@@ -17,11 +18,10 @@ from chartkit.formats._funkin_cues import (
     zoom_of,
 )
 from chartkit.formats._funkin_stage import BUMP, animations
-from chartkit.formats._funkin_tempo import step_length
-from chartkit.formats._json import HUGE, dict_of, list_of, number, text_of, tidy
-from chartkit.formats.codename.attachment import Json
-from chartkit.formats.codename.timing import TEMPO_EVENTS, Entry
-from chartkit.model import CAMERA, Event, Fault, Notice, TempoMap
+from chartkit.formats._funkin_tempo import step_length_at
+from chartkit.formats._json import HUGE, Json, dict_of, list_of, number, text_of, tidy
+from chartkit.formats.codename.timing import BPM, TEMPO_EVENTS, Entry
+from chartkit.model import CAMERA, Event, Notice, TempoMap
 
 BUILT_IN = (
     BUMP, "Alt Animation Toggle", "Camera Flash", "Camera Modulo Change", "Camera Position",
@@ -30,7 +30,7 @@ BUILT_IN = (
 _MOVE, _SPEED = "Camera Movement", "Scroll Speed Change"
 _CUE_NAMES = {_MOVE: CAMERA, _SPEED: SPEED}
 _NUMBERED: dict[float | None, str] = {
-    -1: "HScript Call", 1: _MOVE, 2: "BPM Change", 3: "Alt Animation Toggle",
+    -1: "HScript Call", 1: _MOVE, 2: BPM, 3: "Alt Animation Toggle",
 }  # fmt: skip
 # Psych's two cameras, and how far it bumps each if the event does not say.
 _BUMPS = (("camGame", 0.015), ("camHUD", 0.03))
@@ -51,8 +51,7 @@ def read_entries(root: Json, notices: list[Notice], path: str = "") -> Iterator[
         if (time_ms := number(dict_of(entry).get("time"))) is not None:
             yield Entry(time_ms, name_of(entry), list_of(entry.get("params")), position, path)
         else:
-            message = f"not an event: {text_of(entry)[:60]}"
-            notices.append(Notice(Fault.SKIPPED, message, position, path=path))
+            notices.append(not_an_event(entry, position, path))
 
 
 def cues_of(
@@ -74,7 +73,7 @@ def cues_of(
         elif name == _SPEED:
             value, steps = number(entry.param(1)) or 0, number(entry.param(2)) or 0
             factor = min(abs(value * factor if entry.param(5) is True else value / speed), HUGE)
-            ramp_ms = steps * step_length(tempo.bpm_at(time_ms)) if entry.param(0) else 0
+            ramp_ms = steps * step_length_at(tempo, time_ms) if entry.param(0) else 0
             yield speed_cue(time_ms, factor, ramp_ms)
         elif name not in TEMPO_EVENTS:
             fits = name == LYRIC or (len(params) <= 2 and all(isinstance(p, str) for p in params))
@@ -98,17 +97,13 @@ def entries_of(event: Event, people: Sequence[str], tempo: TempoMap, speed: floa
         lists = [[amount, camera] for amount, camera in amounts if amount]
     elif name == SPEED:
         _, factor, ramp_ms = zoom_of(event)
-        steps = tidy(ramp_ms / step_length(tempo.bpm_at(event.time_ms)))
-        name, lists = (
-            _SPEED,
-            [[ramp_ms > 0, tidy(factor * speed), steps or 4, "linear", "In", False]],
-        )
+        steps = tidy(ramp_ms / step_length_at(tempo, event.time_ms))
+        name = _SPEED
+        lists = [[ramp_ms > 0, tidy(factor * speed), steps or 4, "linear", "In", False]]
     else:
         own = None if name == LYRIC else foreign_value(event)
         lists = [own if isinstance(own, list) else list(values)]
-        if name in (
-            *TEMPO_EVENTS,
-            *_CUE_NAMES,
-        ):  # A script's event, which would set off Codename's.
+        # A script's event of such a name would set off Codename's own.
+        if name in TEMPO_EVENTS or name in _CUE_NAMES:
             name += " (script)"
     return [{"time": tidy(event.time_ms), "name": name, "params": params} for params in lists]

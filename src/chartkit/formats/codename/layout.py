@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from chartkit.formats._funkin import safe_slug, song_id
-from chartkit.formats._funkin_audio import audio_folder, instrumental, track_name, voices
+from chartkit.formats._funkin_audio import audio_folder, instrumental, voices
+from chartkit.formats._text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.source import Source
@@ -80,10 +81,9 @@ def folder_name(song: Song) -> str:
 
 def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
     if isinstance(song.attachment, CodenameFile):
-        main = (
-            track_name(song.audio) if track_name(song.audio).lower().startswith("inst") else "Inst"
-        )
-        tracks = {main: instrumental(song)} | {track_name(stem): [stem] for stem in voices(song)}
+        name = stem_of(song.audio)
+        main = name if name.lower().startswith("inst") else "Inst"
+        tracks = {main: instrumental(song)} | {stem_of(stem): [stem] for stem in voices(song)}
     else:
         tracks = {"Inst": instrumental(song), "Voices": voices(song)}
     folder = f"songs/{folder_name(song)}/song"

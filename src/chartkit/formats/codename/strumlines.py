@@ -1,22 +1,21 @@
-"""Strumlines: whose they are, and their notes, read and written."""
+"""Strumlines: whose they are, and the notes that they hold."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from chartkit.formats._funkin import EXTRA_KEYS, HURT_NOTE, KEYS, Cast, Duet, timed_note, type_of
-from chartkit.formats._funkin_cues import GIRLFRIEND, OPPONENT, PLAYER, character
-from chartkit.formats._funkin_entries import (
-    Claims,
-    in_time_order,
-    kept_length,
-    move_object,
-    update_times,
+from chartkit.formats._funkin import (
+    EXTRA_KEYS,
+    HURT_NOTE,
+    KEYS,
+    Cast,
+    not_a_note,
+    timed_note,
 )
-from chartkit.formats._json import dict_of, list_of, number, text_of, tidy
-from chartkit.formats.codename.attachment import CodenameFile, Json
-from chartkit.model import Fault, Note, Notice, Retiming, Side
+from chartkit.formats._funkin_cues import GIRLFRIEND, OPPONENT, PLAYER, character
+from chartkit.formats._json import Json, dict_of, list_of, number, text_of
+from chartkit.model import Fault, Notice, Side
 from chartkit.model.notes import TimedNote
 
 _TYPES = {OPPONENT: 0, PLAYER: 1, GIRLFRIEND: 2}
@@ -115,10 +114,12 @@ class NoteReader:
                 used = max(used, int(lane) + 1)
                 continue
             self.not_notes.add(first + index)
-            fault, message = Fault.SKIPPED_NOTE, f"not a note: {text_of(entry)[:60]}"
-            if time_ms is not None and lane is not None:
-                fault, message = Fault.LANE_RANGE, f"the strumline has no column {lane:g}"
-            self._notices.append(Notice(fault, message, f"{path}.notes[{index}]", time_ms))
+            position = f"{path}.notes[{index}]"
+            if time_ms is None or lane is None:
+                self._notices.append(not_a_note(entry, position, time_ms))
+            else:
+                message = f"the strumline has no column {lane:g}"
+                self._notices.append(Notice(Fault.LANE_RANGE, message, position, time_ms))
         stated = key_count(line)
         if used > stated:  # Scripts add keys in the middle of a song.
             message = f"the strumline has {stated} keys but notes for {used}; {used} were taken"
@@ -129,59 +130,3 @@ class NoteReader:
 def key_count(line: Json) -> int:
     count = number(line.get("keyCount"))
     return int(count) if count and count in EXTRA_KEYS else KEYS
-
-
-def write_notes(root: Json, duet: Duet, file: CodenameFile | None, move: Retiming) -> None:
-    """Put the notes of `duet` in the strumlines, over the entries that they came from."""
-    types, lines = NoteTypes(root), lines_of(root)
-    stored = [list_of(line.get("notes")) for line in lines]
-    claims = Claims(duet, sum(map(len, stored)), file.not_notes if file else ())
-    origin = 0
-    for line, entries in zip(lines, stored, strict=True):
-        kept, side = [], side_of(line)
-        for entry in entries:
-            origin += 1
-            note = claims.notes[origin]
-            if note and claims.sides[origin] is not side:
-                claims.new[claims.sides[origin]].append(note)
-            elif note:
-                update_times(entry, ("time", "sLen"), note, 0, move.rate)
-                if number(entry["id"]) != note.lane:
-                    entry["id"] = note.lane
-                if types.name(entry.get("type")) != type_of(note):
-                    entry["type"] = types.number(type_of(note))
-                kept.append(entry)
-            elif file and origin in file.not_notes:
-                move_object(entry, "time", move)
-                kept.append(entry)
-        if entries:
-            line["notes"] = kept
-    for chart in duet.charts:
-        side = chart.side or Side.PLAYER
-        own = [line for line in lines if side_of(line) is side]
-        if claims.new[side]:
-            if not own:
-                own.append(new_line(side.value, duet.cast, chart.keys))
-                root["strumLines"].append(own[0])
-            added = _entries(claims.new[side], types)
-            kept = list_of(own[0].get("notes"))
-            own[0]["notes"] = in_time_order([*kept, *added], "time") if file else added
-        filled = [line for line in own if line.get("notes")]
-        used = max((note[1] + 1 for note in chart.notes), default=0)
-        if filled and max(used, *map(key_count, filled)) != chart.keys:
-            for line in filled:
-                line["keyCount"] = chart.keys
-    if types.listed:
-        root["noteTypes"] = types.listed
-
-
-def _entries(notes: Iterable[Note], types: NoteTypes) -> list[Json]:
-    return [
-        {
-            "time": tidy(note.time_ms),
-            "id": note.lane,
-            "sLen": kept_length(note, 0),
-            "type": types.number(type_of(note)),
-        }
-        for note in notes
-    ]

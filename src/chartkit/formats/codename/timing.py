@@ -10,8 +10,7 @@ from typing import NamedTuple
 from chartkit import limits
 from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import Point, meter_of_steps, spelled_bpm, step_length
-from chartkit.formats._json import number, tidy
-from chartkit.formats.codename.attachment import Json
+from chartkit.formats._json import Json, number, tidy
 from chartkit.model import Fault, Meter, Notice, TempoChange, TempoMap
 from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
 

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from chartkit.formats._funkin import Duet, difficulty_name, duets, safe_slug, usable_bpm
+from collections.abc import Sequence
+
+from chartkit.formats._funkin import (
+    Duet,
+    credit_fields,
+    difficulty_name,
+    difficulty_slug,
+    duets,
+    usable_bpm,
+)
 from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_cues import Edits
-from chartkit.formats._funkin_entries import in_time_order, kept_objects
+from chartkit.formats._funkin_entries import kept_objects, with_added
 from chartkit.formats._funkin_stage import cues_with_camera, idle_events
 from chartkit.formats._funkin_tempo import (
     added_changes,
@@ -14,15 +23,16 @@ from chartkit.formats._funkin_tempo import (
     spelled_bpm,
     stretches,
 )
-from chartkit.formats._json import dict_of, dump, list_of, text_of, tidy
+from chartkit.formats._json import Json, dict_of, dump, list_of, text_of, tidy
 from chartkit.formats._text import Names, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.codename.attachment import CodenameFile, Json
+from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.codename.events import BUILT_IN, cue_name, entries_of, name_of
 from chartkit.formats.codename.layout import folder_name
-from chartkit.formats.codename.strumlines import lines_of, new_lines, who_is, write_notes
+from chartkit.formats.codename.notes import write_notes
+from chartkit.formats.codename.strumlines import lines_of, new_lines, who_is
 from chartkit.formats.codename.timing import SIGNATURE, TEMPO_EVENTS, signature, tempo_events
-from chartkit.model import Song
+from chartkit.model import Chart, Song
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
@@ -35,7 +45,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     # Every difficulty plays events.json, so it can stay only if they all need the same one.
     shared, *others = {part.events_file() for part in parts}
     files: dict[str, bytes] = {}
-    charts = {}
+    charts: dict[str, Sequence[Chart]] = {}
     main_meta = None
     for part, duet, stem in zip(parts, pairs, stems, strict=True):
         path = options.path(f"{folder}/charts/{stem}.json", only=len(pairs) == 1)
@@ -43,14 +53,15 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         files[path] = part.chart(takes_shared_events=bool(others))
         charts[path] = duet.charts
         if meta and meta != main_meta:
-            files[options.path(f"{folder}/meta{f'-{stem}' if main_meta else ''}.json")] = meta
+            name = f"meta-{stem}" if main_meta else "meta"
+            files[options.path(f"{folder}/{name}.json")] = meta
             main_meta = main_meta or meta
     if shared and not others:
         files[options.path(f"{folder}/events.json")] = shared
     if not (options.loose or options.in_place):
         files["data/config/freeplaySonglist.txt"] = utf8(f"{folder_name(song)}\n")
     losses = [idle_events(pairs, CodenameFile.family, BUILT_IN)]
-    return [Written(files, dict(charts), losses, sum(part.added for part in parts))]
+    return [Written(files, charts, losses, sum(part.added for part in parts))]
 
 
 class _Difficulty:
@@ -61,9 +72,7 @@ class _Difficulty:
         lead, retiming = duet.lead, song.retiming
         self._file = file = lead.attachment if isinstance(lead.attachment, CodenameFile) else None
         is_named = file and difficulty_name(file.difficulty.lower()) == lead.name
-        self.stem = (
-            safe_name(file.difficulty) if file and is_named else safe_slug(lead.name, "normal")
-        )
+        self.stem = safe_name(file.difficulty) if file and is_named else difficulty_slug(duet)
         cues = duet.cues(song.lyrics) if file else cues_with_camera(duet, song.lyrics)
         self._edits = Edits(file.cues if file else (), cues, retiming)
 
@@ -92,8 +101,9 @@ class _Difficulty:
             return kept.updated(kept.parse()) if kept else None
         new = {"difficulties": stems, "needsVoices": bool(voices(song) or self._file)}
         meta = (kept.parse() if kept else new) | self._tempo_fields
-        credits = {"displayName": song.title, "artist": song.artist, "charter": song.creator}
-        meta |= {key: text for key, text in credits.items() if text}
+        if song.title:
+            meta["displayName"] = song.title
+        meta |= credit_fields(song)
         if listed := list_of(meta.get("difficulties")):
             known = {text_of(name).lower() for name in listed}
             meta["difficulties"] = [*listed, *(s for s in stems if s.lower() not in known)]
@@ -119,7 +129,7 @@ class _Difficulty:
         for event in self._edits.added:
             added += entries_of(event, people, duet.lead.tempo, duet.cast.speed)
         if events or added or root.get("events"):
-            root["events"] = in_time_order([*events, *added], "time") if added else events
+            root["events"] = with_added(events, added, "time")
         # A chart's own `meta` overrides the meta file, which a fix of one chart must not touch.
         own = dict_of(root.get("meta"))
         if self._tempo_fields and (own or self._in_place):

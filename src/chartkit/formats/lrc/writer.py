@@ -9,7 +9,7 @@ from math import inf
 from operator import attrgetter
 
 from chartkit.formats._lyrics import early_loss, singer_loss
-from chartkit.formats._text import safe_name, utf8
+from chartkit.formats._text import safe_name, stem_of, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.lrc import syntax
 from chartkit.formats.lrc.attachment import LrcFile
@@ -25,7 +25,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         text, written = _fresh(song), list(lines)
     unnamed = (line.singer for line in written if not _has_marker(line.singer))
     losses = [early_loss(written), singer_loss(unnamed)]
-    stem = song.title or re.split(r"[\\/]", song.path)[-1].rpartition(".")[0]
+    stem = song.title or stem_of(song.path)
     path = options.path(safe_name(stem, "lyrics") + ".lrc", only=True)
     return [Written({path: utf8(text)}, {path: ()}, losses)]
 

@@ -2,12 +2,13 @@
 
 import re
 
+from chartkit.formats._json import opens_object
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
 
 def _sniff(source: Source) -> bool:
-    return source.head.lstrip().startswith("{") and all(
+    return opens_object(source) and all(
         re.search(pattern, source.text)
         for pattern in (r'"meta"\s*:\s*\{', r'"beat"\s*:\s*\[', r'"(note|time)"\s*:\s*\[')
     )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
+from chartkit.formats._json import Json
 from chartkit.model import Attachment, Loss, Note, Song
 
 _READ_EFFECTS = {"beat", "scroll", "sign"}
@@ -15,7 +15,7 @@ class MalodyFile(Attachment):
     family = "malody"
 
     text: str
-    root: dict[str, Any]
+    root: Json
     original: Song
     # Places in the `note` list, counted from 1 like a note's origin.
     song_origin: int | None

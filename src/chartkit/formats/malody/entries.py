@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from math import gcd
 from typing import Any
 
+from chartkit.formats._json import HUGE, Json
 from chartkit.model import Sound
 from chartkit.model.tempo import ROWS_PER_BEAT
 
@@ -16,12 +17,11 @@ MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 # The editor's finest division is 288 a beat.
 TICKS_PER_ROW = 6
 TICKS_PER_BEAT = TICKS_PER_ROW * ROWS_PER_BEAT
-_LARGEST = 1e12
 
 
 def number(value: Any) -> float:
     result = float(value)
-    if not -_LARGEST <= result <= _LARGEST:
+    if not -HUGE <= result <= HUGE:
         raise ValueError(value)
     return result
 
@@ -30,7 +30,7 @@ def row_of(beat: Any) -> float:
     """The row of `[a, b, c]`, which is a + b/c beats."""
     whole, part, parts = beat
     row: float = (whole + part / parts) * ROWS_PER_BEAT
-    if not -_LARGEST <= row <= _LARGEST:
+    if not -HUGE <= row <= HUGE:
         raise ValueError(beat)
     near = round(row)
     return near if abs(row - near) < 1e-9 else row
@@ -61,5 +61,5 @@ def offset_of(entry: Entry) -> float:
     return number(entry.get("offset") or 0)
 
 
-def sound_entry(sound: Sound, beat: list[int]) -> dict[str, Any]:
+def sound_entry(sound: Sound, beat: list[int]) -> Json:
     return {"beat": beat, "sound": sound.sample, "vol": sound.volume}

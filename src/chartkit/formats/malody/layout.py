@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from chartkit.formats._beats import fit_from_silence, song_file
+from chartkit.formats._json import Json
 from chartkit.formats.malody.entries import TICKS_PER_ROW
 from chartkit.formats.malody.timing import SLOWEST_BPM
 from chartkit.model import Chart, Kind, Note, Song
@@ -17,7 +16,7 @@ def fitted(song: Song, chart: Chart, tolerance_ms: float) -> Fit:
     return fit_from_silence(chart, _GRID, tolerance_ms, has_song=bool(song_file(song, chart)))
 
 
-def meta(song: Song, chart: Chart) -> dict[str, Any]:
+def meta(song: Song, chart: Chart) -> Json:
     title = f"{song.title} {song.subtitle}".strip() or "Untitled"
     artist = song.artist or "Unknown artist"
     preview = {} if song.preview_ms is None else {"preview": round(song.preview_ms)}
@@ -40,8 +39,8 @@ def meta(song: Song, chart: Chart) -> dict[str, Any]:
     }
 
 
-def note_entry(note: Note, beat: list[int], end_beat: list[int]) -> dict[str, Any]:
-    entry: dict[str, Any] = {"beat": beat}
+def note_entry(note: Note, beat: list[int], end_beat: list[int]) -> Json:
+    entry: Json = {"beat": beat}
     if note[2] is Kind.HOLD:
         entry["endbeat"] = end_beat
     entry["column"] = note[1]
@@ -50,5 +49,5 @@ def note_entry(note: Note, beat: list[int], end_beat: list[int]) -> dict[str, An
     return entry
 
 
-def song_entry(audio: str, start_ms: float) -> dict[str, Any]:
+def song_entry(audio: str, start_ms: float) -> Json:
     return {"beat": [0, 0, 1], "sound": audio, "vol": 100, "offset": round(-start_ms), "type": 1}

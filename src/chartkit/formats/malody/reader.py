@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from chartkit import limits
-from chartkit.formats._json import parse, validate
+from chartkit.formats._json import Json, parse, validate
 from chartkit.formats.malody.attachment import MalodyFile
 from chartkit.formats.malody.entries import MALFORMED, offset_of, row_of, sample_of, volume_of
 from chartkit.formats.malody.schema import Meta, Outline
@@ -134,7 +134,7 @@ def _entries(
     return placed, played
 
 
-def _is_only_sound(entry: dict[str, Any], keys: int) -> bool:
+def _is_only_sound(entry: Json, keys: int) -> bool:
     if entry.get("type") in _SONG_TYPES:
         return True
     return all(entry.get(key) is None for key in ("column", *(() if keys else ("x", "index"))))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from chartkit.formats._beats import share_at
-from chartkit.formats._json import dump, indent_of
+from chartkit.formats._json import Json, dump, indent_of
 from chartkit.formats._text import utf8
 from chartkit.formats.malody.attachment import MalodyFile
 from chartkit.formats.malody.entries import (
@@ -67,7 +67,7 @@ def rewrite(song: Song, chart: Chart, file: MalodyFile, tolerance_ms: float) -> 
     return dump(root, indent_of(file.text)) + b"\n" * file.text.endswith("\n"), added
 
 
-def _patched(stored: Entry, before: Entry, after: Entry) -> dict[str, Any]:
+def _patched(stored: Entry, before: Entry, after: Entry) -> Json:
     """`stored` with the differences between two other mappings, and nothing else, changed."""
     result = dict(stored)
     for key in {**before, **after}:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
+
+from chartkit.formats._schema import Lenient
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: object) -> object:
-        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+class _Part(Lenient):
+    model_config = ConfigDict(allow_inf_nan=False)
 
 
 class Original(_Part):
@@ -44,6 +41,6 @@ class Meta(_Part):
 
 class Outline(_Part):
     meta: Meta
-    time: list[Any] = []
-    effect: list[Any] = []
-    note: list[Any] = []
+    time: list[Any] = Field(default_factory=list)
+    effect: list[Any] = Field(default_factory=list)
+    note: list[Any] = Field(default_factory=list)

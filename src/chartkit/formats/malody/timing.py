@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from chartkit.formats._beats import meter_of_rows, scroll_factors
+from chartkit.formats._json import Json
 from chartkit.formats.malody.entries import (
     MALFORMED,
     TICKS_PER_ROW,
@@ -67,11 +68,11 @@ def read_tempo(times: Sequence[Any], effects: Sequence[Any], notices: list[Notic
     return TempoMap(changes, seeded=0 in bpms)
 
 
-def time_entries(tempo: TempoMap) -> list[dict[str, Any]]:
+def time_entries(tempo: TempoMap) -> list[Json]:
     return [{"beat": beat_of_row(change.row), "bpm": change.bpm} for change in tempo.bpm_changes]
 
 
-def sign_entries(tempo: TempoMap) -> list[dict[str, Any]]:
+def sign_entries(tempo: TempoMap) -> list[Json]:
     return [
         {"beat": beat_of_row(change.row), "sign": change.meter.rows / ROWS_PER_BEAT}
         for before, change in pairwise((TempoChange(0, DEFAULT_BPM), *tempo.changes))
@@ -79,6 +80,6 @@ def sign_entries(tempo: TempoMap) -> list[dict[str, Any]]:
     ]
 
 
-def scroll_entries(chart: Chart, tempo: TempoMap) -> list[dict[str, Any]]:
+def scroll_entries(chart: Chart, tempo: TempoMap) -> list[Json]:
     factors = scroll_factors(chart, tempo, TICKS_PER_ROW)
     return [{"beat": beat_of(tick), "scroll": min(max(by, -1e9), 1e9)} for tick, by in factors]

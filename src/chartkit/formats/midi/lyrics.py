@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from chartkit.formats._lyrics import Phrase, line_of_syllables, phrase_of, unbroken
+from chartkit.formats._lyrics import Phrase, line_of_syllables, phrase_of
 from chartkit.formats._smf import Smf, Text, Track, text_message
+from chartkit.formats._text import unbroken
 from chartkit.formats._ticks import Clock
 from chartkit.model import LyricLine, Word
 

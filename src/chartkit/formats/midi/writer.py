@@ -10,7 +10,7 @@ from chartkit.formats._lyrics import phrase_losses
 from chartkit.formats._smf import GRID, Smf, Track, note_message, save, sync_events, text_message
 from chartkit.formats._smfbytes import FRET_TRACKS
 from chartkit.formats._smfedit import LOUD, SOFT, Editor
-from chartkit.formats._text import Names, one_line, safe_name
+from chartkit.formats._text import Names, one_line, safe_name, stem_of
 from chartkit.formats._ticks import Timeline, carried, has_only_charts_of, timelines
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.midi import reader
@@ -25,7 +25,7 @@ from chartkit.model.retime import retime
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
-    name = safe_name(song.title or posixpath.splitext(posixpath.basename(song.path))[0])
+    name = safe_name(song.title or stem_of(song.path))
     kept, losses = song.attachment, []
     path = options.path(name + ".mid", only=True)
     if isinstance(kept, MidiSong):

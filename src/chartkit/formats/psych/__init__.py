@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from chartkit.formats._funkin import EXTRA_KEYS, KEEPS, KEYS
 from chartkit.formats._funkin_audio import mod_reach
+from chartkit.formats._json import opens_object
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.psych.layout import V1, audio_plan, companion, song_key
 from chartkit.formats.source import Source
@@ -17,7 +18,7 @@ _V1_LABEL = re.compile(r'"format"\s*:\s*"psych_v1')
 
 def _is_chart(source: Source) -> bool:
     """By patterns and not by parsing, so that a broken chart is still known for one."""
-    if not source.head.lstrip().startswith("{"):
+    if not opens_object(source):
         return False
     text = source.text
     if _SECTION.search(text):

@@ -5,13 +5,10 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from chartkit.formats._funkin import FunkinFile
-from chartkit.formats._json import Kept
+from chartkit.formats._json import Json, Kept
 from chartkit.model import Note, TempoMap
-
-Json = dict[str, Any]
 
 
 class Dialect(StrEnum):

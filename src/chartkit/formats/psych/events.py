@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
+from chartkit.formats._funkin import not_an_event
 from chartkit.formats._funkin_cues import (
     GIRLFRIEND,
     OPPONENT,
@@ -15,14 +16,14 @@ from chartkit.formats._funkin_cues import (
     speed_cue,
     two_values,
 )
-from chartkit.formats._json import HUGE, list_of, number, text_of, tidy
-from chartkit.formats.psych.attachment import Json
+from chartkit.formats._funkin_stage import BUMP
+from chartkit.formats._json import HUGE, Json, list_of, number, text_of, tidy
 from chartkit.formats.psych.timing import KADE_SPEED, kade_events, sections_of
-from chartkit.model import CAMERA, Event, Fault, Notice, Retiming, TempoMap
+from chartkit.model import CAMERA, Event, Notice, Retiming, TempoMap
 
 # Those that work on any stage.
 BUILT_IN = (
-    "Add Camera Zoom", "Alt Idle Animation", "Camera Follow Pos", "Change Character", "Play Sound",
+    BUMP, "Alt Idle Animation", "Camera Follow Pos", "Change Character", "Play Sound",
     "Screen Shake", "Set GF Speed", "Set Property",
 )  # fmt: skip
 
@@ -38,7 +39,9 @@ def event_notes(body: Json) -> list[list[Any]]:
 
 
 def as_event(entry: list[Any]) -> list[Any]:
-    return [entry[0], [[text_of(value) for value in (*entry[2:5], "", "")[:3]]]]
+    """A note in lane -1 as an entry of `events`: its time, then a name and two values."""
+    name, first, second, *_ = (*entry[2:], "", "")
+    return [entry[0], [[text_of(name), text_of(first), text_of(second)]]]
 
 
 def read_events(
@@ -48,8 +51,7 @@ def read_events(
         time, actions, *_ = (*list_of(entry), None, None)
         time_ms = number(time)
         if time_ms is None or not isinstance(actions, list):
-            message = f"not an event: {text_of(entry)[:60]}"
-            notices.append(Notice(Fault.SKIPPED, message, f"{prefix}events[{index}]", path=path))
+            notices.append(not_an_event(entry, f"{prefix}events[{index}]", path))
             continue
         for name, *values in filter(None, map(list_of, actions)):
             yield cue(time_ms - offset_ms, text_of(name), *values[:2])
@@ -90,7 +92,8 @@ def kept_events(entries: Iterable[Any], edits: Edits, move: Retiming) -> list[An
     kept = []
     for entry in entries:
         move_entry(entry, move)
-        if actions := list_of(entry[1]) if len(list_of(entry)) > 1 else []:
+        actions = list_of(entry[1]) if len(list_of(entry)) > 1 else []
+        if actions:
             entry[1] = [a for a in actions if not (list_of(a) and edits.replaces(text_of(a[0])))]
         if not actions or entry[1]:
             kept.append(entry)

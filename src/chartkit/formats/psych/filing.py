@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from chartkit.formats._funkin import type_of, usable_bpm
 from chartkit.formats._funkin_entries import NOISE_MS, kept_length
-from chartkit.formats._json import number, tidy
-from chartkit.formats.psych.attachment import Json
+from chartkit.formats._json import Json, number, tidy
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.notes import NUMBERED_TYPES, type_name
-from chartkit.formats.psych.timing import Timing
+from chartkit.formats.psych.timing import EDGE_MS, Timing
 from chartkit.model import Kind, Note, Retiming, Side
 
 _TAP, _MINE = Kind.TAP, Kind.MINE  # Looking up a member is slow enough to matter here.
@@ -69,7 +68,7 @@ class Filer:
             time_ms, lane, kind, end_ms, _, _, detail, _ = note
             if time_ms >= until_ms:
                 index = self._timing.section_at(time_ms)
-                section, until_ms = self._sections[index], edges[index + 1] - 1e-3
+                section, until_ms = self._sections[index], edges[index + 1] - EDGE_MS
                 entries, base = section["sectionNotes"], self._lanes.base(side, section)
             start = tidy(time_ms + offset_ms)
             if start < 0:
@@ -94,8 +93,8 @@ class Filer:
             abs(start - float(entry[0])) > NOISE_MS or float(entry[0]) < 0 <= start
         ):
             entry[0] = tidy(start)
-        if start < 0:
-            entry[0] = self._from_zero(start) and entry[0]
+        if start < 0 and self._from_zero(start) == 0:
+            entry[0] = 0
         wanted = self._lanes.base(side, section) + lane
         if entry[1] != wanted and self._lanes.decode(int(float(entry[1])), section) != (side, lane):
             entry[1] = wanted

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from chartkit.formats._funkin import EXTRA_KEYS, KEYS
-from chartkit.formats._json import list_of, number
-from chartkit.formats.psych.attachment import Json
+from chartkit.formats._json import Json, list_of, number
 from chartkit.model import Side
 
 _KEY_FIELDS = ("keyCount", "keys", "keyAmount", "boyfriendKeyAmount", "dadKeyAmount")

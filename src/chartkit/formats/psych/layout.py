@@ -12,9 +12,9 @@ from chartkit.formats._funkin_audio import (
     audio_folder,
     instrumental,
     mod_audio_paths,
-    track_name,
     voices,
 )
+from chartkit.formats._text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.psych.attachment import PsychFile
 from chartkit.formats.source import Source
@@ -86,8 +86,8 @@ def song_field(song: Song, options: WriteOptions) -> str:
 def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
     sung = voices(song)
     tracks = {"Inst": instrumental(song)}
-    if options.format == V1 and sorted(map(track_name, sung)) == sorted(SPLIT_VOICES):
-        tracks |= {track_name(stem): [stem] for stem in sung}
+    if options.format == V1 and sorted(map(stem_of, sung)) == sorted(SPLIT_VOICES):
+        tracks |= {stem_of(stem): [stem] for stem in sung}
     elif sung:
         tracks["Voices"] = sung
     return [(options.path(f"songs/{folder_name(song)}/{n}"), each) for n, each in tracks.items()]

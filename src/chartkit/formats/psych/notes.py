@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from chartkit.formats._funkin import HURT_NOTE, detail_of, timed_note
-from chartkit.formats._json import HUGE, list_of, number, text_of
-from chartkit.formats.psych.attachment import Json
+from chartkit.formats._funkin import HURT_NOTE, detail_of, not_a_note, timed_note
+from chartkit.formats._json import HUGE, Json, list_of, number, text_of
 from chartkit.formats.psych.events import as_event, is_event_note
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.timing import Timing
@@ -93,10 +92,12 @@ class NoteReader:
                 add((time_ms, direction, tap, time_ms, detail, origin))
 
     def _read_unusual(self, index: int, section: Json, entry: Any, origin: int) -> None:
-        def report(fault: Fault, message: str) -> None:
+        def position() -> str:
             place = origin - self.first_origins[index]
-            path = f"{self._prefix}notes[{index}].sectionNotes[{place}]"
-            self._notices.append(Notice(fault, message, path, time_ms))
+            return f"{self._prefix}notes[{index}].sectionNotes[{place}]"
+
+        def report(fault: Fault, message: str) -> None:
+            self._notices.append(Notice(fault, message, position(), time_ms))
 
         time, stored_lane, sustain, stored_type, *_ = (*list_of(entry), None, None, None, None)
         time_ms, lane, length = number(time), number(stored_lane), number(sustain)
@@ -106,7 +107,7 @@ class NoteReader:
             if time_ms is not None and is_event_note(entry):
                 self.events.append(as_event(entry))
             else:
-                report(Fault.SKIPPED_NOTE, f"not a note: {text_of(entry)[:60]}")
+                self._notices.append(not_a_note(entry, position(), time_ms))
             return
         side, direction = self._lanes.decode(int(lane), section)
         name = type_name(stored_type)

@@ -14,9 +14,9 @@ from chartkit.formats._funkin import (
 )
 from chartkit.formats._funkin_cues import tracks_of
 from chartkit.formats._funkin_stage import turns
-from chartkit.formats._json import Kept, list_of, number, parse, text_of
+from chartkit.formats._json import Json, Kept, list_of, number, parse, text_of
 from chartkit.formats.psych import layout
-from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of, dialect_of
+from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of, dialect_of
 from chartkit.formats.psych.events import event_notes, focus_of, kade_speeds, read_events
 from chartkit.formats.psych.lanes import Lanes, key_counts
 from chartkit.formats.psych.notes import NoteReader

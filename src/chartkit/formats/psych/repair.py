@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from chartkit.formats._funkin_tempo import spelled_bpm
-from chartkit.formats._json import list_of, number
+from chartkit.formats._json import Json, list_of, number
 from chartkit.formats.base import Damage, Repair
-from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of
+from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.sections import extend
 from chartkit.formats.psych.timing import read_timing, sections_of

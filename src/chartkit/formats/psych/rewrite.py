@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any
 
 from chartkit.formats._funkin import Duet
 from chartkit.formats._funkin_cues import SPEED, Edits
 from chartkit.formats._funkin_entries import Claims, file_move
 from chartkit.formats._funkin_tempo import same_grid
-from chartkit.formats._json import dict_of, dump, list_of, number, tidy
+from chartkit.formats._json import Json, dict_of, dump, list_of, number, tidy
 from chartkit.formats.psych import sections
-from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of
+from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of
 from chartkit.formats.psych.events import (
     as_event,
     event_entries,
@@ -113,7 +114,9 @@ class Rewrite:
 
     def _kade_events(self, body: Json, *, is_same: bool) -> None:
         """Psych has its own way to say what these do; in Kade they follow an edited tempo."""
-        gone = (KADE_TEMPO, KADE_SPEED) if self._leaves_kade else () if is_same else (KADE_TEMPO,)
+        gone: tuple[str, ...] = () if is_same else (KADE_TEMPO,)
+        if self._leaves_kade:
+            gone = (KADE_TEMPO, KADE_SPEED)
         events = [each for each in body["eventObjects"] if dict_of(each).get("type") not in gone]
         if self._leaves_kade:
             body["events"] = []
@@ -135,7 +138,7 @@ class Rewrite:
         events = []
         origin = 0
         for index, entries in enumerate(stored):
-            from_ms, to_ms = (1, 0) if is_recut else timing.span(index)
+            from_ms, to_ms = (inf, -inf) if is_recut else timing.span(index)
             for entry in entries:
                 origin += 1
                 if note := claims.notes[origin]:

@@ -11,8 +11,7 @@ from chartkit.formats._funkin import Duet, usable_bpm
 from chartkit.formats._funkin_cues import GIRLFRIEND, OPPONENT, PLAYER, two_values
 from chartkit.formats._funkin_stage import busier_sides
 from chartkit.formats._funkin_tempo import SLACK_MS, same_grid, spelled_bpm, step_length
-from chartkit.formats._json import tidy
-from chartkit.formats.psych.attachment import Json
+from chartkit.formats._json import Json, tidy
 from chartkit.formats.psych.bars import Bar, plan_bars
 from chartkit.formats.psych.events import focus_of
 from chartkit.formats.psych.timing import STEPS, Timing, read_timing, sections_of

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import meter_of_steps
-from chartkit.formats._json import dict_of, list_of, number, text_of
-from chartkit.formats.psych.attachment import Dialect, Json, dialect_of
+from chartkit.formats._json import Json, dict_of, list_of, number, text_of
+from chartkit.formats.psych.attachment import Dialect, dialect_of
 from chartkit.model import Fault, Meter, Notice, TempoMap
 from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_STEP, merged_changes, nearest
 
 KADE_TEMPO, KADE_SPEED = "BPM Change", "Scroll Speed Change"
 STEPS = 16
 # Rounding puts many a note this far outside its section.
-FILING_SLACK_MS = 1.0
+_FILING_SLACK_MS = 1.0
+# A note this near the start of a section is filed in it.
+EDGE_MS = 1e-3
 _MOST_STEPS = 1_000_000
 
 
@@ -29,12 +31,12 @@ class Timing(NamedTuple):
 
     def section_at(self, time_ms: float) -> int:
         """The section that a note at this audio time belongs in."""
-        return bisect_right(self.edges_ms, time_ms + 1e-3, 1, max(len(self.rows) - 1, 1)) - 1
+        return bisect_right(self.edges_ms, time_ms + EDGE_MS, 1, max(len(self.rows) - 1, 1)) - 1
 
     def span(self, index: int) -> tuple[float, float]:
         """The audio times at which a note is rightly filed in a section."""
-        start_ms = self.edges_ms[index] - FILING_SLACK_MS if index else float("-inf")
-        return start_ms, self.edges_ms[index + 1] + FILING_SLACK_MS
+        start_ms = self.edges_ms[index] - _FILING_SLACK_MS if index else float("-inf")
+        return start_ms, self.edges_ms[index + 1] + _FILING_SLACK_MS
 
     def bpm(self, index: int) -> float:
         return self.tempo.segment_at_row(self.rows[index]).change.bpm

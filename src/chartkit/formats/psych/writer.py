@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from chartkit.formats._funkin import KEYS, Duet, duets, safe_slug, slug
+from chartkit.formats._funkin import (
+    KEYS,
+    Duet,
+    credit_fields,
+    difficulty_slug,
+    duets,
+    slug,
+)
 from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_stage import idle_events
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
-from chartkit.formats._json import dump, tidy
+from chartkit.formats._json import Json, dump, tidy
 from chartkit.formats._text import Names
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.psych import layout
-from chartkit.formats.psych.attachment import Dialect, Json, PsychFile, body_of, dialect_of
+from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of, dialect_of
 from chartkit.formats.psych.events import BUILT_IN, event_entries
 from chartkit.formats.psych.filing import Filer, Form, engine_step
 from chartkit.formats.psych.lanes import Lanes, key_counts
@@ -51,7 +58,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             root, timing, missed = _new_chart(song, duet, form)
             losses.append(Loss("camera", missed, "camera turns within a section were left out"))
         added += added_changes(duet.lead.tempo, [change.bpm for change in timing.tempo.changes])
-        suffix = names.take(safe_slug(duet.lead.name, "normal"), numbered="{}-{}")
+        suffix = names.take(difficulty_slug(duet), numbered="{}-{}")
         listed = duet.lead.name.replace(",", "").strip()  # The week separates them by commas.
         difficulties[listed if slug(listed) == suffix else suffix] = tier_of(duet.lead)
         stem = folder if suffix == "normal" else f"{folder}-{suffix}"
@@ -131,8 +138,7 @@ def _spell(root: Json, song: Song, duet: Duet, form: Form, options: WriteOptions
     body["song"] = layout.song_field(song, options)
     if body["song"] != song.title or "songName" in body:
         body["songName"] = song.title
-    credits = {"artist": song.artist, "charter": duet.lead.creator or song.creator}
-    body.update({key: value for key, value in credits.items() if value})
+    body |= credit_fields(song, duet.lead.creator)
     beside = {} if body is root else {k: v for k, v in root.items() if k not in ("song", "format")}
     if not form.absolute:
         body.pop("format", None)

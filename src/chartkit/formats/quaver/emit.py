@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from chartkit.formats._text import utf8
 from chartkit.formats.quaver.syntax import Document, Entry
 
 _PLAIN = re.compile(r"-?[\w.$](?:[\w.,+() /-]*[\w.)])?", re.ASCII)
@@ -35,7 +36,7 @@ def changed(entry: Mapping[str, Any], updates: Mapping[str, Any]) -> dict[str, A
 def _quoted(text: str) -> str:
     if text.isprintable():
         return "'" + text.replace("'", "''") + "'"
-    whole = text.encode("utf-8", "replace").decode()
+    whole = utf8(text).decode()
     escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in whole)
     return f'"{"".join(escaped)}"'
 

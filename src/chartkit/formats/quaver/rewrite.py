@@ -8,6 +8,7 @@ from math import isfinite
 from typing import Any
 
 from chartkit.formats._redlines import greens_from_track, reds_from_tempo
+from chartkit.formats._text import changed_values
 from chartkit.formats.quaver.attachment import QuaFile
 from chartkit.formats.quaver.emit import Text, changed, render_over
 from chartkit.formats.quaver.header import bookmarks, header
@@ -38,8 +39,7 @@ def rewrite(song: Song, chart: Chart, file: QuaFile) -> str:
     was = retime_chart(original, song.retiming)
     # A set takes its metadata from its first file, so only a change to that is a change.
     first = song.attachment.original if isinstance(song.attachment, QuaFile) else file.original
-    before = header(first, was)
-    updates = {key: value for key, value in header(song, chart).items() if value != before[key]}
+    updates = changed_values(header(first, was), header(song, chart))
     if "QuaVersion" in updates and not updates["QuaVersion"]:
         del updates["QuaVersion"]
 
@@ -137,7 +137,7 @@ def _objects(
             continue
         at, entry = note.origin, entries[note.origin - 1]
         before = hit_object(old, original, old_numbers)
-        updates = {k: fields.get(k) for k in {**before, **fields} if fields.get(k) != before.get(k)}
+        updates = changed_values(before, fields)
         if old.kind is Kind.MINE and (until_ms := entry.bounded("EndTime")) > 0:
             if note.kind is not Kind.MINE:
                 updates["EndTime"] = fields.get("EndTime")

@@ -4,6 +4,7 @@ import re
 
 from chartkit.formats._funkin import KEEPS, KEYS
 from chartkit.formats._funkin_audio import mod_reach
+from chartkit.formats._json import opens_object
 from chartkit.formats.base import Format
 from chartkit.formats.source import Source
 from chartkit.formats.vslice.layout import Name, audio_plan, companion
@@ -14,7 +15,7 @@ _CHART_NAME = re.compile(r"(?i).+-chart(-.+)?\.json")
 
 def _sniff(source: Source) -> bool:
     """By patterns, so that a broken chart is still known. One cut short needs its name too."""
-    if not source.head.lstrip().startswith("{"):
+    if not opens_object(source):
         return False
     marks = sum(bool(mark.search(source.text)) for mark in _MARKS)
     if not marks or marks + bool(_CHART_NAME.fullmatch(source.name)) < len(_MARKS):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from chartkit.formats._funkin_cues import (
     ANIMATION,
     GIRLFRIEND,
@@ -19,8 +17,8 @@ from chartkit.formats._funkin_cues import (
     zoom_of,
 )
 from chartkit.formats._funkin_stage import animations
-from chartkit.formats._funkin_tempo import step_length
-from chartkit.formats._json import dict_of, number, text_of, tidy
+from chartkit.formats._funkin_tempo import step_length_at
+from chartkit.formats._json import Json, dict_of, number, text_of, tidy
 from chartkit.model import CAMERA, Event, TempoMap
 
 BUILT_IN = (
@@ -34,7 +32,7 @@ BUILT_IN = (
 _FOCUSES = (PLAYER, OPPONENT, GIRLFRIEND)
 
 
-def cue_of(entry: dict[str, Any], time_ms: float, tempo: TempoMap, speed: float) -> Event:
+def cue_of(entry: Json, time_ms: float, tempo: TempoMap, speed: float) -> Event:
     """`speed` is the difficulty's own, against which an absolute speed is measured."""
     name, value = text_of(entry.get("e")), entry.get("v")
     fields = dict_of(value)
@@ -47,14 +45,14 @@ def cue_of(entry: dict[str, Any], time_ms: float, tempo: TempoMap, speed: float)
     elif name == "ScrollSpeed" and fields.get("strumline") != "opponent":
         factor, steps = number(fields.get("scroll")), number(fields.get("duration", 4)) or 0
         factor = (1 if factor is None else factor) / (speed if fields.get("absolute") else 1)
-        ramp_ms = 0 if fields.get("ease") == "INSTANT" else steps * _step(tempo, time_ms)
+        ramp_ms = 0 if fields.get("ease") == "INSTANT" else steps * step_length_at(tempo, time_ms)
         return speed_cue(time_ms, factor, ramp_ms)
     elif fields and fields.keys() <= {"value1", "value2"}:
         return cue(time_ms, name, fields.get("value1"), fields.get("value2"))
     return cue(time_ms, name, value)
 
 
-def entries_of(event: Event, tempo: TempoMap, offset_ms: float) -> list[dict[str, Any]]:
+def entries_of(event: Event, tempo: TempoMap, offset_ms: float) -> list[Json]:
     first, second = two_values(event)
     values: list[object]
     if event.name == CAMERA:
@@ -66,7 +64,7 @@ def entries_of(event: Event, tempo: TempoMap, offset_ms: float) -> list[dict[str
         _, factor, ramp_ms = zoom_of(event)
         fields = {
             "scroll": factor,
-            "duration": tidy(ramp_ms / _step(tempo, event.time_ms)),
+            "duration": tidy(ramp_ms / step_length_at(tempo, event.time_ms)),
             "ease": "linear" if ramp_ms else "INSTANT",
             "strumline": "both",
             "absolute": False,
@@ -76,7 +74,3 @@ def entries_of(event: Event, tempo: TempoMap, offset_ms: float) -> list[dict[str
         own = foreign_value(event) if event.name in BUILT_IN else None
         name, values = event.name, [{"value1": first, "value2": second} if own is None else own]
     return [{"t": tidy(event.time_ms + offset_ms), "e": name, "v": value} for value in values]
-
-
-def _step(tempo: TempoMap, time_ms: float) -> float:
-    return step_length(tempo.bpm_at(time_ms))

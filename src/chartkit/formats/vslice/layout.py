@@ -12,10 +12,9 @@ from chartkit.formats._funkin_audio import (
     audio_folder,
     instrumental,
     mod_audio_paths,
-    track_name,
     voices,
 )
-from chartkit.formats._text import safe_name
+from chartkit.formats._text import safe_name, stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.source import Source
 from chartkit.formats.vslice.attachment import VSliceFile
@@ -82,7 +81,7 @@ def name_of(song: Song, options: WriteOptions) -> Name:
 
 def voice_tracks(song: Song) -> dict[str, list[str]]:
     """The tracks of a song from another format, by the character whose voice each becomes."""
-    sung = {track_name(stem): stem for stem in voices(song)}
+    sung = {stem_of(stem): stem for stem in voices(song)}
     cast = duets(song.charts)[0].cast
     player, opponent = (safe_name(name, "bf") for name in (cast.player, cast.opponent))
     for names in (SPLIT_VOICES, (f"Voices-{player}", f"Voices-{opponent}")):
@@ -96,7 +95,7 @@ def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
     if isinstance(file, VSliceFile):
         dropped = "" if name.variation or not file.variation else f"-{file.variation}"
         tracks = {safe_name(file.instrumental): instrumental(song)}
-        tracks |= {track_name(stem).removesuffix(dropped): [stem] for stem in voices(song)}
+        tracks |= {stem_of(stem).removesuffix(dropped): [stem] for stem in voices(song)}
     else:
         tracks = {"Inst": instrumental(song)}
         tracks |= {f"Voices-{singer}": stems for singer, stems in voice_tracks(song).items()}

@@ -5,26 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._json import HUGE
+from chartkit.formats._schema import Lenient
 from chartkit.model import Meter, Notice, TempoMap
 
 _Number = Annotated[float, Field(gt=-HUGE, lt=HUGE)]
 _Count = Annotated[int, Field(le=1_000_000)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, data: Any) -> Any:
-        """The game gives a null field its default."""
-        is_object = isinstance(data, dict)
-        return {key: data[key] for key in data if data[key] is not None} if is_object else data
+class _Part(Lenient):
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 class TimeChange(_Part):
@@ -48,15 +42,15 @@ class Characters(_Part):
 
 
 class PlayData(_Part):
-    difficulties: list[str] = []
+    difficulties: list[str] = Field(default_factory=list)
     characters: Characters = Characters()
     stage: str = ""
-    ratings: dict[str, _Number | None] = {}
+    ratings: dict[str, _Number | None] = Field(default_factory=dict)
 
 
 class Offsets(_Part):
     instrumental: _Number = 0
-    vocals: dict[str, _Number | None] = {}
+    vocals: dict[str, _Number | None] = Field(default_factory=dict)
 
 
 class Metadata(_Part):
@@ -64,7 +58,7 @@ class Metadata(_Part):
     artist: str = ""
     charter: str = ""
     offsets: Offsets = Offsets()
-    time_changes: list[TimeChange] = []
+    time_changes: list[TimeChange] = Field(default_factory=list)
     play_data: PlayData = PlayData()
 
     def tempo(self, notices: list[Notice], path: str) -> TempoMap:

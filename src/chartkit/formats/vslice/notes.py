@@ -8,12 +8,12 @@ from typing import Any
 from chartkit.formats._funkin import KEYS, Duet, type_of
 from chartkit.formats._funkin_entries import (
     Claims,
-    in_time_order,
     kept_length,
     move_object,
     update_times,
+    with_added,
 )
-from chartkit.formats._json import number, tidy
+from chartkit.formats._json import Json, number, tidy
 from chartkit.formats.vslice.attachment import KINDS, VSliceFile, type_name
 from chartkit.model import Kind, Note, Retiming, Side
 
@@ -25,11 +25,11 @@ def new_notes(duet: Duet, offset_ms: float) -> list[Any]:
     return sorted(entries, key=lambda entry: entry["t"])
 
 
-def _entries(notes: Iterable[Note], side: Side, offset_ms: float) -> list[dict[str, Any]]:
+def _entries(notes: Iterable[Note], side: Side, offset_ms: float) -> list[Json]:
     entries = []
     base = _FIRST_LANE[side]
     for note in notes:
-        entry: dict[str, Any] = {"t": tidy(note.time_ms + offset_ms), "d": base + note.lane}
+        entry: Json = {"t": tidy(note.time_ms + offset_ms), "d": base + note.lane}
         if note.kind is not Kind.TAP or note.detail:
             if length := kept_length(note, 0):
                 entry["l"] = length
@@ -57,4 +57,4 @@ def kept_notes(
             move_object(entry, "t", move)
             kept.append(entry)
     added = [each for side in Side for each in _entries(claims.new[side], side, offset_ms)]
-    return in_time_order(kept + added, "t") if added else kept
+    return with_added(kept, added, "t")

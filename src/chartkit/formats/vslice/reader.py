@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from chartkit.formats._funkin import (
     HURT_NOTE,
     KEYS,
     Cast,
     difficulty_name,
+    not_a_note,
+    not_an_event,
     sided_charts,
     timed_note,
     usable_speed,
 )
 from chartkit.formats._funkin_cues import tracks_of
-from chartkit.formats._json import Kept, dict_of, list_of, number, parse, text_of, validate
+from chartkit.formats._json import Json, Kept, dict_of, list_of, number, parse, validate
 from chartkit.formats.source import Source
 from chartkit.formats.vslice.attachment import STAGES, VSliceFile, type_name
 from chartkit.formats.vslice.events import cue_of
@@ -104,16 +106,13 @@ def read(source: Source) -> Song:
     )
 
 
-def _timed_events(
-    root: dict[str, Any], offset_ms: float, notices: list[Notice]
-) -> list[tuple[float, dict[str, Any]]]:
+def _timed_events(root: Json, offset_ms: float, notices: list[Notice]) -> list[tuple[float, Json]]:
     events = []
     for index, entry in enumerate(list_of(root.get("events"))):
         if (time_ms := number(dict_of(entry).get("t"))) is not None:
             events.append((time_ms - offset_ms, entry))
         else:
-            message = f"not an event: {text_of(entry)[:60]}"
-            notices.append(Notice(Fault.SKIPPED, message, f"events[{index}]"))
+            notices.append(not_an_event(entry, f"events[{index}]"))
     return events
 
 
@@ -138,7 +137,7 @@ def _read_notes(
         not_notes.add(index + 1)
         path = f"notes.{difficulty}[{index}]"
         if time_ms is None or lane is None:
-            notices.append(Notice(Fault.SKIPPED_NOTE, f"not a note: {text_of(entry)[:60]}", path))
+            notices.append(not_a_note(entry, path))
         else:
             message = f"lane {lane:g} is on neither side; the lanes are 0 to {2 * KEYS - 1}"
             notices.append(Notice(Fault.LANE_RANGE, message, path, time_ms - offset_ms))

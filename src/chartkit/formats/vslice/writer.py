@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
-from typing import Any
 
-from chartkit.formats._funkin import Duet, difficulty_name, duets, safe_slug, usable_bpm
+from chartkit.formats._funkin import (
+    Duet,
+    credit_fields,
+    difficulty_name,
+    difficulty_slug,
+    duets,
+    usable_bpm,
+)
 from chartkit.formats._funkin_cues import Edits
-from chartkit.formats._funkin_entries import file_move, in_time_order, kept_objects, move_object
+from chartkit.formats._funkin_entries import file_move, kept_objects, move_object, with_added
 from chartkit.formats._funkin_stage import cues_with_camera, idle_events
 from chartkit.formats._funkin_tempo import (
     added_changes,
@@ -18,7 +24,7 @@ from chartkit.formats._funkin_tempo import (
     same_grid,
     spelled_bpm,
 )
-from chartkit.formats._json import dict_of, dump, list_of, number, tidy
+from chartkit.formats._json import Json, dict_of, dump, list_of, number, tidy
 from chartkit.formats._text import Names
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.vslice import layout
@@ -28,7 +34,6 @@ from chartkit.formats.vslice.notes import kept_notes, new_notes
 from chartkit.model import CAMERA, Loss, Retiming, Song
 from chartkit.model.tempo import ROWS_PER_BEAT
 
-Json = dict[str, Any]
 _MADE_BY = "chartkit"
 _USUAL_BARS = [beats * ROWS_PER_BEAT for beats in range(1, 9)]
 
@@ -47,8 +52,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     _write_events(root, song, main, file, offset_ms, move)
     written = _write_notes(root, meta, pairs, file, offset_ms, move)
     if not options.in_place:
-        credits = {"artist": song.artist, "charter": main.lead.creator or song.creator}
-        meta.update({key: text for key, text in credits.items() if text})
+        meta |= credit_fields(song, main.lead.creator)
         if not file or file.title != song.title:
             meta["songName"] = song.title
 
@@ -150,7 +154,7 @@ def _write_events(
         lambda entry: edits.replaces(cue_of(entry, 0, tempo, 1).name),
     )
     added = [entry for event in edits.added for entry in entries_of(event, tempo, offset_ms)]
-    root["events"] = in_time_order([*kept, *added], "t") if added else kept
+    root["events"] = with_added(kept, added, "t")
 
 
 def _write_notes(
@@ -171,7 +175,7 @@ def _write_notes(
         own, level = duet.lead.attachment, duet.lead.level
         own = own if isinstance(own, VSliceFile) and file and own.kept is file.kept else None
         is_named = own and difficulty_name(own.difficulty) == duet.lead.name
-        wanted = own.difficulty if own and is_named else safe_slug(duet.lead.name, "normal")
+        wanted = own.difficulty if own and is_named else difficulty_slug(duet)
         key = names.take(wanted, numbered="{}-{}")
         by_id[key] = duet
         if own:
@@ -179,7 +183,8 @@ def _write_notes(
         else:
             lists[key] = new_notes(duet, offset_ms)
         if not (own and own.metadata and key == own.difficulty):
-            listed += [] if key in listed else [key]
+            if key not in listed:
+                listed.append(key)
             _part(root, "scrollSpeed")[key] = tidy(duet.cast.speed)
             if level:
                 _part(play, "ratings")[key] = round(level)
