@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from chartkit.formats._smf import Key, Smf, Timing, Track, note_message, sync_events
+from chartkit.formats._smf import Key, Smf, Track, note_message
+from chartkit.formats._smftempo import Timing, sync_events
 from chartkit.formats._ticks import Timeline
 from chartkit.model import LONG_KINDS, Chart
 from chartkit.model.fit import Placed

@@ -137,3 +137,8 @@ class Song:
     notices: tuple[Notice, ...] = field(default=(), compare=False, repr=False)
     retiming: Retiming = field(default=Retiming(), compare=False)
     attachment: Attachment | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def full_title(self) -> str:
+        """The title with the subtitle, for a place that has room for only one and needs one."""
+        return f"{self.title} {self.subtitle}".strip() or "Untitled"

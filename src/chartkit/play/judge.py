@@ -90,7 +90,7 @@ class _Lane:
     def _tail_due_ms(self) -> float:
         if self._hold is None:
             return inf
-        late_ms = self._reach_ms * self._rules.release_scale * self._is_timed(self._hold)
+        late_ms = self._reach_ms * self._rules.release_scale if self._is_timed(self._hold) else 0
         return min(self._hold.end_ms + late_ms, self._drops_ms)
 
     def _is_timed(self, hold: Note) -> bool:
@@ -195,8 +195,8 @@ class _Lane:
         after = bisect_left(self.mines, time_ms, key=by_time)
         for index in range(max(after - 1, 0), min(after + 1, len(self.mines))):
             distance_ms = abs(self.mines[index].time_ms - time_ms)
-            is_near = note_distance_ms > distance_ms <= self._rules.mine_ms * self._rate
-            if is_near and index not in self._spent_mines:
+            in_window = distance_ms <= self._rules.mine_ms * self._rate
+            if in_window and distance_ms < note_distance_ms and index not in self._spent_mines:
                 return index
         return None
 

@@ -26,6 +26,11 @@ _BY_ROW = [
 ]
 
 
+def note_colour(row: int, *, has_tempo: bool) -> str:
+    """The colour of its snap, unless the chart is on no beat."""
+    return SNAPS[snap_of(row)] if has_tempo else ACCENT
+
+
 def snap_of(row: int) -> int:
     """The coarsest of `SNAPS` that `row` is on."""
     return _BY_ROW[row % ROWS_PER_MEASURE]

@@ -61,7 +61,7 @@ class Columns:
             height = (end_ms - start_ms) * layout.scale
             box = {"x": x, "y": y, "width": layout.lanes_width, "height": height}
             self._under.append(element("rect", "", **box, fill=palette.PANEL))
-            self._over.append(svg.text(clock(start_ms)[:-2], x, y - 9, palette.FAINT))
+            self._over.append(svg.text(clock(start_ms, places=1), x, y - 9, palette.FAINT))
 
     def markup(self) -> str:
         paths = (
@@ -156,7 +156,7 @@ class Columns:
         width = self._layout.lane_width
         held_until: dict[int, float] = {}  # Holds that overlap share one body.
         for time_ms, lane, kind, end_ms, row, _, _, _ in chart.notes:
-            colour = palette.SNAPS[palette.snap_of(row)] if snapped else palette.ACCENT
+            colour = palette.note_colour(row, has_tempo=snapped)
             x, y = self._point(time_ms, self._index(time_ms))
             style, path = note_shape(kind, x + lane * width, y, width, colour)
             self._paths[_HEADS, style].append(path)

@@ -84,11 +84,12 @@ def _findings(song: Song, chart: Chart) -> list[Finding]:
 
 def _heading(song: Song, chart: Chart, has_tempo: bool, width: int) -> Iterator[str]:
     mean, peak = density(chart)
+    tempo = [(f"{chart.tempo.main_bpm(chart.end_ms):.5g}", "BPM")]
     facts = [
         (f"{chart.keys}K", "lanes"),
         (f"{chart.judged:,}", "notes"),
-        (clock(chart.end_ms)[:-4], "length"),
-        *[(f"{chart.tempo.main_bpm(chart.end_ms):.5g}", "BPM")] * has_tempo,
+        (clock(chart.end_ms, places=0), "length"),
+        *(tempo if has_tempo else ()),
         (f"{mean:.1f} / {peak}", "mean / peak a second"),
     ]
     x: float = width - MARGIN
@@ -96,10 +97,10 @@ def _heading(song: Song, chart: Chart, has_tempo: bool, width: int) -> Iterator[
         yield svg.text(value, x, 48, palette.TEXT, font_size=18, text_anchor="end")
         yield svg.text(name, x, 66, palette.FAINT, text_anchor="end")
         x -= max(svg.width_of(value, 18), svg.width_of(name, 10)) + 24
-    title = f"{song.title} {song.subtitle}".strip() or "Untitled"
+
     creator = chart.creator or song.creator
     credits = " · ".join(filter(None, (song.artist, chart.label, creator and f"by {creator}")))
-    for line in svg.wrap(title, 26, x - MARGIN):
+    for line in svg.wrap(song.full_title, 26, x - MARGIN):
         yield svg.text(line, MARGIN, 48, palette.TEXT, font_size=24, font_weight="bold")
     for line in svg.wrap(credits, 13, x - MARGIN):
         yield svg.text(line, MARGIN, 69, palette.FAINT, font_size=13)
@@ -121,7 +122,7 @@ def _density_plot(chart: Chart, findings: Sequence[Finding], width: int) -> Iter
     for time_ms in range(0, int(end_ms * (1 - 30 / span)), seconds * 1000):
         x = MARGIN + time_ms / end_ms * span
         yield element("path", d=f"M{number(x)} {base}v14", stroke=palette.BAR)
-        yield svg.text(clock(time_ms)[:-4], x + 4, base + 14, palette.FAINT)
+        yield svg.text(clock(time_ms, places=0), x + 4, base + 14, palette.FAINT)
     marks = {
         MARGIN + round(each.time_ms / end_ms * span): each.severity
         for each in reversed(findings)

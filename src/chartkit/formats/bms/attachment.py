@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from chartkit.formats._sets import SetFile
 from chartkit.formats.bms.lanes import Layout
 from chartkit.formats.bms.objects import Found
 from chartkit.formats.bms.syntax import Script
 from chartkit.formats.bms.timeline import Placed, Timeline
-from chartkit.model import Attachment, Loss, Note, Song
+from chartkit.model import Loss, Note
 
 _PICTURE_CHANNELS = ("04", "07", "0A")
 _FILE_HEADERS = ("STAGEFILE", "BANNER", "BACKBMP", "PREVIEW")
@@ -19,7 +20,7 @@ def file_name(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class BmsFile(Attachment):
+class BmsFile(SetFile):
     family = "bms"
 
     script: Script
@@ -27,7 +28,6 @@ class BmsFile(Attachment):
     layout: Layout
     suffix: str
     encoding: str
-    original: Song
     found: list[Found]  # A note's origin is its place here, counted from 1.
     sounds: list[Placed]  # In the order of the chart's sounds.
     song: Placed | None

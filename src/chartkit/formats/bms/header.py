@@ -68,10 +68,9 @@ def headers(song: Song, chart: Chart) -> dict[str, str]:
 
 def gauge_headers(chart: Chart) -> dict[str, str]:
     """What a player needs and other games do not say."""
+    level = mean_density(chart) if chart.level is None else chart.level
     return {
-        "PLAYLEVEL": str(
-            max(round(mean_density(chart) if chart.level is None else chart.level), 1)
-        ),
+        "PLAYLEVEL": str(max(round(level), 1)),
         "DIFFICULTY": str(tier_of(chart) + 1),
         "RANK": "2",
         # The gauge that a perfect play gains, about as beatoraja sets it for a chart with none.

@@ -51,7 +51,7 @@ def read(source: Source) -> Song:
         level=number(script.value("PLAYLEVEL")),
         creator=read_creator(script),
         scratch=layout.scratch,
-        scroll=timeline.scroll(tempo, max((note[3] for note in notes), default=0.0)),
+        scroll=timeline.scroll(tempo, max((note.end_ms for note in notes), default=0.0)),
         sounds=tuple(map(Sound, times, (samples[placed.id] for placed in played))),
     )
     song = Song(
@@ -66,10 +66,10 @@ def read(source: Source) -> Song:
         charts=(chart,),
         notices=tuple(notices),
     )
-    attachment = BmsFile(
-        script, timeline, layout, source.suffix, source.encoding, song, lanes.notes, played, music
+    file = BmsFile(
+        song, script, timeline, layout, source.suffix, source.encoding, lanes.notes, played, music
     )
-    return replace(song, charts=(replace(chart, attachment=attachment),), attachment=attachment)
+    return file.attached()
 
 
 def _music(

@@ -22,15 +22,14 @@ def rewrite(
     song: Song, chart: Chart, file: BmsFile, suffix: str, tolerance_ms: float, losses: list[Loss]
 ) -> Body:
     original, edits = file.original.charts[0], Edits(file)
-    # A song takes its metadata from its first file, so only a change to that is a change.
-    first = song.attachment.original if isinstance(song.attachment, BmsFile) else file.original
-    before, after = headers(first, original), headers(song, chart)
+
+    before, after = headers(file.baseline(song), original), headers(song, chart)
     changed = {name for name in after if after[name] != before[name]}
     # The chart's name may have been part of the title, so the two are written together.
     for name in sorted(changed | ({"SUBTITLE"} if "TITLE" in changed else set())):
         edits.header(name, after[name])
 
-    audio = chart.audio or (song.audio if song.audio != first.audio else file.original.audio)
+    audio = file.audio_of(song, chart)
     carried = _carried(chart, file, audio, song.retiming)
     in_place = (
         song.retiming == Retiming()

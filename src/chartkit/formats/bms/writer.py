@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from chartkit.formats._beats import song_file
+from chartkit.formats._sets import chart_stem
 from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.bms.attachment import BmsFile
@@ -32,7 +33,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         suffix = POPN_SUFFIX if chart.keys == _POPN_KEYS else ".bms"
         if file and file.suffix in _SUFFIXES:
             suffix = file.suffix
-        name = names.take(f"{title} [{safe_name(chart.name, 'Normal', length=40)}]", suffix)
+        name = names.take(chart_stem(title, chart.name), suffix)
         path = options.path(name, only=len(song.charts) == 1)
         suffix = posixpath.splitext(path)[1].lower()
         if file:
@@ -60,7 +61,7 @@ def _fresh(song: Song, chart: Chart, suffix: str, tolerance_ms: float) -> Body:
 
 
 def _volume_loss(chart: Chart) -> Loss:
-    volumes = [note[6].volume for note in chart.notes if note[6] and note[6].sample]
+    volumes = [note.detail.volume for note in chart.notes if note.detail and note.detail.sample]
     count = sum(volume != 100 for volume in volumes + [sound.volume for sound in chart.sounds])
     return Loss("volumes", count, "keysounds lost their own volume and play at full volume")
 

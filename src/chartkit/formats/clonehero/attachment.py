@@ -11,7 +11,8 @@ from chartkit.formats.clonehero.syntax import Section
 from chartkit.model import Attachment, Loss, Note, Song, TempoMap
 
 if TYPE_CHECKING:  # These import mido, which a .chart does not need.
-    from chartkit.formats._smf import Key, Smf, Timing
+    from chartkit.formats._smf import Key, Smf
+    from chartkit.formats._smftempo import Timing
 
 
 class Ini(NamedTuple):

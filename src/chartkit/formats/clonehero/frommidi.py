@@ -7,8 +7,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 
-from chartkit.formats._smf import Key, Smf, load, timing
+from chartkit.formats._smf import Key, Smf, load
 from chartkit.formats._smfbytes import FRET_TRACKS
+from chartkit.formats._smftempo import timing
 from chartkit.formats._text import unbroken
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, Midi
@@ -72,7 +73,7 @@ def _events(smf: Smf) -> Iterator[tuple[int, str]]:
 
 
 def _spans(keys: Iterable[Key], *pitches: int) -> list[Span]:
-    return [(key[0], max(key[1], key[0] + 1)) for key in keys if key[2] in pitches]
+    return [(key.tick, max(key.end, key.tick + 1)) for key in keys if key.pitch in pitches]
 
 
 def _ranges(smf: Smf, track: int, tier: int, kind: int) -> Iterator[Span]:
@@ -99,11 +100,11 @@ def _notes(smf: Smf, track: int, tier: int) -> list[tuple[int, int, Key]]:
     green = _GREENS[tier]
     # Without this event, the pitch below green moves the guitarist's hand.
     has_opens = any(text.text.strip("[] ") == "ENHANCED_OPENS" for text in smf.texts[track])
-    pitches = range(green + _OPEN * has_opens, green + FRETS)
+    pitches = range(green + _OPEN if has_opens else green, green + FRETS)
     is_open = _covers(_ranges(smf, track, tier, _OPEN_RANGE))
     notes = {
         (key.tick, OPEN_LANE if key.pitch < green or is_open(key.tick) else key.pitch - green): key
-        for key in sorted(key for key in smf.keys[track] if key[2] in pitches)
+        for key in sorted(key for key in smf.keys[track] if key.pitch in pitches)
     }
     return sorted((tick, lane, key) for (tick, lane), key in notes.items())
 

@@ -69,13 +69,13 @@ def as_chart(
 
 def as_midi(song: Song, kept: HeroSong, options: WriteOptions) -> Written:
     """A notes.mid is written only to repair it."""
-    from chartkit.formats import _smf
+    from chartkit.formats import _smf, _smftempo
     from chartkit.formats._smfedit import Editor, Voice
 
     document = kept.document
     assert document.midi is not None
     start_ms = document.clock.tempo.start_ms
-    grid = _smf.GRID._replace(round_start_ms=lambda _: start_ms)
+    grid = _smftempo.GRID._replace(round_start_ms=lambda _: start_ms)
     line = carried(song, document.clock, document.tempo, grid, options.tolerance_ms)
     editor = Editor(document.midi.smf, line)
     editor.put_tempo(document.midi.timing)

@@ -32,5 +32,5 @@ def note_entry(lane: int, start: int, end: int) -> tuple[int, str]:
 
 def keys_entries(chart: Chart) -> list[tuple[int, str]]:
     """The event that states a key count, where a reader could not tell it from the notes."""
-    shown = FRETS + any(note[1] == OPEN_LANE for note in chart.notes)
+    shown = FRETS + any(note.lane == OPEN_LANE for note in chart.notes)
     return [] if shown == chart.keys else [entry(0, f"E chartkit_keys_{chart.keys}")]

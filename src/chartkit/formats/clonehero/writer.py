@@ -97,5 +97,5 @@ def _opening(song: Song, line: Timeline) -> list[Section]:
 def _tracks(line: Timeline, slots: dict[str, int]) -> Iterator[Section]:
     for name, index in slots.items():
         chart = line.charts[index]
-        notes = map(note_entry, (note[1] for note in chart.notes), *line.placed[index])
+        notes = map(note_entry, (note.lane for note in chart.notes), *line.placed[index])
         yield Section.of(name, in_order([*keys_entries(chart), *notes]))

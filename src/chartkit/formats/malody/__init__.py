@@ -3,6 +3,7 @@
 import re
 
 from chartkit.formats._json import opens_object
+from chartkit.formats._sets import set_key
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
@@ -16,9 +17,7 @@ def _sniff(source: Source) -> bool:
 
 def _song_key(source: Source) -> str:
     found = dict(re.findall(r'"(title|artist)"\s*:\s*"([^"]*)', source.text))
-    if not found.get("title"):
-        return source.name
-    return "\n".join(value.strip().casefold() for _, value in sorted(found.items()))
+    return set_key(found, source)
 
 
 FORMATS = (

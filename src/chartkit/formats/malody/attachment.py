@@ -5,18 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from chartkit.formats._json import Json
-from chartkit.model import Attachment, Loss, Note, Song
+from chartkit.formats._sets import SetFile
+from chartkit.model import Loss, Note
 
-_READ_EFFECTS = {"beat", "scroll", "sign"}
+READ_EFFECTS = {"beat", "scroll", "sign"}
 
 
 @dataclass(frozen=True)
-class MalodyFile(Attachment):
+class MalodyFile(SetFile):
     family = "malody"
 
     text: str
     root: Json
-    original: Song
     # Places in the `note` list, counted from 1 like a note's origin.
     song_origin: int | None
     sound_origins: tuple[int, ...]  # In the order of the chart's sounds.
@@ -31,8 +31,9 @@ class MalodyFile(Attachment):
 
     def losses(self) -> list[Loss]:
         effects = (each for each in self.root.get("effect") or () if isinstance(each, dict))
-        count = sum(any(each[key] for key in each.keys() - _READ_EFFECTS) for each in effects)
+        count = sum(any(each[key] for key in each.keys() - READ_EFFECTS) for each in effects)
+        videos = 1 if self.root["meta"].get("video") else 0
         return [
             Loss("effects", count, "Malody effects other than scroll speed were left out"),
-            Loss("video", bool(self.root["meta"].get("video")), "background videos were left out"),
+            Loss("video", videos, "background videos were left out"),
         ]

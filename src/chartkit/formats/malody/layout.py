@@ -17,8 +17,7 @@ def fitted(song: Song, chart: Chart, tolerance_ms: float) -> Fit:
 
 
 def meta(song: Song, chart: Chart) -> Json:
-    title = f"{song.title} {song.subtitle}".strip() or "Untitled"
-    artist = song.artist or "Unknown artist"
+    title, artist = song.full_title, song.artist or "Unknown artist"
     preview = {} if song.preview_ms is None else {"preview": round(song.preview_ms)}
     return {
         "$ver": 0,
@@ -41,10 +40,10 @@ def meta(song: Song, chart: Chart) -> Json:
 
 def note_entry(note: Note, beat: list[int], end_beat: list[int]) -> Json:
     entry: Json = {"beat": beat}
-    if note[2] is Kind.HOLD:
+    if note.kind is Kind.HOLD:
         entry["endbeat"] = end_beat
-    entry["column"] = note[1]
-    if (detail := note[6]) and detail.sample:
+    entry["column"] = note.lane
+    if (detail := note.detail) and detail.sample:
         entry["sound"], entry["vol"] = detail.sample, detail.volume
     return entry
 

@@ -62,14 +62,15 @@ def read(source: Source) -> Song:
         level=float(level[1]) if level else None,
         style="" if keys else mode,
         creator=meta.creator,
-        scroll=track_from_factors(tempo, max((note[3] for note in notes), default=0.0), factors),
+        scroll=track_from_factors(
+            tempo, max((note.end_ms for note in notes), default=0.0), factors
+        ),
         sounds=tuple(Sound(time_ms, sample, volume) for time_ms, _, sample, volume in sounds),
         refusal="" if keys else f"it is a Malody {mode} chart; only key mode converts",
     )
     song = _song(meta, chart, music.sample if music else "", notices)
     origins = tuple(sound[1] for sound in sounds)
-    attachment = MalodyFile(source.text, root, song, music.origin if music else None, origins)
-    return replace(song, charts=(replace(chart, attachment=attachment),), attachment=attachment)
+    return MalodyFile(song, source.text, root, music.origin if music else None, origins).attached()
 
 
 def _song(meta: Meta, chart: Chart, audio: str, notices: list[Notice]) -> Song:

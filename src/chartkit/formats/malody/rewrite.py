@@ -9,7 +9,7 @@ from typing import Any
 from chartkit.formats._beats import share_at
 from chartkit.formats._json import Json, dump, indent_of
 from chartkit.formats._text import utf8
-from chartkit.formats.malody.attachment import MalodyFile
+from chartkit.formats.malody.attachment import READ_EFFECTS, MalodyFile
 from chartkit.formats.malody.entries import (
     MALFORMED,
     Entry,
@@ -32,10 +32,9 @@ _SHARE_OF_TOLERANCE = 0.25
 def rewrite(song: Song, chart: Chart, file: MalodyFile, tolerance_ms: float) -> tuple[bytes, int]:
     """The file, and how many tempo changes it gained."""
     was = retime_chart(file.original.charts[0], song.retiming)
-    # A set takes its metadata from its first file, so only a change to that is a change.
-    first = song.attachment.original if isinstance(song.attachment, MalodyFile) else file.original
+
     root = dict(file.root)
-    root["meta"] = _patched(root["meta"], meta(first, was), meta(song, chart))
+    root["meta"] = _patched(root["meta"], meta(file.baseline(song), was), meta(song, chart))
 
     tempo, added = chart.tempo, 0
     regridded = not tempo.is_timed_as(was.tempo)
@@ -53,7 +52,7 @@ def rewrite(song: Song, chart: Chart, file: MalodyFile, tolerance_ms: float) -> 
         if effects or root.get("effect"):
             root["effect"] = effects
 
-    audio = chart.audio or (song.audio if song.audio != first.audio else file.original.audio)
+    audio = file.audio_of(song, chart)
     if audio != file.original.audio and (root["meta"].get("song") or {}).get("file"):
         root["meta"] = _patched(root["meta"], {"song": {}}, {"song": {"file": audio}})
     slots = _Slots(file, tempo, tolerance_ms * _SHARE_OF_TOLERANCE)
@@ -64,7 +63,8 @@ def rewrite(song: Song, chart: Chart, file: MalodyFile, tolerance_ms: float) -> 
         root["note"] = entries
     if root == file.root:
         return utf8(file.text), 0
-    return dump(root, indent_of(file.text)) + b"\n" * file.text.endswith("\n"), added
+    ending = b"\n" if file.text.endswith("\n") else b""
+    return dump(root, indent_of(file.text)) + ending, added
 
 
 def _patched(stored: Entry, before: Entry, after: Entry) -> Json:
@@ -91,11 +91,10 @@ def _effects(stored: list[Any], chart: Chart, old: TempoMap, tempo: TempoMap) ->
     effects: list[Entry] = [*sign_entries(tempo), *scroll_entries(chart, tempo)]
     for effect in stored:
         with suppress(*MALFORMED):
-            rest = {k: v for k, v in effect.items() if k not in ("beat", "scroll", "sign")}
+            rest = {k: v for k, v in effect.items() if k not in READ_EFFECTS}
             if rest:
-                effects.append(
-                    {"beat": _beat_at(tempo, old.time_at(row_of(effect["beat"])), 1), **rest}
-                )
+                time_ms = old.time_at(row_of(effect["beat"]))
+                effects.append({"beat": _beat_at(tempo, time_ms, within_ms=1), **rest})
     return sorted(effects, key=lambda effect: row_of(effect["beat"]))
 
 

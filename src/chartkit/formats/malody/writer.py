@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 from chartkit.formats._beats import song_file
 from chartkit.formats._json import dump
+from chartkit.formats._sets import chart_stem
 from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.malody.attachment import MalodyFile
@@ -17,10 +19,12 @@ from chartkit.model import Chart, Song
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
-    names, files, charts, added = Names(), {}, {}, 0
+    names, added = Names(), 0
+    files: dict[str, bytes] = {}
+    charts: dict[str, Sequence[Chart]] = {}
     title = safe_name(song.title_roman or song.title, length=60)
     for chart in song.charts:
-        name = names.take(f"{title} [{safe_name(chart.name, 'Normal', length=40)}]", ".mc")
+        name = names.take(chart_stem(title, chart.name), ".mc")
         path = options.path(name, only=len(song.charts) == 1)
         if isinstance(chart.attachment, MalodyFile):
             files[path], gained = rewrite(song, chart, chart.attachment, options.tolerance_ms)
@@ -28,7 +32,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             files[path], gained = _fresh(song, chart, options.tolerance_ms)
         charts[path] = [chart]
         added += gained
-    return [Written(files, dict(charts), tempo_changes_added=added)]
+    return [Written(files, charts, tempo_changes_added=added)]
 
 
 def _fresh(song: Song, chart: Chart, tolerance_ms: float) -> tuple[bytes, int]:

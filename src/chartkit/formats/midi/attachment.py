@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chartkit.formats._smf import Smf, Timing
+from chartkit.formats._smf import Smf
 from chartkit.formats._smfedit import Voice
+from chartkit.formats._smftempo import Timing
 from chartkit.model import Attachment, Loss, Note, Song
 
 

@@ -63,11 +63,13 @@ def own_name(chart: Chart) -> str:
 
 
 def _part(chart: Chart, keys: Iterable[Key], first: int, is_hold: Callable[[Key], bool]) -> Part:
-    lanes, tap, hold = range(first, first + chart.keys), Kind.TAP, Kind.HOLD
+    pitches, tap, hold = range(first, first + chart.keys), Kind.TAP, Kind.HOLD
     struck = [
-        Struck(key, key[2] - first, hold if key[1] > key[0] and is_hold(key) else tap, key[1])
+        Struck(
+            key, key.pitch - first, hold if key.end > key.tick and is_hold(key) else tap, key.end
+        )
         for key in keys
-        if key[2] in lanes
+        if key.pitch in pitches
     ]
     return Part(chart, struck, first)
 
@@ -75,6 +77,10 @@ def _part(chart: Chart, keys: Iterable[Key], first: int, is_hold: Callable[[Key]
 def own(smf: Smf, clock: Clock) -> Reading | None:
     """chartkit's tracks. A note is a hold if it is longer than a step, or soft."""
     step, parts = clock.ticks_per_beat / 4, []
+
+    def is_hold(key: Key) -> bool:
+        return key.end - key.tick > step or key.velocity < _SOFT_BELOW
+
     for number, (name, keys) in enumerate(zip(smf.names, smf.keys, strict=True)):
         found = _OWN_NAME.fullmatch(name)
         if found and 1 <= int(found[2]) <= MAX_KEYS and (keys or number):
@@ -85,9 +91,7 @@ def own(smf: Smf, clock: Clock) -> Reading | None:
                 side=Side(found[4].lower()) if found[4] else None,
                 level=float(found[5]) if found[5] else None,
             )
-            parts.append(
-                _part(chart, keys, FIRST_PITCH, lambda k: k[1] - k[0] > step or k[4] < _SOFT_BELOW)
-            )
+            parts.append(_part(chart, keys, FIRST_PITCH, is_hold))
     return Reading(parts) if parts else None
 
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chartkit.formats._smf import Smf, Timing, load, timing
+from chartkit.formats._smf import Smf, load
 from chartkit.formats._smfedit import Voice
+from chartkit.formats._smftempo import Timing, timing
 from chartkit.formats._ticks import Clock
 from chartkit.formats.midi import AUDIO, conventions, music
 from chartkit.formats.midi.attachment import MidiChart, MidiSong
@@ -26,6 +27,7 @@ from chartkit.model import (
     Song,
     notes_from_times,
 )
+from chartkit.model.notes import by_time
 
 # MIDI has no place for these, so they go in text events of the first track: "artist: Name".
 FIELDS = ("title", "artist", "album", "genre", "creator", "audio")
@@ -44,7 +46,7 @@ def read(source: Source) -> Song:
 
     texts = (text for texts in smf.texts for text in texts if text.kind == "marker")
     labels = (Event(timed.clock.time(t.tick), LABEL, (t.text.strip(),)) for t in texts)
-    events = tuple(sorted([*labels, *reading.events], key=lambda event: event.time_ms))
+    events = tuple(sorted([*labels, *reading.events], key=by_time))
     notices += timed.notices
     if reading.guess:
         notices.append(Notice(Fault.GUESSED, reading.guess))
@@ -121,8 +123,8 @@ def _music(smf: Smf, clock: Clock, source: Source, sung: Sung) -> tuple[Reading,
 
 def _chart(part: Part, timed: Timing, events: tuple[Event, ...]) -> Chart:
     struck = part.struck
-    starts = timed.clock.times([each[0][0] for each in struck])
-    ends = timed.clock.times([each[3] for each in struck])
+    starts = timed.clock.times([each.key.tick for each in struck])
+    ends = timed.clock.times([each.end for each in struck])
     notes = notes_from_times(
         timed.tempo,
         (
@@ -132,7 +134,7 @@ def _chart(part: Part, timed: Timing, events: tuple[Event, ...]) -> Chart:
             )
         ),
     )
-    keys = {origin: each[0] for origin, each in enumerate(struck, 1)}
+    keys = {origin: each.key for origin, each in enumerate(struck, 1)}
     pitches = range(part.first_pitch, part.first_pitch + part.chart.keys)
     voice = Voice(keys, keys[1].track if keys else 0, pitches, part.tail_ms)
     return replace(

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chartkit.formats._lyrics import phrase_losses
-from chartkit.formats._smf import GRID, Smf, Track, note_message, save, sync_events, text_message
+from chartkit.formats._smf import Smf, Track, note_message, save, text_message
 from chartkit.formats._smfbytes import FRET_TRACKS
 from chartkit.formats._smfedit import LOUD, SOFT, Editor
+from chartkit.formats._smftempo import GRID, sync_events
 from chartkit.formats._text import Names, one_line, safe_name, stem_of
 from chartkit.formats._ticks import Timeline, carried, has_only_charts_of, timelines
 from chartkit.formats.base import WriteOptions, Written
@@ -82,7 +83,7 @@ def _track(chart: Chart, placed: Placed, step: int) -> Track:
     offs: Track = []
     following = [max(placed.starts, default=0) + step] * chart.keys
     for note, start, end in zip(*map(reversed, (chart.notes, *placed)), strict=True):
-        lane = note[1]
+        lane = note.lane
         if end > start:
             ons.append((start, (soft if end - start <= step else loud)[lane]))
         else:

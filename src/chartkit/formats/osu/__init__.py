@@ -2,6 +2,7 @@
 
 import re
 
+from chartkit.formats._sets import set_key
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
@@ -12,9 +13,7 @@ def _sniff(source: Source) -> bool:
 
 def _song_key(source: Source) -> str:
     found = dict(re.findall(r"(?m)^\s*(Title|Artist)[ \t]*:(.*)", source.head))
-    if not found.get("Title", "").strip():
-        return source.name
-    return "\n".join(value.strip().casefold() for _, value in sorted(found.items()))
+    return set_key(found, source)
 
 
 FORMATS = (

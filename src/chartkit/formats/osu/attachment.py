@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from chartkit.formats._sets import SetFile
 from chartkit.formats.osu.syntax import Document, unquote
-from chartkit.model import Attachment, Loss, Song
+from chartkit.model import Loss
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".flv", ".mpg", ".wmv", ".m4v", ".mkv", ".webm")
 # The field of each kind of event that names a file.
@@ -19,11 +20,10 @@ def event_files(document: Document) -> list[str]:
 
 
 @dataclass(frozen=True)
-class OsuFile(Attachment):
+class OsuFile(SetFile):
     family = "osu"
 
     document: Document
-    original: Song
     neighbours: tuple[str, ...]  # The set's storyboard, its pictures and the custom hit sounds.
 
     def files(self) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from math import floor
 
-from chartkit.formats.osu.syntax import LARGEST, Document, number, unquote
+from chartkit.formats.osu.syntax import FIRST_LAZER_VERSION, LARGEST, Document, number, unquote
 from chartkit.formats.osu.timing import Timing
 from chartkit.model import Detail, Fault, Kind, Note, Notice
 from chartkit.model.notes import TimedNote
@@ -46,7 +46,7 @@ def read_objects(
     document: Document, keys: int, timing: Timing, slider_multiplier: float, notices: list[Notice]
 ) -> list[TimedNote]:
     """Every object as a note. With no `keys`, as in the other modes, all are in lane 0."""
-    lanes = _Lanes(keys, whole=document.version < 128)
+    lanes = _Lanes(keys, whole=document.version < FIRST_LAZER_VERSION)
     shift_ms, tap, hold = document.shift_ms, Kind.TAP, Kind.HOLD
 
     def read_rest(rest: str, time_ms: float) -> tuple[Kind, float, Detail | None]:

@@ -9,7 +9,7 @@ from operator import itemgetter
 from chartkit.formats._redlines import tempo_from_reds, track_from_lines
 from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile, event_files
 from chartkit.formats.osu.objects import read_objects
-from chartkit.formats.osu.syntax import Document, number, unquote
+from chartkit.formats.osu.syntax import SAMPLE_EVENTS, Document, number, unquote
 from chartkit.formats.osu.timing import read_timing
 from chartkit.formats.source import Source
 from chartkit.model import Chart, Fault, Notice, Song, Sound, notes_from_times
@@ -30,9 +30,8 @@ def read(source: Source) -> Song:
         try:
             return min(max(number(text), low), high) if text else default
         except ValueError:
-            notices.append(
-                Notice(Fault.SKIPPED, f"{key} is not a number: {text[:40]}", line_number)
-            )
+            message = f"{key} is not a number: {text[:40]}"
+            notices.append(Notice(Fault.SKIPPED, message, line_number))
             return default
 
     mode = int(setting("Mode", 0, 0, 99))
@@ -54,6 +53,7 @@ def read(source: Source) -> Song:
         neighbours += (storyboard.name, *event_files(shared))
 
     mode_name = _MODES.get(mode, f"mode {mode}")
+    refusal = f"it is an osu! {mode_name} map, whose objects are not in lanes; only mania converts"
     chart = Chart(
         keys=keys,
         notes=notes,
@@ -65,9 +65,7 @@ def read(source: Source) -> Song:
         overall_difficulty=setting("OverallDifficulty", 5, 0, 10),
         scroll=track_from_lines(timing.reds, timing.greens, end_ms),
         sounds=tuple(sorted(sounds)),
-        refusal=""
-        if keys
-        else f"it is an osu! {mode_name} map, whose objects are not in lanes; only mania converts",
+        refusal="" if keys else refusal,
     )
     title, artist = document.value("TitleUnicode"), document.value("ArtistUnicode")
     roman_title, roman_artist = document.value("Title"), document.value("Artist")
@@ -87,8 +85,7 @@ def read(source: Source) -> Song:
         charts=(chart,),
         notices=tuple(notices),
     )
-    attachment = OsuFile(document, song, neighbours)
-    return replace(song, charts=(replace(chart, attachment=attachment),), attachment=attachment)
+    return OsuFile(song, document, neighbours).attached()
 
 
 def _events(document: Document, notices: list[Notice]) -> tuple[str, list[Sound]]:
@@ -103,7 +100,7 @@ def _events(document: Document, notices: list[Notice]) -> tuple[str, list[Sound]
                 background = background if name.lower().endswith(VIDEO_SUFFIXES) else name
             elif kind in ("4", "Sprite"):
                 sprite = sprite or unquote(fields[2])
-            elif kind.strip() in ("5", "Sample"):
+            elif kind.strip() in SAMPLE_EVENTS:
                 volume = int(number(fields[3])) if len(fields) > 3 else 100
                 sounds.append(Sound(number(fields[0]), unquote(fields[2]), volume))
         except (ValueError, IndexError):

@@ -10,9 +10,9 @@ from dataclasses import replace
 from chartkit.formats._text import decimal
 from chartkit.formats.osu.attachment import OsuFile
 from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
-from chartkit.formats.osu.objects import HOLD, SLIDER, SPINNER, centre, object_lines
+from chartkit.formats.osu.objects import CIRCLE, HOLD, SLIDER, SPINNER, centre, object_lines
 from chartkit.formats.osu.points import timing_lines
-from chartkit.formats.osu.syntax import Document, number
+from chartkit.formats.osu.syntax import SAMPLE_EVENTS, Document, number
 from chartkit.model import Chart, Kind, Note, Retiming, Song
 from chartkit.model.retime import retime_chart
 
@@ -56,8 +56,7 @@ class _Edits:
 def rewrite(song: Song, chart: Chart, file: OsuFile, whole_ms: Callable[[float], int]) -> list[str]:
     edits = _Edits(file.document)
     was = retime_chart(file.original.charts[0], song.retiming)
-    # A set takes its metadata from its first file, so only a change to that is a change.
-    first = song.attachment.original if isinstance(song.attachment, OsuFile) else file.original
+    first = file.baseline(song)
     before = settings(replace(first, audio=file.original.audio), was)
     for section, values in settings(song, chart).items():
         for key, value in values.items():
@@ -74,7 +73,7 @@ def rewrite(song: Song, chart: Chart, file: OsuFile, whole_ms: Callable[[float],
         edits.swap("Events", (at for at, kind in events if kind == "0"), background_lines(song))
     if chart.sounds != file.original.charts[0].sounds:
         edits.swap(
-            "Events", (at for at, kind in events if kind in ("5", "Sample")), sample_lines(chart)
+            "Events", (at for at, kind in events if kind in SAMPLE_EVENTS), sample_lines(chart)
         )
     if (chart.tempo, chart.scroll) != (was.tempo, was.scroll):
         _retempo(edits, chart, song.retiming)
@@ -102,9 +101,8 @@ def _retime_lines(edits: _Edits, by: Retiming) -> None:
         with suppress(ValueError, IndexError):
             for at in _EVENT_TIMES.get(fields[0][depth:], _COMMAND_TIMES if depth else ()):
                 if fields[at]:  # Commands inside a loop are timed from its start.
-                    fields[at] = str(
-                        round(number(fields[at]) / by.rate if depth > 1 else moved(fields[at]))
-                    )
+                    text = fields[at]
+                    fields[at] = str(round(number(text) / by.rate if depth > 1 else moved(text)))
                     edits.replaced[line_number] = [",".join(fields)]
     if found := document.keyed.get("bookmarks"):
         with suppress(ValueError):
@@ -120,11 +118,8 @@ def _retempo(edits: _Edits, chart: Chart, by: Retiming) -> None:
         fields = line.split(",")
         with suppress(ValueError):  # The reader has reported it.
             sounds = [str(int(field)) for field in fields[3:6]]
-            old[round(by.time(number(fields[0]) + shift_ms), 3)] = [
-                *fields[:3],
-                *sounds,
-                *fields[6:],
-            ]
+            time_ms = round(by.time(number(fields[0]) + shift_ms), 3)
+            old[time_ms] = [*fields[:3], *sounds, *fields[6:]]
     new: defaultdict[float, list[list[str]]] = defaultdict(list)
     for line in timing_lines(chart):
         new[float(line.split(",")[0])].append(line.split(","))
@@ -134,14 +129,13 @@ def _retempo(edits: _Edits, chart: Chart, by: Retiming) -> None:
         before = sounds, kiai
         if len(old.get(time_ms, ())) > 7:
             sounds, kiai = old[time_ms][3:6], old[time_ms][7]
-        needed = time_ms not in new and before != (sounds, kiai) and lines
-        for fields in (
-            [["", green_length, "4", "", "", "", "0"]] if needed else new.get(time_ms, [])
-        ):
-            green_length = fields[1] if fields[6] == "0" else "-100"
-            lines.append(
-                ",".join([decimal(time_ms - shift_ms, 3), *fields[1:3], *sounds, fields[6], kiai])
-            )
+        points = new.get(time_ms, [])
+        if lines and not points and before != (sounds, kiai):  # A green line has to carry them.
+            points = [["", green_length, "4", "", "", "", "0"]]
+        for _, length, beats, _, _, _, is_red, *_ in points:
+            green_length = length if is_red == "0" else "-100"
+            time = decimal(time_ms - shift_ms, 3)
+            lines.append(",".join([time, length, beats, *sounds, is_red, kiai]))
     edits.swap("TimingPoints", (at for at, _ in edits.document.entries("TimingPoints")), lines)
 
 
@@ -190,14 +184,14 @@ def _changed(
         fields[0] = str(centre(note.lane, chart.keys))
     fields[2] = str(stored_ms(note.time_ms))
     if not chart.keys:  # The other modes are only ever moved in time.
-        if bits & SPINNER and not bits & (1 | SLIDER):
+        if bits & SPINNER and not bits & (CIRCLE | SLIDER):
             fields[5] = str(stored_ms(note.end_ms))
         return ",".join(fields)
     fresh = object_lines([note], chart.keys, stored_ms)[0].split(",")
-    if note.detail != old.detail or (not bits & 1 and bits & (SLIDER | SPINNER)):
+    if note.detail != old.detail or (not bits & CIRCLE and bits & (SLIDER | SPINNER)):
         return ",".join(fields[:3] + fresh[3:])
     sample = "".join(fields[5:6])
-    sample = sample if bits & 1 else sample.partition(":")[2]
+    sample = sample if bits & CIRCLE else sample.partition(":")[2]
     ending = f"{stored_ms(note.end_ms)}:{sample}" if note.kind is Kind.HOLD else sample
-    bits = bits & ~(1 | HOLD) | int(fresh[3])
+    bits = bits & ~(CIRCLE | HOLD) | int(fresh[3])
     return ",".join([*fields[:3], str(bits), fields[4], ending])

@@ -8,7 +8,10 @@ from functools import cached_property
 from itertools import chain
 
 LARGEST = 2**31 - 1
+# An event's kind is given by number or by name.
+SAMPLE_EVENTS = ("5", "Sample")
 _LATEST_STABLE = 14
+FIRST_LAZER_VERSION = 128
 # Before v5 the editor stored every time this much early.
 _OLD_SHIFT_MS = 24
 _HEADER = re.compile(r"\n[ \t]*\[([A-Za-z]+)\][ \t]*(?://.*)?(?=\n|\Z)")
@@ -46,11 +49,8 @@ class Document:
         for match in _HEADER.finditer(text):
             line = header + text.count("\n", counted, match.start() + 1)
             self.spans.append((name, header + 1, line - 1))
-            name, header, counted = (
-                _SPELLING.get(match[1].lower(), "General"),
-                line,
-                match.start() + 1,
-            )
+            name = _SPELLING.get(match[1].lower(), "General")
+            header, counted = line, match.start() + 1
         self.spans.append((name, header + 1, len(self.lines)))
 
     def raw(self, section: str) -> Iterator[tuple[int, str]]:

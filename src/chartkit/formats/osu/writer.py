@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import floor
 
+from chartkit.formats._sets import chart_stem
 from chartkit.formats._text import Names, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.osu.attachment import OsuFile
@@ -40,7 +41,7 @@ def _stem(song: Song, chart: Chart) -> str:
     """`Artist - Title (Creator) [Version]`, within the game's 130 characters."""
     meta = settings(song, chart)["Metadata"]
     name = safe_name(f"{meta['Artist']} - {meta['Title']} ({meta['Creator']})", length=78)
-    return f"{name} [{safe_name(meta['Version'], 'Normal', length=40)}]"
+    return chart_stem(name, meta["Version"])
 
 
 def _lines(song: Song, chart: Chart, whole_ms: Callable[[float], int]) -> list[str]:

@@ -142,7 +142,7 @@ class Rewrite:
             for entry in entries:
                 origin += 1
                 if note := claims.notes[origin]:
-                    stays = from_ms <= note[0] <= to_ms or (
+                    stays = from_ms <= note.time_ms <= to_ms or (
                         in_place and not is_recut and self._is_unmoved(entry, note)
                     )
                     filer.update(entry, note, claims.sides[origin], index if stays else None, move)

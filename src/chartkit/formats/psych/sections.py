@@ -38,7 +38,7 @@ def _length(steps: int) -> Json:
 
 def cut_sections(body: Json, duet: Duet, offset_ms: float) -> Timing:
     """Give `body` empty sections for the tempo of `duet`, seeded on the first."""
-    times = sorted(note[0] for chart in duet.charts for note in chart.notes)
+    times = sorted(note.time_ms for chart in duet.charts for note in chart.notes)
     events = duet.lead.events
     end_ms = max([c.end_ms for c in duet.charts] + [e.time_ms for e in events if e.name == CAMERA])
     bars = plan_bars(duet.lead.tempo, -offset_ms, end_ms, times)

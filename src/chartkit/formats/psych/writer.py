@@ -82,7 +82,7 @@ def _warnings(song: Song) -> list[str]:
     short = early = 0
     for chart in song.charts:
         whole_ms = engine_step(chart.tempo.bpm_at(0)) - TOLERANCE_MS
-        short += sum(0 < note[3] - note[0] < whole_ms for note in chart.notes)
+        short += sum(0 < note.end_ms - note.time_ms < whole_ms for note in chart.notes)
         early += bisect_left(chart.notes, -TOLERANCE_MS, key=by_time)
     counts = {
         "holds are under one step, so some engines play them as taps (see `chartkit lint`)": short,

@@ -2,6 +2,7 @@
 
 import re
 
+from chartkit.formats._sets import set_key
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
@@ -12,8 +13,7 @@ def _sniff(source: Source) -> bool:
 
 def _song_key(source: Source) -> str:
     lines = re.findall(r"(?m)^(AudioFile|Title|Artist):(.*)", source.head)
-    found = {key: value.strip(" \t'\"").casefold() for key, value in sorted(lines)}
-    return "\n".join(found.values()) if found.get("Title") else source.name
+    return set_key({key: value.strip(" \t'\"") for key, value in lines}, source)
 
 
 FORMATS = (

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from chartkit.formats._sets import SetFile
 from chartkit.formats.quaver.objects import sample_names
 from chartkit.formats.quaver.syntax import Document, Entry
 from chartkit.formats.quaver.timing import GLOBAL_GROUP, groups_of
-from chartkit.model import Attachment, Kind, Loss, Note, Song
+from chartkit.model import Kind, Loss, Note
 
 
 @dataclass(frozen=True)
-class QuaFile(Attachment):
+class QuaFile(SetFile):
     family = "quaver"
 
     document: Document
-    original: Song
 
     def entry_of(self, note: Note) -> Entry | None:
         objects = self.document.root.get("HitObjects") or []

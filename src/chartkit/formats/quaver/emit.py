@@ -75,7 +75,9 @@ def _item(item: object, indent: str) -> str:
 
 
 def _inline(value: object) -> str:
-    return "[]" if isinstance(value, list) else "{}" if isinstance(value, dict) else _scalar(value)
+    if isinstance(value, list):
+        return "[]"
+    return "{}" if isinstance(value, dict) else _scalar(value)
 
 
 def _tag(value: object) -> str:

@@ -13,9 +13,10 @@ def header(song: Song, chart: Chart) -> dict[str, Any]:
     """Values in the order that the game writes them. None is left out."""
     scratch = chart.scratch and chart.keys > 1
     # The game has one title and wants it in Latin letters. In the tags the other can be searched.
-    originals = [song.title] * bool(song.title_roman) + [song.artist] * bool(song.artist_roman)
+    scripts = ((song.title, song.title_roman), (song.artist, song.artist_roman))
+    originals = [original for original, roman in scripts if roman]
     values = {
-        "QuaVersion": 1 if any(note[2] is Kind.MINE for note in chart.notes) else None,
+        "QuaVersion": 1 if any(note.kind is Kind.MINE for note in chart.notes) else None,
         "AudioFile": chart.audio or song.audio or (NO_AUDIO if chart.samples else "audio.mp3"),
         "SongPreviewTime": None if song.preview_ms is None else round(in_range(song.preview_ms)),
         "BackgroundFile": song.background,

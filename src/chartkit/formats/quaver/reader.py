@@ -33,9 +33,7 @@ def read(source: Source) -> Song:
         # An error that opens with a top-level key points at that key, not at the whole mapping.
         line = key_lines.get(error.message.partition(" ")[0], error.position)
         raise source.error(error.message, line) from None
-    attachment = QuaFile(document, song)
-    chart = replace(song.charts[0], attachment=attachment)
-    return replace(song, charts=(chart,), attachment=attachment)
+    return QuaFile(song, document).attached()
 
 
 def _song(root: Entry, key_lines: dict[str, int]) -> Song:

@@ -37,9 +37,7 @@ _GROUP_SCROLL = {**dict.fromkeys(_SCROLL_LISTS), "InitialScrollVelocity": 1}
 def rewrite(song: Song, chart: Chart, file: QuaFile) -> str:
     root, original = file.document.root, file.original.charts[0]
     was = retime_chart(original, song.retiming)
-    # A set takes its metadata from its first file, so only a change to that is a change.
-    first = song.attachment.original if isinstance(song.attachment, QuaFile) else file.original
-    updates = changed_values(header(first, was), header(song, chart))
+    updates = changed_values(header(file.baseline(song), was), header(song, chart))
     if "QuaVersion" in updates and not updates["QuaVersion"]:
         del updates["QuaVersion"]
 
@@ -112,7 +110,7 @@ def _renamed(chart: Chart, original: Chart, known: list[str]) -> list[str]:
     renames = {old.get(note.origin): note.detail.sample for note in chart.notes if note.detail}
     if len(chart.sounds) == len(original.sounds):
         renames |= {a.sample: b.sample for a, b in zip(original.sounds, chart.sounds, strict=True)}
-    return [renames.get(name) or name if name else name for name in known]
+    return [name and (renames.get(name) or name) for name in known]
 
 
 def _objects(

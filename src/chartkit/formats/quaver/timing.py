@@ -13,6 +13,7 @@ from chartkit.formats._redlines import Green, Red, reds_from_tempo, spread_leaps
 from chartkit.formats.quaver.emit import changed, in_range
 from chartkit.formats.quaver.syntax import Entry
 from chartkit.model import Fault, Notice, ScrollTrack, Speed, TempoMap
+from chartkit.model.notes import by_time
 from chartkit.model.tempo import DEFAULT_BPM, longest_tempo
 
 NORMALISED = "BPMDoesNotAffectScrollVelocity"
@@ -25,7 +26,7 @@ _LEAP_SPEED = 10
 
 
 def _clamped(value: float) -> float:
-    return value if -_MOST <= value <= _MOST else _MOST if value > 0 else -_MOST
+    return min(max(value, -_MOST), _MOST)
 
 
 def _tied(what: str, point: Entry, time_ms: float) -> Notice:
@@ -43,7 +44,8 @@ def read_reds(root: Entry, notices: list[Notice]) -> list[Red]:
             notices.append(Notice(Fault.BAD_BPM, message, point.line, time_ms))
         if time_ms in reds:
             notices.append(_tied("timing points", point, time_ms))
-        bpm = _LEAST if abs(bpm) < _LEAST else bpm if bpm == inf else _clamped(bpm)
+        if bpm != inf:
+            bpm = _LEAST if abs(bpm) < _LEAST else _clamped(bpm)
         reds[time_ms] = Red(time_ms, bpm, beats)
     if not reds:
         notices.append(Notice(Fault.NO_TEMPO, "there is no timing point, so no tempo"))
@@ -79,7 +81,7 @@ def read_scroll(
     groups = groups_of(root)
     shared = [groups[GLOBAL_GROUP]] if GLOBAL_GROUP in groups else []
     for group in shared:
-        points = sorted(points + _points(group, "ScrollVelocities", []), key=lambda p: p[0])
+        points = sorted(points + _points(group, "ScrollVelocities", []), key=by_time)
     # Tied factors make a sudden change, so all of them count.
     factors = [
         (point.bounded("StartTime"), _clamped(point.number("Multiplier")))
@@ -89,7 +91,7 @@ def read_scroll(
     first = Speed(points[0][0] - 1 if points else 0.0, initial)
     return ScrollTrack.of(
         [first, *(Speed(*point) for point in points)],
-        zooms_from_keyframes(sorted(factors, key=lambda point: point[0])),
+        zooms_from_keyframes(sorted(factors, key=by_time)),
     )
 
 

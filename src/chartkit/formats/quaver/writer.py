@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from chartkit.formats._sets import chart_stem
 from chartkit.formats._text import Names, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.quaver.attachment import QuaFile
@@ -23,7 +24,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     for chart in song.charts:
         file = chart.attachment
         text = rewrite(song, chart, file) if isinstance(file, QuaFile) else _text(song, chart)
-        name = names.take(f"{stem} [{safe_name(chart.name, 'Normal', length=40)}]", ".qua")
+        name = names.take(chart_stem(stem, chart.name), ".qua")
         path = options.path(name, only=len(song.charts) == 1)
         written.files[path] = utf8(text)
         written.charts[path] = [chart]

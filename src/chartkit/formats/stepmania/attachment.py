@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from chartkit.formats.stepmania.msd import Tag
-from chartkit.formats.stepmania.notedata import SECOND_PLAYER, Part
+from chartkit.formats.stepmania.notedata import Part, is_second_players
 from chartkit.model import Attachment, Chart, Loss, Note, Song
 
 _FILE_TAGS = ("CDTITLE", "JACKET", "CDIMAGE", "DISCIMAGE", "PREVIEW", "PREVIEWVID")
@@ -61,5 +61,4 @@ class SimChart(Attachment):
         return [_attacks(self.tags)]
 
     def locate(self, note: Note) -> int:
-        second = note.detail is not None and note.detail.type == SECOND_PLAYER
-        return self.parts[-1 if second else 0].line_of(note.row)
+        return self.parts[-1 if is_second_players(note) else 0].line_of(note.row)

@@ -9,6 +9,7 @@ from chartkit.formats.stepmania.attachment import SimChart
 from chartkit.formats.stepmania.msd import value_of
 from chartkit.formats.stepmania.tags import rhythm_tags, timing_tags
 from chartkit.formats.stepmania.timing import LISTS, SSC_LISTS, list_tags
+from chartkit.formats.stepmania.unwind import WARP_BPM
 from chartkit.model import Chart, TempoMap
 from chartkit.model.fit import Fit, Grid, Placed, fit
 
@@ -22,7 +23,7 @@ SSC_GRID = Grid(
     warps=True,
 )
 # Above this BPM, .sm makes a warp. A real warp is written just at it, which every reader agrees on.
-SM_GRID = SSC_GRID._replace(warps=False, max_bpm=9_999_999)
+SM_GRID = SSC_GRID._replace(warps=False, max_bpm=WARP_BPM)
 
 
 @dataclass(frozen=True)

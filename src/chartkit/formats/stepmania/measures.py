@@ -8,7 +8,15 @@ from operator import itemgetter, ne
 
 from chartkit.formats.stepmania.attachment import SimChart
 from chartkit.formats.stepmania.layout import Laid, stored_timing
-from chartkit.formats.stepmania.notedata import CHARS, SECOND_PLAYER, SOUND, TAIL, render
+from chartkit.formats.stepmania.notedata import (
+    CHARS,
+    HEADS,
+    SECOND_PLAYER,
+    SOUND,
+    TAIL,
+    is_second_players,
+    render,
+)
 from chartkit.model import Chart, Kind
 from chartkit.model.fit import Placed
 
@@ -41,7 +49,9 @@ def _reusing(stored: list[str], before: list[str], after: list[str]) -> list[str
         return stored
     for index, (text, old) in enumerate(zip(stored, before[: len(after)], strict=False)):
         # A head or tail that the game ignores could pair up with a changed note elsewhere.
-        if old == after[index] and all(text.count(cell) == old.count(cell) for cell in "234"):
+        if old == after[index] and all(
+            text.count(cell) == old.count(cell) for cell in HEADS + TAIL
+        ):
             after[index] = text
     return after
 
@@ -52,9 +62,7 @@ def _measures(
     """The measures of one player's notes, or with no `player` of all the notes."""
     notes, (rows, end_rows) = chart.notes, placed
     if player is not None:
-        own = [
-            (n.detail is not None and n.detail.type == SECOND_PLAYER) == bool(player) for n in notes
-        ]
+        own = [is_second_players(note) == bool(player) for note in notes]
         notes = tuple(compress(notes, own))
         rows, end_rows = list(compress(rows, own)), list(compress(end_rows, own))
     lanes = list(map(itemgetter(1), notes))

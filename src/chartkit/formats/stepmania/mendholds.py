@@ -10,11 +10,11 @@ from typing import NamedTuple
 from chartkit.formats._lines import line_of
 from chartkit.formats.base import Damage, Repair
 from chartkit.formats.stepmania.attachment import SimChart
-from chartkit.formats.stepmania.notedata import CELL, KINDS, TAIL
+from chartkit.formats.stepmania.notedata import CELL, HEADS, KINDS, TAIL
 from chartkit.model import Fault, Notice, Song
 
 _FAULTS = (Fault.UNCLOSED_HOLD, Fault.ORPHAN_TAIL)
-_HEADS = "24"
+
 # Note data can share a line with the end of its header, or with the next measure.
 _ROW = re.compile(r"[^\s,;:&][^,;:&]*+(?!:)")
 
@@ -77,7 +77,7 @@ class _Sheet:
         for number in range(line_of(head.notice) + 1, len(self.lines) + 1):
             for at, char in self.cells(number, head.lane):
                 if char in KINDS:
-                    return self.put(*free, TAIL) if free else self.swap(head, _HEADS, "1")
+                    return self.put(*free, TAIL) if free else self.swap(head, HEADS, "1")
                 free = (number, at) if char == "0" else free
         return None
 
@@ -91,7 +91,7 @@ def _mend(damage: Damage) -> str:
         elif each.partners:
             sheet.close(each)
         else:
-            sheet.swap(each, _HEADS, "1")
+            sheet.swap(each, HEADS, "1")
     return "\n".join(sheet.lines)
 
 

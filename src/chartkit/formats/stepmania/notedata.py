@@ -10,7 +10,7 @@ from math import gcd
 from operator import add
 
 from chartkit.formats.stepmania.msd import number
-from chartkit.model import Detail, Fault, Kind
+from chartkit.model import Detail, Fault, Kind, Note
 from chartkit.model.notes import RowNote
 from chartkit.model.tempo import ROWS_PER_MEASURE
 
@@ -18,7 +18,7 @@ KINDS = {
     "1": Kind.TAP, "2": Kind.HOLD, "4": Kind.ROLL, "L": Kind.LIFT, "M": Kind.MINE, "F": Kind.FAKE,
 }  # fmt: skip
 CHARS = {kind: char for char, kind in KINDS.items()}
-TAIL, SOUND = "3", "K"
+HEADS, TAIL, SOUND = "24", "3", "K"
 SECOND_PLAYER = "Player 2"
 
 # A cell is one character or a pump fork's {2|n|1|0}; an attack and a keysound may follow.
@@ -30,6 +30,10 @@ _ROWS_A_LINE = {
 }
 
 Cell = tuple[int, str, Detail | None]
+
+
+def is_second_players(note: Note) -> bool:
+    return note.detail is not None and note.detail.type == SECOND_PLAYER
 
 
 class _Lines(dict[str, tuple[Cell, ...]]):
@@ -118,7 +122,7 @@ class Part:
                         if lane in heads:  # A head that is still open is deleted.
                             faults.append((Fault.UNCLOSED_HOLD, heads.pop(lane)[1][0], lane))
                         note = (row, lane, KINDS.get(char, Kind.FAKE), row, detail, 0)
-                        if char[-1] in "24":
+                        if char[-1] in HEADS:
                             heads[lane] = len(notes), note
                         notes.append(None if lane in heads else note)
                     elif char != SOUND:
@@ -155,9 +159,9 @@ def render(rows: list[int], lanes: list[int], cells: list[str], keys: int) -> li
     text = bytearray(b",".join(blanks))
     chars = "".join(cells)
     simple = len(chars) == len(cells)
-    for place, char in zip(
-        places, (chars if simple else "".join(c[0] for c in cells)).encode(), strict=True
-    ):
+    if not simple:
+        chars = "".join(cell[0] for cell in cells)
+    for place, char in zip(places, chars.encode(), strict=True):
         text[place] = char
     if simple:
         return text.decode().split(",")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 from chartkit.formats.stepmania import DEFAULT_STYLES
 from chartkit.model import Chart
 
@@ -25,6 +27,7 @@ LIGHTS = "lights-cabinet"
 
 EDIT = "Edit"
 SLOTS = ("Beginner", "Easy", "Medium", "Hard", "Challenge")
+_HIGHEST_METERS = (1, 3, 6)  # Of the first slots, for a chart that names none.
 _SLOT_NAMES = {slot.lower(): slot for slot in (*SLOTS, EDIT)}
 _SM_ALIASES = {
     alias: slot
@@ -44,7 +47,7 @@ def slot_of(difficulty: str, description: str, meter: int, ssc: bool) -> str:
     slot = _SLOT_NAMES.get(difficulty) or (None if ssc else _SM_ALIASES.get(difficulty))
     if slot == "Hard" and not ssc and description in ("smaniac", "challenge"):
         return "Challenge"
-    by_meter = SLOTS[(meter > 1) + (meter > 3) + (meter > 6)]
+    by_meter = SLOTS[bisect_left(_HIGHEST_METERS, meter)]
     return slot or _SLOT_NAMES.get(description) or by_meter
 
 

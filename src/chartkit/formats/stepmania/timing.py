@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from chartkit.formats.stepmania.msd import Tag, number
+from chartkit.formats.stepmania.unwind import FALLBACK_BPM, WARP_BPM, row_of_beat, unwind
 from chartkit.model import (
     LABEL,
     Event,
@@ -30,10 +31,9 @@ SSC_LISTS = ("WARPS", "FAKES", "SCROLLS", "SPEEDS", "LABELS", "COMBOS")
 FIRST_SPLIT_VERSION = 0.7
 DEFAULT_LABEL = "Song Start"
 
-_FALLBACK_BPM = 60.0
-_WARP_BPM = 9_999_999
+
 _LEAST_BPM = 1e-9
-_LAST_BEAT = 2**30 / ROWS_PER_BEAT
+
 
 # A beat, the pieces after it, and the line that it is on.
 Entry = tuple[float, list[str], int]
@@ -59,16 +59,14 @@ def _covers(ranges: Sequence[Warp], row: float) -> bool:
     return after > 0 and row < sum(ranges[after - 1])
 
 
-def _row(beat: float) -> int:
-    return round(min(max(beat, -_LAST_BEAT), _LAST_BEAT) * ROWS_PER_BEAT)
-
-
 def list_tags(tags: Sequence[Tag], name: str, ssc: bool) -> list[Tag]:
     """The tags that make up one timing list. In .sm, a second BPMS or STOPS replaces the first."""
     if ssc:
         return [tag for tag in tags if tag.name == name]
+    if name in SSC_LISTS:
+        return []
     found = [tag for tag in tags if tag.name == name or (name, tag.name) == ("STOPS", "FREEZES")]
-    return [] if name in SSC_LISTS else found[-1:] if name in ("BPMS", "STOPS") else found
+    return found[-1:] if name in ("BPMS", "STOPS") else found
 
 
 def entries(tags: Sequence[Tag], name: str, ssc: bool, notices: list[Notice]) -> Iterator[Entry]:
@@ -107,11 +105,11 @@ def read_timing(
 
     def positive(name: str) -> dict[int, float]:
         values = ((beat, number(pieces[0])) for beat, pieces, _ in listed(name))
-        return {_row(beat): value for beat, value in values if beat >= 0 and value > 0}
+        return {row_of_beat(beat): value for beat, value in values if beat >= 0 and value > 0}
 
     bpms, seeded = _bpms(listed("BPMS"), ssc, list_tags(tags, "BPMS", ssc) or tags, notices)
     if ssc:
-        tempos = {_row(beat): bpm for beat, bpm in bpms}
+        tempos = {row_of_beat(beat): bpm for beat, bpm in bpms}
         stops, warps = positive("STOPS"), positive("WARPS")
         if version is not None and version < FIRST_SPLIT_VERSION:  # Then a warp gave its end.
             beats = {row: row / ROWS_PER_BEAT for row in warps}
@@ -119,10 +117,10 @@ def read_timing(
     else:
         given = [(beat, number(pieces[0])) for beat, pieces, _ in listed("STOPS")]
         offset -= sum(seconds for beat, seconds in given if beat < 0)
-        tempos, stops, warps = _unwind(bpms, [stop for stop in given if stop[0] >= 0 and stop[1]])
+        tempos, stops, warps = unwind(bpms, [stop for stop in given if stop[0] >= 0 and stop[1]])
 
     meters = {
-        max(_row(beat), 0): Meter(int(number(beats)), int(number(unit)))
+        max(row_of_beat(beat), 0): Meter(int(number(beats)), int(number(unit)))
         for beat, (beats, unit), _ in listed("TIMESIGNATURES")
         if number(beats) >= 1 and number(unit) >= 1
     }
@@ -135,14 +133,18 @@ def read_timing(
         seeded,
     )
     labels = (
-        Event(tempo.time_at(_row(beat)), LABEL, (text,))
+        Event(tempo.time_at(row_of_beat(beat)), LABEL, (text,))
         for beat, (text,), _ in listed("LABELS")
         if (beat, text) != (0, DEFAULT_LABEL)
     )
     return Timing(
         tempo,
         _ranges(positive("FAKES")),
-        [(_row(beat), number(pieces[0])) for beat, pieces, _ in listed("SCROLLS") if beat >= 0],
+        [
+            (row_of_beat(beat), number(pieces[0]))
+            for beat, pieces, _ in listed("SCROLLS")
+            if beat >= 0
+        ],
         [_zoom(tempo, beat, pieces) for beat, pieces, _ in listed("SPEEDS") if beat >= 0],
         tuple(labels),
     )
@@ -150,7 +152,9 @@ def read_timing(
 
 def _ranges(beats: dict[int, float]) -> tuple[Warp, ...]:
     return tuple(
-        Warp(row, _row(length)) for row, length in sorted(beats.items()) if _row(length) > 0
+        Warp(row, row_of_beat(length))
+        for row, length in sorted(beats.items())
+        if row_of_beat(length) > 0
     )
 
 
@@ -165,14 +169,18 @@ def _bpms(
             message = f"the game ignores the BPM of {text[:20]} at beat {beat:g}"
             notices.append(Notice(Fault.BAD_BPM, message, line))
             continue
-        if usable and _row(usable[-1][0]) == _row(beat) and 0 < usable[-1][1] != bpm > 0:
+        if (
+            usable
+            and row_of_beat(usable[-1][0]) == row_of_beat(beat)
+            and 0 < usable[-1][1] != bpm > 0
+        ):
             message = f"two BPMs share the row of beat {beat:g}, and only the last counts"
             notices.append(Notice(Fault.TIED_TIMING, message, line))
         usable.append((beat, bpm))
     line = near[0].line if near else 1
-    if not any(bpm > 0 and (ssc or bpm <= _WARP_BPM) for _, bpm in usable):
+    if not any(bpm > 0 and (ssc or bpm <= WARP_BPM) for _, bpm in usable):
         notices.append(Notice(Fault.NO_TEMPO, "there is no usable BPM, so the game takes 60", line))
-        return [(0, _FALLBACK_BPM)], False
+        return [(0, FALLBACK_BPM)], False
     if usable[0][0] > 0:
         message = f"the first BPM is at beat {usable[0][0]:g}, not at beat 0"
         notices.append(Notice(Fault.LATE_SEED, message, line))
@@ -180,61 +188,8 @@ def _bpms(
     return usable, True
 
 
-def _unwind(
-    bpms: list[tuple[float, float]], pauses: list[tuple[float, float]]
-) -> tuple[dict[int, float], dict[int, float], dict[int, float]]:
-    """Turn negative and endless BPMs and negative stops into warps, as NotesLoaderSM.cpp does.
-
-    A warp lasts until a clock that ran backwards would have caught up. Returns BPMs, stops in
-    seconds and warps in beats, by row.
-    """
-
-    def is_normal(value: float) -> bool:
-        return 0 < value <= _WARP_BPM
-
-    first = max(sum(beat <= 0 for beat, _ in bpms) - 1, 0)
-    first = next((at for at in range(first, len(bpms)) if is_normal(bpms[at][1])), first)
-    bpm = bpms[first][1] if is_normal(bpms[first][1]) else _FALLBACK_BPM
-    tempos: dict[int, float] = {0: bpm}
-    stops: dict[int, float] = {}
-    warps: dict[int, float] = {}
-    events = [(beat, False, value) for beat, value in bpms[first + 1 :]]
-    events += ((beat, True, value) for beat, value in pauses)
-    events.sort(key=lambda event: event[:2])
-
-    opened: float | None = None
-    debt = last_beat = 0.0
-    for beat, is_stop, value in [*events, (_LAST_BEAT, True, 0.0)]:
-        if opened is not None and bpm <= _WARP_BPM:
-            debt -= (beat - last_beat) * 60 / bpm
-            if bpm > 0 and debt < 0:
-                warps[_row(opened)] = beat + debt * bpm / 60 - opened
-                tempos[_row(opened)], opened = bpm, None
-        last_beat = beat
-        if not is_stop:
-            bpm = value
-            if opened is None and is_normal(bpm):
-                tempos[_row(beat)] = bpm
-            elif opened is None:
-                opened, debt = beat, 0.0
-        elif opened is not None:
-            debt -= value
-            if value > 0 > debt:
-                warps[_row(opened)], stops[_row(beat)] = beat - opened, -debt
-                if is_normal(bpm):
-                    tempos[_row(opened)] = bpm
-                opened, debt = None if is_normal(bpm) else beat, 0.0
-        elif value < 0:
-            opened, debt = beat, -value
-        elif value:
-            stops[_row(beat)] = value
-    if opened is not None:
-        warps[_row(opened)] = _LAST_BEAT
-    return tempos, stops, warps
-
-
 def _zoom(tempo: TempoMap, beat: float, pieces: list[str]) -> Zoom:
-    time_ms, span = tempo.time_at(_row(beat)), max(number(pieces[1]), 0)
+    time_ms, span = tempo.time_at(row_of_beat(beat)), max(number(pieces[1]), 0)
     in_seconds = len(pieces) > 2 and int(number(pieces[2])) != 0
-    ramp_ms = span * 1000 if in_seconds else tempo.time_at(_row(beat + span)) - time_ms
+    ramp_ms = span * 1000 if in_seconds else tempo.time_at(row_of_beat(beat + span)) - time_ms
     return Zoom(time_ms, number(pieces[0]), ramp_ms)

@@ -17,6 +17,7 @@ from chartkit.play.window.canvas import WIDTH, Canvas
 from chartkit.play.window.keys import lane_keys
 
 _LANE_WIDTH, _WIDEST, _NOTE_HEIGHT, _KEYS_HEIGHT = 84, 520, 20, 70
+_BEAM_HEIGHT = 160
 _FLASH_MS, _VERDICT_MS = 140.0, 600.0
 _BEAT_GAP_MS, _SCREENS_AHEAD = 60.0, 3
 _RATING_COLOURS = (palette.ACCENT, palette.WARNING, palette.GOOD, "#4d9bff", "#b678ff")
@@ -45,12 +46,12 @@ class Lanes:
         self._line = height - _KEYS_HEIGHT
         self._keys = lane_keys(game.chart)
         self._sprite = cache(self._make_sprite)
-        self._beam = pygame.Surface((self._width - 1, 160))
-        for y in range(160):
-            self._beam.fill(_blend(palette.ACCENT, 0.28 * y / 160), (0, y, self._width, 1))
+        self._beam = pygame.Surface((self._width - 1, _BEAM_HEIGHT))
+        for y in range(_BEAM_HEIGHT):
+            self._beam.fill(_blend(palette.ACCENT, 0.28 * y / _BEAM_HEIGHT), (0, y, self._width, 1))
 
     def _y(self, distance: float) -> int:
-        held = 2 if distance > 2 else -1 if distance < -1 else distance
+        held = min(max(distance, -1), 2)  # Far enough off the screen, and safe to draw at.
         return round(self._line - held * (self._line + _NOTE_HEIGHT))
 
     def _x(self, lane: int) -> int:
@@ -64,7 +65,7 @@ class Lanes:
             surface.fill(palette.RULE, (self._x(lane), 0, 1, self.area.height))
             flash = game.flashes.get(lane)
             if game.judge.is_down(lane) or (flash and self._age(flash.time_ms) < _FLASH_MS / 2):
-                surface.blit(self._beam, (self._x(lane) + 1, self._line - 160))
+                surface.blit(self._beam, (self._x(lane) + 1, self._line - _BEAM_HEIGHT))
         now_ms = game.now.video_ms
         if game.has_tempo:
             self._beat_lines(now_ms)
@@ -118,8 +119,7 @@ class Lanes:
         if outcome is Outcome.HIT and game.now.video_ms >= note.time_ms:
             head, tail = 0, tail if game.now.video_ms < note.end_ms else 0
         is_spent = outcome in _LOST or note.time_ms < game.judge.start_ms
-        colour = palette.SNAPS[palette.snap_of(note.row)] if game.has_tempo else palette.ACCENT
-        colour = _SPENT if is_spent else colour
+        colour = _SPENT if is_spent else palette.note_colour(note.row, has_tempo=game.has_tempo)
         x, y = self._x(note.lane), self._y(head)
         if is_long:
             top, bottom = sorted((self._y(tail), y))

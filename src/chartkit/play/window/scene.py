@@ -47,19 +47,17 @@ class Scene:
     def _song(self, silence: str) -> None:
         game, conductor = self._game, self._game.conductor
         rate = f" at {conductor.rate:g}x" if conductor.rate != 1 else ""
+        elapsed = f"{clock(game.now.song_ms, places=0)} / {clock(game.end_ms, places=0)}"
+        bpm = f"{conductor.heard_bpm:.6g} BPM" if game.has_tempo else ""
+        beat = f"bar {conductor.section}, beat {conductor.beat}" if game.has_tempo else ""
         lines = (
             (game.song.title or "Untitled", 22, palette.TEXT, 2),
             (game.song.artist, 15, palette.FAINT, 2),
             (game.chart.label + rate, 15, palette.ACCENT, 26),
-            (f"{clock(game.now.song_ms)[:-4]} / {clock(game.end_ms)[:-4]}", 18, palette.TEXT, 4),
-            (f"{conductor.heard_bpm:.6g} BPM" * game.has_tempo, 15, palette.FAINT, 2),
-            (
-                f"bar {conductor.section}, beat {conductor.beat}" * game.has_tempo,
-                15,
-                palette.FAINT,
-                26,
-            ),
-            ("Autoplay" * game.auto, 15, palette.GOOD, 2),
+            (elapsed, 18, palette.TEXT, 4),
+            (bpm, 15, palette.FAINT, 2),
+            (beat, 15, palette.FAINT, 26),
+            ("Autoplay" if game.auto else "", 15, palette.GOOD, 2),
             (silence and f"Silent: {silence}", 15, palette.WARNING, 0),
         )
         y = _MARGIN
