@@ -1,6 +1,7 @@
 """Builders and shortcuts that the tests share."""
 
 import zipfile
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +59,11 @@ def make_chart(notes, tempo=None, keys=4, **fields):
 
 def make_song(*charts, **fields):
     return Song(**{"title": "Comet", "artist": "The Testers", "charts": charts, **fields})
+
+
+def edited(song, **changes):
+    """`song` with the same changes to each of its charts."""
+    return replace(song, charts=tuple(replace(chart, **changes) for chart in song.charts))
 
 
 def played(chart):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import (
     CORPUS,
     FIXTURES,
+    edited,
     export,
     make_chart,
     make_song,
@@ -49,10 +50,6 @@ def notes(*lines, **options):
 
 def lines_of(song, **options):
     return export(song, "bms", **options).text.splitlines()
-
-
-def with_chart(song, **changes):
-    return replace(song, charts=(replace(song.charts[0], **changes),))
 
 
 def objects_by_the_book(text):
@@ -364,25 +361,23 @@ def test_rewriting_changes_only_the_edited_objects():
     song = parse("a.bms", SAMPLE)
     assert lines_of(song) == SAMPLE.splitlines()
     first, _, hold, *rest = song.charts[0].notes
-    edited = with_chart(
+    song = edited(
         song, notes=(first, hold._replace(end_ms=2250), *rest), sounds=(Sound(0, "pad.ogg"),)
     )
     expected = SAMPLE.replace("#00016:0002", "#00016:0000").replace("pad.wav", "pad.ogg")
     expected = expected.replace("#00112:01ZZ", "#00112:01\n#00112:00ZZ0000\n#00112:0000")
-    assert lines_of(edited) == expected.splitlines()
+    assert lines_of(song) == expected.splitlines()
 
 
 def test_removing_the_only_note_of_a_lane_keeps_the_key_count():
     song = bms("#00011:01", "#00019:01")
-    assert (
-        export(with_chart(song, notes=song.charts[0].notes[:1]), "bms").reread().charts[0].keys == 8
-    )
+    assert export(edited(song, notes=song.charts[0].notes[:1]), "bms").reread().charts[0].keys == 8
 
 
 def test_seeding_writes_the_bpm_header():
     song = parse("a.bms", "#TITLE a\n#00011:01\n")
     assert [notice.fault for notice in song.notices] == [Fault.NO_TEMPO]
-    seeded = with_chart(song, tempo=replace(song.charts[0].tempo, seeded=True))
+    seeded = edited(song, tempo=replace(song.charts[0].tempo, seeded=True))
     assert lines_of(seeded) == ["#TITLE a", "#BPM 130", "#00011:01"]
 
 
@@ -419,7 +414,7 @@ def test_real_charts_agree_with_exact_arithmetic(name):
 @pytest.mark.parametrize("lines", [("#00011:01", "#00011:02"), ("#00051:0101", "#00011:00010000")])
 def test_removing_a_note_does_not_uncover_another(lines):
     song = bms(*lines, "#00112:01")
-    back = export(with_chart(song, notes=song.charts[0].notes[1:]), "bms").reread()
+    back = export(edited(song, notes=song.charts[0].notes[1:]), "bms").reread()
     assert played(back.charts[0]) == [(2000, 2)]
 
 

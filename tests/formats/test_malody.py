@@ -5,6 +5,7 @@ import pytest
 from support import (
     CORPUS,
     FIXTURES,
+    edited,
     export,
     make_chart,
     make_song,
@@ -33,10 +34,6 @@ def tap(beat, column=0):
 
 def written(song, **options):
     return json.loads(export(song, "malody", **options).text)
-
-
-def with_chart(song, **changes):
-    return replace(song, charts=(replace(song.charts[0], **changes),))
 
 
 def test_sample():
@@ -105,7 +102,7 @@ def test_faulty_notes_are_reported_and_survive_a_rewrite(note, fault):
 def test_a_missing_seed_is_reported_and_can_be_written(times, faults):
     song = mc(tap([1, 0, 1]), SONG, time=times)
     assert [notice.fault for notice in song.notices] == faults
-    root = written(with_chart(song, tempo=replace(song.charts[0].tempo, seeded=True)))
+    root = written(edited(song, tempo=replace(song.charts[0].tempo, seeded=True)))
     assert root["time"] == [{"beat": [0, 0, 1], "bpm": 120}, *times]
     assert root["note"] == [tap([1, 0, 1]), SONG]
 
@@ -171,7 +168,7 @@ def test_rewriting_changes_only_what_was_edited():
     expected["note"][0]["beat"] = [1, 1, 2]
     expected["note"][5]["sound"] = "new.ogg"
     del expected["note"][1]["endbeat"], expected["note"][3]
-    assert written(replace(with_chart(song, notes=notes), audio="new.ogg")) == expected
+    assert written(replace(edited(song, notes=notes), audio="new.ogg")) == expected
 
 
 def test_retiming_leaves_the_beats_alone():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import (
     CORPUS,
     FIXTURES,
+    edited,
     export,
     make_chart,
     make_song,
@@ -60,10 +61,6 @@ def spans(chart):
         yield each, step, time_ms, 15000 / bpm
         step += each["lengthInSteps"]
         time_ms += each["sectionBeats"] * 60000 / bpm
-
-
-def edited(song, **changes):
-    return replace(song, charts=tuple(replace(chart, **changes) for chart in song.charts))
 
 
 def test_the_sample():

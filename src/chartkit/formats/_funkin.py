@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from chartkit.formats._funkin_cues import Tracks
-from chartkit.formats._json import number, text_of
+from chartkit.formats._json import Kept, number, text_of
 from chartkit.formats._text import safe_name
 from chartkit.formats.base import Feature
 from chartkit.model import (
@@ -25,6 +25,7 @@ from chartkit.model import (
     Notice,
     Side,
     Song,
+    TempoMap,
 )
 from chartkit.model.notes import TimedNote, notes_from_times
 
@@ -78,6 +79,10 @@ class FunkinFile(Attachment):
     song_id: str  # What the game calls the song on disk.
     cues: tuple[Event, ...]  # As they were read, to tell which have been edited since.
     long_mines: int
+    kept: Kept
+    tempo: TempoMap  # As it was read.
+    # The origins of the entries that are no note of either side, such as those that were skipped.
+    not_notes: frozenset[int]
 
     def losses(self) -> list[Loss]:
         return [Loss("long-mines", self.long_mines, "hurt notes lost their tails")]

@@ -63,8 +63,11 @@ def indent_of(text: str) -> str | None:
 
 def dump(root: object, indent: str | None = None) -> bytes:
     separators = (",", ":") if indent is None else (",", ": ")
-    text = json.dumps(root, ensure_ascii=False, indent=indent, separators=separators)
-    # A lone surrogate, which JSON can spell and UTF-8 cannot, goes back to its escape.
+    return encoded(json.dumps(root, ensure_ascii=False, indent=indent, separators=separators))
+
+
+def encoded(text: str) -> bytes:
+    """JSON text as UTF-8. A lone surrogate, which UTF-8 cannot spell, goes back to its escape."""
     return text.encode("utf-8", "backslashreplace")
 
 

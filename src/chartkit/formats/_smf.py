@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import mido
 
-from chartkit.formats._smfbytes import mend
+from chartkit.formats._smfbytes import WRAPPER, mend
 from chartkit.formats._text import utf8
 from chartkit.formats.source import Source, decode, detect_encoding
 from chartkit.model import Notice
@@ -159,7 +159,7 @@ def save(smf: Smf) -> bytes:
                 if message.type == "end_of_track":
                     continue
                 if message.type == "sequencer_specific":
-                    timed[key] = _Unwrapped(0x7F, message.data, tick - last)
+                    timed[key] = _Unwrapped(WRAPPER, message.data, tick - last)
                 elif message.time == tick - last:
                     timed[key] = message
                 else:

@@ -30,6 +30,8 @@ _FRET_NAMES = b"|".join(re.escape(bytes([len(name)]) + name.encode()) for name i
 _CHUNK = re.compile(rb"([ -~]{4})(.{4})", re.DOTALL)
 _TEXTS = (0x01, 0x03, 0x05, 0x06)  # Text, track name, lyric and marker.
 _END, _TEMPO, _METER = 0x2F, 0x51, 0x58
+WRAPPER = 0x7F  # The sequencer-specific kind of meta event.
+_USUAL_CLICK = b"\x18\x08"  # The last two bytes of a meter, which some programs leave out.
 _SYSTEM_LENGTHS = {0xF1: 1, 0xF2: 2, 0xF3: 1}
 _EVENTS = limits.NOTES // 2  # mido takes a few hundred bytes for each.
 
@@ -159,11 +161,11 @@ class _Walker:
         if kind == _TEMPO and length >= 3:
             return _meta(_TEMPO, payload[:3]), end
         if kind == _METER and length >= 2 and payload[0] and payload[1] <= MAX_METER_POWER:
-            return _meta(_METER, (payload + b"\x18\x08"[length - 2 :])[:4]), end
+            return _meta(_METER, (payload + _USUAL_CLICK[length - 2 :])[:4]), end
         if kind in (_TEMPO, _METER):
             what = "tempo" if kind == _TEMPO else "time signature"
             self.notices.append(Notice(Fault.SKIPPED, f"a broken {what} is ignored", where))
-        return _meta(0x7F, data[at:end]), end
+        return _meta(WRAPPER, data[at:end]), end
 
 
 def _number(data: bytes, at: int) -> tuple[int, int]:

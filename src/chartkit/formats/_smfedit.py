@@ -74,7 +74,7 @@ class Editor:
             if is_long and voice.tail_ms:
                 end = clock.tick_at(note.end_ms + voice.tail_ms)
             in_place = key and move(key.tick) == start and (not is_long or move(key.end) == end)
-            if old and in_place and old[1:3] == note[1:3]:
+            if old and in_place and (old.lane, old.kind) == (note.lane, note.kind):
                 kept.add(note.origin)
                 continue
             if key and old and not is_long and old.kind == note.kind:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from itertools import compress, count, repeat
 from operator import itemgetter, ne
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from chartkit.model.tempo import TempoMap, nearest
 
@@ -94,33 +94,29 @@ _T = TypeVar("_T")
 
 def notes_from_times(tempo: TempoMap, timed: Iterable[TimedNote]) -> tuple[Note, ...]:
     """Notes in time order, for a format that stores times."""
-    ordered = sorted(timed, key=by_time)
-    if not ordered:
-        return ()
-    times, lanes, kinds, ends, details, origins = zip(*ordered, strict=True)
+    times, lanes, kinds, ends, details, origins = _columns(timed)
     rows, end_rows = _converted(tempo.nearest_rows, times, ends)
     return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
 
 
 def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, ...]:
     """Notes in time order, for a format that stores whole rows."""
-    ordered = sorted(placed, key=by_time)
-    if not ordered:
-        return ()
-    rows, lanes, kinds, end_rows, details, origins = zip(*ordered, strict=True)
+    rows, lanes, kinds, end_rows, details, origins = _columns(placed)
     times, ends = _converted(tempo.times_at, rows, end_rows)
     return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
 
 
 def notes_from_positions(tempo: TempoMap, placed: Iterable[PlacedNote]) -> tuple[Note, ...]:
     """Notes in time order, at the exact times of positions that may lie between rows."""
-    ordered = sorted(placed, key=by_time)
-    if not ordered:
-        return ()
-    starts, lanes, kinds, stops, details, origins = zip(*ordered, strict=True)
+    starts, lanes, kinds, stops, details, origins = _columns(placed)
     times, ends = _converted(tempo.times_at, starts, stops)
     rows, end_rows = _converted(lambda some: list(map(nearest, some)), starts, stops)
     return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
+
+
+def _columns(notes: Iterable[TimedNote | RowNote]) -> tuple[Sequence[Any], ...]:
+    """Each of the six fields of all the notes, in the order of their starts."""
+    return tuple(zip(*sorted(notes, key=by_time), strict=True)) or ((),) * 6
 
 
 def _converted(

@@ -9,12 +9,15 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from chartkit.errors import ChartkitError
+from chartkit.model.tempo import beat_length
 
 BPM = 100.0
-BEAT_MS = 60_000 / BPM
+BEAT_MS = beat_length(BPM)
 TAPS = 24
 _WARM_UP, _FEWEST = 4, 8
 _WIDEST_SPREAD_MS = 50.0
+# A normal scatter's standard deviation, over its median distance from the middle.
+_MEDIAN_TO_DEVIATION = 1.4826
 # Equipment only ever adds delay, so a tap is taken for early only within this share of a beat.
 _EARLY_SHARE = 0.25
 
@@ -36,7 +39,7 @@ def estimate_offset(taps_ms: Sequence[float], beat_ms: float = BEAT_MS) -> Estim
     middle_ms = phase(sum(rect(1, tau * tap / beat_ms) for tap in taps_ms)) / tau * beat_ms
     errors = [_wrapped(tap, middle_ms - beat_ms / 2, beat_ms) for tap in taps_ms]
     centre_ms = median(errors)
-    spread_ms = 1.4826 * median(abs(error - centre_ms) for error in errors)  # As a deviation.
+    spread_ms = _MEDIAN_TO_DEVIATION * median(abs(error - centre_ms) for error in errors)
     kept = [error for error in errors if abs(error - centre_ms) <= max(3 * spread_ms, 5)]
     if spread_ms > _WIDEST_SPREAD_MS or len(kept) < _FEWEST:
         raise ChartkitError("the taps were too uneven to trust; nothing was saved")

@@ -12,6 +12,7 @@ from chartkit.model import Chart, Kind, Note
 
 JUDGE_SCALES = (1.50, 1.33, 1.16, 1.00, 0.84, 0.66, 0.50, 0.33, 0.20)
 _DEFAULT_OD = 8.0
+_DEFAULT_JUDGE = 4
 
 
 class Rating(NamedTuple):
@@ -162,11 +163,11 @@ def _judged(game: str, judge: float, widest_ms: float = inf) -> RuleSet:
     return replace(rules, wife=Wife(scale))
 
 
-def stepmania(judge: float = 4) -> RuleSet:
+def stepmania(judge: float = _DEFAULT_JUDGE) -> RuleSet:
     return _judged("StepMania", judge)
 
 
-def etterna(judge: float = 4) -> RuleSet:
+def etterna(judge: float = _DEFAULT_JUDGE) -> RuleSet:
     return replace(_judged("Etterna", judge, widest_ms=180), mine_ms=75, accuracy="wife3")
 
 
@@ -202,8 +203,8 @@ def named(text: str, chart: Chart) -> RuleSet:
     graded: dict[str, tuple[Callable[[float], RuleSet], float]] = {
         "osu": (osu, od),
         "lazer": (lambda level: osu(level, lazer=True), od),
-        "stepmania": (stepmania, 4),
-        "etterna": (etterna, 4),
+        "stepmania": (stepmania, _DEFAULT_JUDGE),
+        "etterna": (etterna, _DEFAULT_JUDGE),
     }
     name, _, level = text.strip().lower().partition(":")
     if name in plain and not level:

@@ -101,7 +101,9 @@ class Score:
         if self.mean_error_ms is None:
             return "no hits"
         error_ms = round(self.mean_error_ms, 1)
-        return f"{abs(error_ms):.1f} ms" + (error_ms > 0) * " late" + (error_ms < 0) * " early"
+        if not error_ms:
+            return "0.0 ms"
+        return f"{abs(error_ms):.1f} ms {'late' if error_ms > 0 else 'early'}"
 
 
 def _share(earned: float, possible: float) -> float:

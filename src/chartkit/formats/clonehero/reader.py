@@ -111,9 +111,8 @@ def _sync(entries: Iterator[Entry]) -> tuple[dict[int, float], dict[int, Meter],
             if 0 < beats < 1000 and 0 <= power <= MAX_METER_POWER:
                 meters[tick] = Meter(beats, 2**power)
             else:
-                notices.append(
-                    Notice(Fault.SKIPPED, f"the time signature {value} is ignored", line)
-                )
+                message = f"the time signature {value} is ignored"
+                notices.append(Notice(Fault.SKIPPED, message, line))
         elif not kind:
             notices.append(Notice(Fault.SKIPPED, _BROKEN, line))
     return bpms, meters, notices

@@ -173,7 +173,8 @@ def _track(
             each = entries[note.origin]
             went.setdefault(each.tick, start)
             ticks = each.tick, document.clock.tick_at(old.end_ms)
-            if same_ticks and (start, end) == ticks and old[1:3] == note[1:3]:
+            is_alike = (old.lane, old.kind) == (note.lane, note.kind)
+            if same_ticks and is_alike and (start, end) == ticks:
                 spelled = _raw(section, each)
         lines.append((note.origin if old else len(entries) + section.first + 2, spelled))
     for each in others:

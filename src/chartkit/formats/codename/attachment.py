@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from chartkit.formats._funkin import FunkinFile
 from chartkit.formats._json import Kept
-from chartkit.model import Loss, Note, TempoMap
+from chartkit.model import Loss, Note
 
 
 @dataclass(frozen=True)
@@ -16,14 +16,11 @@ class CodenameFile(FunkinFile):
 
     family = "codename"
 
-    kept: Kept
     meta: Kept | None
     events_file: Kept | None
     difficulty: str
     start_bpm: float  # The meta's, which an event at time 0 can override.
-    tempo: TempoMap  # As it was read.
     first_origins: tuple[int, ...]  # Of each strumline.
-    not_notes: frozenset[int]  # What could not be read, and the notes of neither side.
     extra_notes: int
 
     def locate(self, note: Note) -> str | None:

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from chartkit.formats._json import encoded
 from chartkit.formats._text import safe_name
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.native import MARKER, VERSION
 from chartkit.formats.native.attachment import CHART_FIELDS, SONG_FIELDS, Extras
 from chartkit.model import LONG_KINDS, Attachment, Chart, Detail, LyricLine, Song, TempoMap
 
-_one_line = json.JSONEncoder(ensure_ascii=False).encode
+_inline = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Lines(list[str]):
@@ -28,11 +29,10 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         "tags": song.tags,
         "stems": song.stems,
         **_extras(song.attachment),
-        "lyrics": _Lines(_one_line(_lyric(line)) for line in song.lyrics.lines),
+        "lyrics": _Lines(_inline(_lyric(line)) for line in song.lyrics.lines),
         "charts": [_chart(chart) for chart in song.charts],
     }
-    # A lone surrogate, which JSON can spell and UTF-8 cannot, goes back to its escape.
-    data = (_spelled(root, "") + "\n").encode("utf-8", "backslashreplace")
+    data = encoded(_spelled(root, "") + "\n")
     path = options.path(f"{safe_name(song.title_roman or song.title)}.json", only=True)
     return [Written({path: data}, {path: song.charts})]
 
@@ -40,9 +40,9 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
 def _spelled(value: object, indent: str) -> str:
     inner = indent + "  "
     if not value or not isinstance(value, dict | list):
-        return _one_line(value)
+        return _inline(value)
     if isinstance(value, dict):
-        items = [f"{_one_line(key)}: {_spelled(item, inner)}" for key, item in value.items()]
+        items = [f"{_inline(key)}: {_spelled(item, inner)}" for key, item in value.items()]
     else:
         items = value if isinstance(value, _Lines) else [_spelled(item, inner) for item in value]
     opening, closing = "{}" if isinstance(value, dict) else "[]"
@@ -65,7 +65,7 @@ def _lyric(line: LyricLine) -> dict[str, Any]:
 
 def _records(items: tuple[Any, ...]) -> _Lines:
     """Named tuples whose fields the file has under the same names."""
-    return _Lines(_one_line(item._asdict()) for item in items)
+    return _Lines(_inline(item._asdict()) for item in items)
 
 
 def _chart(chart: Chart) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _tempo(tempo: TempoMap) -> dict[str, Any]:
     return {
         "start_ms": tempo.start_ms,
         "seeded": tempo.seeded,
-        "changes": _Lines(_one_line(_present(change)) for change in changes),
+        "changes": _Lines(_inline(_present(change)) for change in changes),
         "stops": _records(tempo.stops),
         "delays": _records(tempo.delays),
         "warps": _records(tempo.warps),
@@ -105,7 +105,7 @@ def _tempo(tempo: TempoMap) -> dict[str, Any]:
 def _detail(detail: Detail) -> str:
     """The fields that differ from their defaults, ready to follow a note's others."""
     fields = {name: v for name, v in detail._asdict().items() if v != Detail._field_defaults[name]}
-    return ", " + _one_line(fields or {"volume": detail.volume})[1:-1]
+    return ", " + _inline(fields or {"volume": detail.volume})[1:-1]
 
 
 def _notes(chart: Chart) -> _Lines:

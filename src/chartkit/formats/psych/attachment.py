@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from chartkit.formats._funkin import FunkinFile
 from chartkit.formats._json import Json, Kept
-from chartkit.model import Note, TempoMap
+from chartkit.model import Note
 
 
 class Dialect(StrEnum):
@@ -39,16 +39,13 @@ class PsychFile(FunkinFile):
 
     family = "psych"
 
-    kept: Kept
     events_file: Kept | None
     meta_file: Kept | None  # Kade's, which can override the offset.
     dialect: Dialect
     wrapped: bool
     offset_ms: float
     start_bpm: float  # The song's `bpm`, by which older engines measure every sustain.
-    tempo: TempoMap  # As it was read.
     first_origins: tuple[int, ...]  # Of each section.
-    not_notes: frozenset[int]  # The origins of events and of entries that could not be read.
     section_bpms: tuple[float, ...]
     first_flagged: int  # The first section with `changeBPM`; past the last if there is none.
     sustains: dict[int, float]  # By origin, exactly as stored: a note's end has fewer digits.

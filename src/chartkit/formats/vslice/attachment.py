@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chartkit.formats._funkin import FunkinFile
 from chartkit.formats._json import Kept
-from chartkit.model import Loss, Note, TempoMap
+from chartkit.model import Loss, Note
 
 # The base game's stages, by Psych's names and then by V-Slice's.
 STAGES = {
@@ -28,14 +28,11 @@ class VSliceFile(FunkinFile):
 
     family = "vslice"
 
-    kept: Kept
     metadata: Kept | None
     variation: str
     difficulty: str
     instrumental: str  # The name of its audio, without the suffix.
     offset_ms: float
-    tempo: TempoMap  # As it was read.
-    not_notes: frozenset[int]
     voice_offsets: int  # Counted on the first difficulty only.
 
     def locate(self, note: Note) -> str | None:

@@ -57,8 +57,8 @@ def find_audio(
     """The instrumental called `track`, and the voices of `singers`."""
     folder = audio_folder(source, mod_audio_paths(source, [name.song]), track)
     stems = [stem for each in singers for stem in folder.present(*_voice_names(each, name))[:1]]
-    return folder.track(track), tuple(
-        dict.fromkeys(stems or folder.present(f"Voices{name.ending}"))
+    return folder.track(track), tuple(dict.fromkeys(stems)) or folder.present(
+        f"Voices{name.ending}"
     )
 
 
