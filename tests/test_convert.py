@@ -251,3 +251,16 @@ def test_stray_bytes_after_a_psych_chart_are_reported_and_ignored():
 def test_holds_that_funkin_engines_would_drop_are_pointed_out(here):
     write_tree(here, {"short.osu": osu_text(objects="64,192,3000,128,0,3040:0:0:0:0:")})
     assert any("under one step" in text for text in result_of("short.osu", "x.json")["warnings"])
+
+
+@pytest.mark.parametrize("target", ["osu", "qua", "malody", "bms", "ssc"])
+def test_lyrics_written_beside_a_song_with_no_audio_are_found_again(here, target):
+    assert run("convert", "c.ssc", "out", "--to", target, "--lyrics", "words.lrc").exit_code == 0
+    assert [line.text for line in chartkit.load("out").lyrics.lines] == ["one two", "three"]
+
+
+def test_notes_that_share_the_instant_of_a_warp_are_valid_in_json(here):
+    warped = "#BPMS:0=120;#WARPS:0=4;#NOTEDATA:;#STEPSTYPE:dance-single;#NOTES:1000\n1000,1000;"
+    write_tree(here, {"w.ssc": warped})
+    assert run("convert", "w.ssc", "w.json", "--to", "json").exit_code == 0
+    assert run("validate", "w.json").exit_code == 0

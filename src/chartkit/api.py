@@ -19,8 +19,8 @@ from chartkit.conversion.pack import Task, convert_all
 from chartkit.conversion.report import Result
 from chartkit.conversion.song import Saving, convert_song
 from chartkit.errors import ChartkitError
-from chartkit.formats._text import safe_name
 from chartkit.formats.source import ReadOptions
+from chartkit.formats.text import safe_name
 from chartkit.model import Song
 from chartkit.songs.discover import find_songs
 from chartkit.songs.load import load_found, load_lyrics, only_song

@@ -21,6 +21,11 @@ AUDIO_SAMPLES = 2 * 60 * 60 * 48_000 * 2  # Two hours of stereo, to mix, transco
 MEASURES = 500_000
 
 
+def check_length(time_ms: float, path: str = "") -> None:
+    """Refuse something that happens further from the start of the audio than any song lasts."""
+    check(abs(time_ms) / 1000, SONG_MS / 1000, "seconds of song", path)
+
+
 def check(amount: float, limit: float, what: str, path: str = "") -> None:
     """Refuse an `amount` of `what` (a plural, such as "notes") that is past `limit`."""
     if not amount <= limit:  # Written this way round so that NaN is refused too.

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import parse
 
 from chartkit.model import Meter, Pause, TempoChange, TempoMap, Warp
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.play import Conductor
 from chartkit.play.beats import beats
 

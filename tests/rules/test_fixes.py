@@ -21,9 +21,10 @@ from faulty import (
 )  # fmt: skip
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FIXTURES, parse, played
+from support import FIXTURES, osu_text, parse, played
 
-from chartkit import ChartkitError, check_song
+import chartkit
+from chartkit import ChartkitError
 from chartkit.formats.base import Repair
 from chartkit.formats.osu import repair as osu_repair
 from chartkit.model import Fault
@@ -290,5 +291,56 @@ def test_refiling_is_unsafe_where_the_new_section_would_drop_the_sustain():
         for notes, bpm in (([[0, 0, 0]], 100), ([[2250, 1, 40], [2100, 2, 100]], 200))
     ]
     chart = {"song": "T", "bpm": 100, "format": "psych_v1", "notes": sections}
-    found = check_song(parse("a.json", json.dumps(chart)), ["N004"])
+    found = chartkit.check_song(parse("a.json", json.dumps(chart)), ["N004"])
     assert [finding.fix for finding in found] == ["unsafe", "safe"]
+
+
+def fixed_text(tmp_path, name, text, **options):
+    (tmp_path / name).write_text(text)
+    chartkit.lint(tmp_path / name, fix=True, **options)
+    return (tmp_path / name).read_text()
+
+
+def test_a_fix_leaves_taps_with_no_sustain_and_a_far_off_note_as_they_are(tmp_path):
+    notes = "[[0,0,500],[500,1,null],[750,1],[86000000,1,0]]"
+    text = f'{{"song":{{"bpm":120,"notes":[{{"sectionNotes":{notes}}}]}}}}'
+    after = fixed_text(tmp_path, "a.json", text)
+    assert (notes in after, "changeBPM" in after, len(after) < 300) == (True, True, True)
+
+
+def test_a_red_line_with_no_tempo_keeps_its_sounds_as_a_green_one(tmp_path):
+    text = osu_text(timing="0,500,4,1,0,100,1,0\n1200,0,4,2,1,30,1,1")
+    assert fixed_text(tmp_path, "a.osu", text) == text.replace(
+        "1200,0,4,2,1,30,1", "1200,-100,4,2,1,30,0"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.chart",
+            "[Song]\n{\nResolution = 192\n}\n[SyncTrack]\n{\n}\n[HardSingle]\n{\n192 = N 0 0\n}\n",
+        ),
+        (
+            "a.qua",
+            "AudioFile: a.ogg\nMode: Keys4\nTimingPoints:\n- Bpm: 0\n"
+            "HitObjects:\n- StartTime: 400\n  Lane: 1\n",
+        ),
+    ],
+)
+def test_a_file_with_no_tempo_takes_the_one_given(tmp_path, name, text):
+    (chart,) = parse(name, fixed_text(tmp_path, name, text, bpm=150)).charts
+    assert (chart.tempo.bpm_at(400), chart.notes[0].time_ms) == (150, pytest.approx(400))
+
+
+def test_one_side_of_a_duet_is_not_taken_for_a_mislabelled_chart():
+    sections = [
+        {
+            "sectionNotes": [[2000 * at + 20 * n, n % 4, 0] for n in range(count)],
+            "mustHitSection": on,
+        }
+        for at, (count, on) in enumerate([(10, False), (60, True)])
+    ]
+    chart = {"song": "T", "bpm": 120, "format": "psych_v1", "notes": sections}
+    assert chartkit.check_song(parse("a.json", json.dumps(chart)), ["F005"]) == []

@@ -107,7 +107,7 @@ def _show(song: dict[str, Any], shorten: bool) -> None:
             (
                 (
                     c["number"], c["label"], c["keys"] or "-", f"{c['notes']:,}",
-                    f"{c['holds'] + c['rolls']:,}", clock(c["length_ms"])[:-4],
+                    f"{c['holds'] + c['rolls']:,}", clock(c["length_ms"], places=0),
                     f"{c['mean_nps']:.1f}", c["peak_nps"], _sparkline(c["density"]),
                 )
                 for c in charts

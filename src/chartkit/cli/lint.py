@@ -9,7 +9,7 @@ import typer
 import chartkit
 from chartkit.cli.findings import show_report, show_summary
 from chartkit.cli.options import Encoding, From, Jobs, Json, Keys, Tracks
-from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say_error, say_json
+from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say, say_error, say_json
 
 if TYPE_CHECKING:
     from chartkit import Report
@@ -145,6 +145,12 @@ def _run(paths: list[str], show_all: bool, as_json: bool, **options: Any) -> Non
     except chartkit.ChartkitError as error:
         if as_json:
             say_json({"results": [chartkit.Report(paths[0], error=str(error)).as_json()]})
+        raise
+    except KeyboardInterrupt:
+        if options.get("fix") or options.get("unsafe_fixes"):
+            say(
+                "Every fixed file is whole, though a few may not be listed. Run it again.", err=True
+            )
         raise
     if as_json:
         say_json({"results": [report.as_json() for report in reports]})

@@ -50,7 +50,7 @@ def output_path(
     source: str, dest: str | None, song: "Song", named: "Chart | None", end: str
 ) -> str:
     """`dest` if it is a file, or else a name made of the source's, a `named` chart's and `end`."""
-    from chartkit.formats._text import safe_name
+    from chartkit.formats.text import safe_name
 
     if dest and not _is_folder(dest):
         return dest

@@ -10,8 +10,8 @@ from pathlib import PurePath
 
 from chartkit import limits
 from chartkit.conversion.options import Options
-from chartkit.formats._text import Names
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.text import Names
 from chartkit.model import (
     CAMERA,
     LABEL,

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
-from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import Format
+from chartkit.formats.text import Names, safe_name
 from chartkit.songs.discover import Found
 from chartkit.songs.suffixes import archive_suffixes, chart_suffixes, suffix_of
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from chartkit.conversion.destination import Destination
 from chartkit.formats import registry
-from chartkit.formats._text import safe_name
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.source import Source
@@ -20,16 +19,17 @@ _SUFFIX = ".lrc"
 
 
 def lyrics_beside(
-    song: Song, target: Format, where: Destination
+    song: Song, target: Format, where: Destination, chart_path: str
 ) -> tuple[Song, dict[str, bytes], list[Loss]]:
-    """`song` naming its .lrc, that file if it has to be written, and what the file lacks."""
+    """`song` naming its .lrc, that file if it has to be written, and what the file lacks.
+
+    It is named like the chart, less the difficulty, which is where every difficulty looks for it.
+    """
     if not song.lyrics or Feature.LYRICS in target.keeps:
         return song, {}, []
     data, losses = _content(song, target)
-    if where.loose and (len(song.charts) == 1 or not target.one_chart_a_file):
-        stem = os.path.splitext(where.file_name)[0]
-    else:
-        stem = posixpath.splitext(posixpath.basename(song.audio))[0] or safe_name(song.title)
+    stem = posixpath.splitext(chart_path)[0]
+    stem = stem.rpartition(" [")[0] or stem
     path = os.path.abspath(on_disk(where.root, stem + _SUFFIX))
     if where.loose and path == os.path.abspath(song.lyrics.path):
         # The user's own file is never written over. It serves as it is wherever it can.

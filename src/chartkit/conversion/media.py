@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 
 from chartkit.errors import ChartkitError, ReadError
-from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import Feature, Format, WriteOptions
+from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Retiming, Song
 from chartkit.songs.folder import is_keysounded
 from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES

@@ -12,6 +12,7 @@ from chartkit.conversion.media import Media
 from chartkit.conversion.options import Options
 from chartkit.formats.base import Format, WriteOptions
 from chartkit.formats.check import write_checked
+from chartkit.formats.text import safe_name
 from chartkit.model import Chart, Loss, Song
 from chartkit.songs.saving import zipped
 from chartkit.songs.suffixes import suffix_of
@@ -49,9 +50,14 @@ class Output:
         if media.rendered:
             mixed = "keysounds and sound samples were mixed into the audio"
             losses = [x._replace(message=mixed) if x.kind == "keysounds" else x for x in losses]
-        song, beside, unsung = lyrics_beside(media.song, target, where)
+        song, beside, unsung = media.song, dict[str, bytes](), list[Loss]()
+        if target.plain_lyrics:  # The chart names its .lrc, so that comes first.
+            name = file_name or safe_name(song.title_roman or song.title) + target.suffixes[0]
+            song, beside, unsung = lyrics_beside(song, target, where, name)
         checked = write_checked(song, target, how)
         for written in checked.folders:
+            if not target.plain_lyrics:
+                _, beside, unsung = lyrics_beside(song, target, where, next(iter(written.charts)))
             place = where.place_of(len(self._folders) + 1)
             self._folders.append(
                 _Folder(place, beside | written.files, list(written.charts), media)

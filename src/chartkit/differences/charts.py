@@ -9,10 +9,10 @@ from itertools import pairwise
 from chartkit.differences.report import ChartDiff, Difference, Example
 from chartkit.differences.shift import Shift, best_shift
 from chartkit.model import JUDGED_KINDS, Chart, Kind, Note, Retiming
+from chartkit.model.beats import ROWS_PER_STEP, row_length
 from chartkit.model.clocktime import clock
 from chartkit.model.compare import Comparison, Pair, scroll_differences
 from chartkit.model.retime import retime_chart
-from chartkit.model.tempo import ROWS_PER_STEP, row_length
 from chartkit.words import counted
 
 # A conversion bridges and bends the tempo for a moment, so only a longer stretch is a difference.

@@ -20,10 +20,10 @@ from chartkit.model import (
     TempoMap,
     Warp,
 )
+from chartkit.model.beats import ROWS_PER_MEASURE, nearest, row_length
 from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.fit import Fit, Grid, fit
 from chartkit.model.notes import from_columns, notes_from_times
-from chartkit.model.tempo import ROWS_PER_MEASURE, nearest, row_length
 
 _OnRow = TypeVar("_OnRow", TempoChange, Pause, Warp)
 

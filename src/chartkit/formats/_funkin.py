@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from chartkit.formats._funkin_cues import Tracks
 from chartkit.formats._json import Kept, number, text_of
-from chartkit.formats._text import safe_name
 from chartkit.formats.base import Feature
+from chartkit.formats.text import safe_name
 from chartkit.model import (
     Attachment,
     Chart,

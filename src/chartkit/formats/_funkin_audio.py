@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chartkit.formats._text import stem_of
 from chartkit.formats.source import Source
+from chartkit.formats.text import stem_of
 from chartkit.model import Song
 
 SPLIT_VOICES = ("Voices-Player", "Voices-Opponent")

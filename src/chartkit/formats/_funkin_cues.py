@@ -10,7 +10,7 @@ from math import isclose
 from typing import NamedTuple
 
 from chartkit.formats._json import dict_of, list_of, number, text_of, tidy, value_of
-from chartkit.formats._text import decimal
+from chartkit.formats.text import decimal
 from chartkit.model import CAMERA, Event, LyricLine, Lyrics, Retiming, ScrollTrack, Word, Zoom
 from chartkit.model.notes import by_time
 

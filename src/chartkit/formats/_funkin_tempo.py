@@ -13,14 +13,8 @@ from typing import NamedTuple
 
 from chartkit import limits
 from chartkit.model import Meter, Retiming, TempoMap
+from chartkit.model.beats import DEFAULT_BPM, INSTANT_BPM, ROWS_PER_BEAT, ROWS_PER_STEP, row_length
 from chartkit.model.retime import retime_tempo
-from chartkit.model.tempo import (
-    DEFAULT_BPM,
-    INSTANT_BPM,
-    ROWS_PER_BEAT,
-    ROWS_PER_STEP,
-    row_length,
-)
 
 # How far the grid may be from the author's before a made-up tempo brings it back. Red lines of
 # osu! are cut to whole milliseconds, which alone puts them this far out.

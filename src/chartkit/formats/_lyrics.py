@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from chartkit.formats._text import unbroken
+from chartkit.formats.text import unbroken
 from chartkit.model import Loss, LyricLine, Word
 
 # In formats with no escapes, a word joiner, which no game shows, breaks up text that looks like

@@ -12,9 +12,9 @@ from math import floor, inf, isclose
 from typing import NamedTuple
 
 from chartkit.model import Meter, ScrollTrack, Speed, TempoChange, TempoMap
+from chartkit.model.beats import DEFAULT_BPM, ROWS_PER_BEAT, beat_length, longest_tempo, row_length
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
-from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, beat_length, longest_tempo, row_length
 
 # A red line outside these tempos, or shorter than this, is there to move the field.
 _MUSICAL_BPM = (10.0, 2000.0)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from chartkit.formats._text import safe_name
 from chartkit.formats.source import Source
+from chartkit.formats.text import safe_name
 from chartkit.model import Attachment, Chart, Song
 
 _DIFFICULTY_BYTES = 40

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import mido
 
 from chartkit.formats._smfbytes import WRAPPER, mend
-from chartkit.formats._text import utf8
 from chartkit.formats.source import Source, decode, detect_encoding
+from chartkit.formats.text import utf8
 from chartkit.model import Notice
 
 _TEXT_FIELDS = {"text": "text", "lyrics": "text", "marker": "text", "track_name": "name"}

@@ -10,9 +10,9 @@ from operator import sub
 from chartkit import limits
 from chartkit.formats._smfbytes import MAX_METER_POWER
 from chartkit.model import LABEL, Chart, Loss, Meter, Song, TempoMap
+from chartkit.model.beats import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes, nearest, row_length
 from chartkit.model.fit import Grid, Placed, fit
 from chartkit.model.retime import retime_tempo
-from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes, nearest, row_length
 
 TICKS_PER_ROW = 10  # 480 a beat, as most editors have it.
 
@@ -56,7 +56,7 @@ class Clock:
     def check_reach(self, last_tick: int, path: str) -> None:
         """Refuse a file whose labels, words or tempo changes go on for longer than any song."""
         last_ms = max(abs(self.time(last_tick)), self.tempo.segments[-1].arrive_ms)
-        limits.check(last_ms / 1000, limits.SONG_MS / 1000, "seconds of song", path)
+        limits.check_length(last_ms, path)
 
 
 @dataclass(frozen=True)

@@ -148,8 +148,7 @@ class Format:
         limits.check(sum(len(chart.notes) for chart in song.charts), limits.NOTES, "notes", label)
         times = [t for c in song.charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
         times += (line.time_ms for line in song.lyrics.lines)
-        seconds = max(map(abs, times), default=0) / 1000
-        limits.check(seconds, limits.SONG_MS / 1000, "seconds of song", label)
+        limits.check_length(max(map(abs, times), default=0), label)
         return replace(
             song,
             format=song.format or self.name,

@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from math import ceil, floor, isclose
 
+from chartkit.model.beats import ROWS_PER_BEAT, nearest, row_length
 from chartkit.model.notes import Note
 from chartkit.model.scroll import ScrollTrack, Speed, Zoom
-from chartkit.model.tempo import ROWS_PER_BEAT, TempoMap, nearest, row_length
+from chartkit.model.tempo import TempoMap
 
 # Editors cut times to whole milliseconds, so a speed change this near a row was meant for it.
 _SNAP_MS = 1.0

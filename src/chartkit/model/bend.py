@@ -16,7 +16,8 @@ from math import ceil, inf
 from operator import le, sub
 from typing import NamedTuple
 
-from chartkit.model.tempo import ROWS_PER_BEAT, TempoChange, TempoMap, row_length
+from chartkit.model.beats import ROWS_PER_BEAT, TempoChange, row_length
+from chartkit.model.tempo import TempoMap
 
 _LEAST_GAP_MS = 0.01
 # Notes further apart than this many tolerances cannot share a tick.

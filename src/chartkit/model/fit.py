@@ -14,19 +14,19 @@ from operator import itemgetter, sub
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.model.bend import Grid, Points, bend, without_repeats
-from chartkit.model.notes import LONG_KINDS, Kind, Note
-from chartkit.model.song import Chart
-from chartkit.model.tempo import (
+from chartkit.model.beats import (
     ROWS_PER_BEAT,
     ROWS_PER_MEASURE,
     Meter,
     Pause,
     TempoChange,
-    TempoMap,
     Warp,
     nearest,
 )
+from chartkit.model.bend import Grid, Points, bend, without_repeats
+from chartkit.model.notes import LONG_KINDS, Kind, Note
+from chartkit.model.song import Chart
+from chartkit.model.tempo import TempoMap
 
 __all__ = ["Fit", "Grid", "Placed", "fit"]
 

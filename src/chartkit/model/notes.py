@@ -8,7 +8,8 @@ from itertools import compress, count, repeat
 from operator import itemgetter, ne
 from typing import Any, NamedTuple, TypeVar, cast
 
-from chartkit.model.tempo import TempoMap, nearest
+from chartkit.model.beats import nearest
+from chartkit.model.tempo import TempoMap
 
 
 class Kind(StrEnum):

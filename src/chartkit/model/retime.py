@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from chartkit.model.beats import Pause, TempoChange
 from chartkit.model.lyrics import LyricLine, Word
 from chartkit.model.notes import from_columns
 from chartkit.model.scroll import ScrollTrack, Speed, Zoom
 from chartkit.model.song import Chart, Retiming, Song
-from chartkit.model.tempo import Pause, TempoChange, TempoMap
+from chartkit.model.tempo import TempoMap
 
 
 def retime(song: Song, by: Retiming) -> Song:

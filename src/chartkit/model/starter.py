@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from chartkit.model.beats import DEFAULT_BPM
 from chartkit.model.lyrics import Lyrics
 from chartkit.model.notes import Kind, notes_from_times
 from chartkit.model.song import Chart
-from chartkit.model.tempo import DEFAULT_BPM, TempoMap
+from chartkit.model.tempo import TempoMap
 
 _KEYS = 4
 

@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 from chartkit.model import Chart, Kind, Song, TempoMap
+from chartkit.model.beats import ROWS_PER_BEAT, nearest
 from chartkit.model.difficulty import density, density_curve
-from chartkit.model.tempo import ROWS_PER_BEAT, nearest
 
 _CURVE_BINS = 24
 _FIELDS = (

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from math import ceil, floor, inf
 from typing import NamedTuple
 
-from chartkit.model.tempo import ROWS_PER_BEAT, TempoMap
+from chartkit.model.beats import ROWS_PER_BEAT
+from chartkit.model.tempo import TempoMap
 
 _ROUNDING = 1e-4
 

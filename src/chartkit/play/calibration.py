@@ -9,7 +9,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from chartkit.errors import ChartkitError
-from chartkit.model.tempo import beat_length
+from chartkit.model.beats import beat_length
 
 BPM = 100.0
 BEAT_MS = beat_length(BPM)

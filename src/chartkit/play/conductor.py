@@ -6,14 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import ceil, floor
 
-from chartkit.model.tempo import (
-    ROWS_PER_BEAT,
-    ROWS_PER_MEASURE,
-    ROWS_PER_STEP,
-    TempoMap,
-    nearest,
-    row_length,
-)
+from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
+from chartkit.model.tempo import TempoMap
 
 Callback = Callable[[int], object]
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from math import isclose
 
 from chartkit.model import LONG_KINDS, Chart, Kind, Lyrics
+from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.clocktime import clock
-from chartkit.model.tempo import ROWS_PER_BEAT
 from chartkit.play import palette
 from chartkit.play.beats import beats
 from chartkit.preview import svg

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from chartkit.model import JUDGED_KINDS, LONG_KINDS, Chart, Fault, Kind, Note
+from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.settle import SAME_TIME_MS, cut_before
-from chartkit.model.tempo import ROWS_PER_BEAT
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import RED_LINES, TIMED, Fix, Hit, NoteEdit, Subject
+from chartkit.rules.subject import RED_LINES, ROWLESS, Fix, Hit, NoteEdit, Subject
 
 EMPTY_MS = 0.5
 # Rounding to whole milliseconds can make a hold that only touches a note overlap it this much.
@@ -30,11 +30,13 @@ def empty_hold(subject: Subject) -> Iterator[Hit]:
 
     Fix: makes it a tap (safe).
     """
-    by_rows = subject.family not in TIMED  # A warp can take all the time out of a sound hold.
+    by_rows = subject.family not in ROWLESS  # A warp can take all the time out of a sound hold.
     for chart in subject.charts:
         for note in chart.notes:
             is_empty = note[2] in LONG_KINDS and note[3] - note[0] < EMPTY_MS
-            if is_empty and not (by_rows and note.end_row > note.row):
+            if is_empty and not (
+                by_rows and (note.end_row > note.row or note.end_ms > note.time_ms)
+            ):
                 fix = Fix("make it a tap", True, NoteEdit(partial(note.as_kind, Kind.TAP)))
                 message = f"the hold in lane {note.lane + 1} does not end after it starts"
                 yield Hit(message, chart, note, fix)

@@ -17,11 +17,12 @@ from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
 from chartkit.model.settle import SAME_TIME_MS
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import TIMED, Fix, Hit, NoteEdit, Subject
+from chartkit.rules.subject import ROWLESS, Fix, Hit, NoteEdit, Subject
 from chartkit.songs.length import audio_length_ms
 
 _SAME_BEAT_MS = 1e-6
 _TWIN_MS = 0.99
+_MOST_NEW_SECTIONS = 500
 # Decoders differ by about this much over the silence at the ends of an MP3.
 _AUDIO_SLACK_MS = 100
 _CROWDED_MS = 10
@@ -40,7 +41,7 @@ def duplicate_note(subject: Subject) -> Iterator[Hit]:
     Fix: removes one. That is safe when the two are the same. When they differ, as with a tap on a
     hold's head, it is unsafe, and keeps the longer.
     """
-    by_rows = subject.family not in TIMED  # At an extreme tempo, many rows share a millisecond.
+    by_rows = subject.family not in ROWLESS  # At an extreme tempo, many rows share a millisecond.
     apart_ms = _SAME_BEAT_MS if by_rows else SAME_TIME_MS
     for chart in subject.charts:
         for lane in filter(None, subject.lanes(chart)):
@@ -98,14 +99,20 @@ def wrong_section(subject: Subject) -> Iterator[Hit]:
     the chart, and older editors do not show it.
 
     Fix: files it in the right section, on the same side, adding sections at the end if need be
-    (safe, unless that section's slower tempo would make a tap of its sustain). If the lanes
-    contradict the format label, settle that first.
+    (safe, unless that section's slower tempo would make a tap of its sustain, or the note is so far
+    past the end that its time is likelier mistyped). If the lanes contradict the format label,
+    settle that first.
     """
     hits = list(subject.reported(Fault.WRONG_SECTION))
     fragile = set(_drawn_only_where_stored(subject)) if hits else set()
+    chart = subject.song.charts[0]
+    sections = len(chart.attachment.first_origins) if isinstance(chart.attachment, PsychFile) else 0
     for hit in hits:
-        risky = hit.fix and isinstance(hit.at, Notice) and hit.at.position in fragile
-        yield hit._replace(fix=hit.fix._replace(safe=False)) if risky and hit.fix else hit
+        if hit.fix and isinstance(hit.at, Notice):
+            is_far = chart.tempo.section_at(hit.at.time_ms or 0) > sections + _MOST_NEW_SECTIONS
+            if is_far or hit.at.position in fragile:
+                hit = hit._replace(fix=hit.fix._replace(safe=False))
+        yield hit
 
 
 def _drawn_only_where_stored(subject: Subject) -> Iterator[str | None]:

@@ -8,9 +8,9 @@ from itertools import pairwise
 from math import floor, inf
 
 from chartkit.model import Chart, Fault, Note, TempoChange, TempoMap
+from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
-from chartkit.model.tempo import ROWS_PER_BEAT
 from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import FUNKIN, RED_LINES, Fix, Hit, NoteEdit, Subject
 

@@ -15,6 +15,7 @@ FUNKIN = ("psych", "vslice", "codename")
 RED_LINES = ("osu", "quaver")
 # Families whose notes keep their times when the tempo changes. The others store beats.
 TIMED = (*FUNKIN, *RED_LINES, "native")
+ROWLESS = (*FUNKIN, *RED_LINES)  # chartkit JSON stores rows as well.
 
 
 class NoteEdit(NamedTuple):

@@ -8,8 +8,8 @@ from functools import partial
 
 from chartkit.formats.base import Repair
 from chartkit.model import Fault, Notice, Retiming, Song, TempoMap
+from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.retime import retime_chart
-from chartkit.model.tempo import ROWS_PER_BEAT
 from chartkit.rules.infer import infer_bpm, infer_start_ms
 from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import RED_LINES, TIMED, Fix, Hit, Subject

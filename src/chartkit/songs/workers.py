@@ -85,12 +85,14 @@ def _in_parallel(
     on_total: Callable[[int], None] | None,
 ) -> Iterator[_Done]:
     from concurrent.futures import BrokenExecutor
+    from multiprocessing import active_children
 
     waiting: deque[_Job] = deque(jobs) if on_total else deque()
     if on_total:
         on_total(len(waiting))
     jobs = chain((waiting.popleft() for _ in range(len(waiting))), jobs)
     running: deque[tuple[_Job, Future[_Done] | None]] = deque()
+    others = set(active_children())
     pool = _pool(workers)
     try:
         while True:
@@ -116,4 +118,8 @@ def _in_parallel(
             running.clear()
             pool = _pool(workers)
     finally:
-        pool.shutdown(cancel_futures=True)
+        try:
+            pool.shutdown(cancel_futures=True)
+        finally:  # An interrupt while a pool starts or stops can leave workers waiting for ever.
+            for stray in set(active_children()) - others:
+                stray.terminate()

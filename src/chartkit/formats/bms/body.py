@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from chartkit.formats._beats import fit_from_silence, scroll_factors, share_at
 from chartkit.formats._keyframes import keyframes_from_zooms
-from chartkit.formats._text import decimal, one_line
 from chartkit.formats.bms.lanes import LONG, MINE, Layout, channel_of, mark_line
 from chartkit.formats.bms.measures import (
     BASE_62_IDS,
@@ -29,9 +28,10 @@ from chartkit.formats.bms.timeline import (
     STOP,
     TABLE_OF_CHANNEL,
 )
+from chartkit.formats.text import decimal, one_line
 from chartkit.model import Chart, Kind
+from chartkit.model.beats import row_length
 from chartkit.model.fit import Fit, Grid
-from chartkit.model.tempo import row_length
 
 _GRID = Grid(lambda bpm: round(bpm, 6), lambda ms: ms, TICKS_PER_ROW, stops=True)
 # The share of the tolerance that goes to placing the song.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from chartkit.formats._text import decimal, one_line
 from chartkit.formats.bms.syntax import Script
+from chartkit.formats.text import decimal, one_line
 from chartkit.model import Chart, Song
 from chartkit.model.difficulty import mean_density, tier_of, tier_of_name
 

@@ -11,11 +11,11 @@ from math import ceil, floor, gcd
 from string import ascii_lowercase, ascii_uppercase, digits
 
 from chartkit.errors import ConvertError
-from chartkit.formats._text import decimal
 from chartkit.formats.bms.syntax import REST
 from chartkit.formats.bms.timeline import LENGTH, MEASURES
+from chartkit.formats.text import decimal
 from chartkit.model import TempoMap
-from chartkit.model.tempo import ROWS_PER_MEASURE, nearest
+from chartkit.model.beats import ROWS_PER_MEASURE, nearest
 
 # 960 a measure: quintuplets are exact, and a line of off-grid notes stays under 2 kB.
 TICKS_PER_ROW = 5

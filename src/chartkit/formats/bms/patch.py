@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from operator import itemgetter
 
 from chartkit.formats._beats import share_at
-from chartkit.formats._text import decimal
 from chartkit.formats.bms.attachment import BmsFile, file_name
 from chartkit.formats.bms.body import MINE_DAMAGE, Carried, sample_id
 from chartkit.formats.bms.lanes import LONG, MINE, channel_of, detect, lane_of, mark_line
@@ -16,6 +15,7 @@ from chartkit.formats.bms.measures import Table, single_line
 from chartkit.formats.bms.objects import Found
 from chartkit.formats.bms.syntax import REST, DataLine
 from chartkit.formats.bms.timeline import MEASURES, Placed
+from chartkit.formats.text import decimal
 from chartkit.model import Chart, Kind, Note
 
 

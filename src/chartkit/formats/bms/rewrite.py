@@ -6,7 +6,6 @@ data lines are written anew, with the pictures and hidden notes at their times.
 
 from __future__ import annotations
 
-from chartkit.formats._text import one_line
 from chartkit.formats.bms.attachment import BmsFile, file_name
 from chartkit.formats.bms.body import Body, Carried, body
 from chartkit.formats.bms.header import headers
@@ -14,6 +13,7 @@ from chartkit.formats.bms.lanes import HIDDEN, LONG, POPN_SUFFIX, lane_of, layou
 from chartkit.formats.bms.measures import BASE_62_IDS, IDS
 from chartkit.formats.bms.patch import Edits, patch
 from chartkit.formats.bms.timeline import BACKGROUND, HEX_BPM, TABLE_OF_CHANNEL
+from chartkit.formats.text import one_line
 from chartkit.model import Chart, Kind, Loss, Retiming, Song
 from chartkit.model.retime import retime_tempo
 

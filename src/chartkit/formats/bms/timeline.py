@@ -15,8 +15,8 @@ from chartkit.formats._beats import meter_of_rows
 from chartkit.formats._keyframes import zooms_from_keyframes
 from chartkit.formats.bms.syntax import DataLine, Script, number
 from chartkit.model import Fault, Notice, Pause, ScrollTrack, TempoMap
+from chartkit.model.beats import ROWS_PER_MEASURE, merged_changes, row_length
 from chartkit.model.beatscroll import track_from_factors
-from chartkit.model.tempo import ROWS_PER_MEASURE, merged_changes, row_length
 
 MEASURES = 1000
 BACKGROUND, LENGTH, HEX_BPM, BPM, STOP, SCROLL, SPEED = "01", "02", "03", "08", "09", "SC", "SP"

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from chartkit.formats._beats import song_file
 from chartkit.formats._sets import chart_stem
-from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.bms.attachment import BmsFile
 from chartkit.formats.bms.body import Body, Carried, body
@@ -16,6 +15,7 @@ from chartkit.formats.bms.header import gauge_headers, headers
 from chartkit.formats.bms.lanes import DECLARED_KEYS, POPN_SUFFIX, layout_for
 from chartkit.formats.bms.rewrite import rewrite
 from chartkit.formats.source import decode
+from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Song
 
 _SUFFIXES = (".bms", ".bme", ".bml", POPN_SUFFIX)

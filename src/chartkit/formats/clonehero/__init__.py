@@ -3,9 +3,9 @@
 import re
 
 from chartkit.formats._smfbytes import has_frets
-from chartkit.formats._text import stem_of
 from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
 from chartkit.formats.source import Source
+from chartkit.formats.text import stem_of
 from chartkit.model import Song
 
 AUDIO = (".ogg", ".opus", ".mp3", ".wav")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from chartkit.formats._lyrics import Phrase, line_of_syllables, phrase_losses, phrase_of
-from chartkit.formats._text import one_line
 from chartkit.formats._ticks import Clock, Timeline
 from chartkit.formats.clonehero.syntax import Entry, entry, guarded, unquoted, without_markup
+from chartkit.formats.text import one_line
 from chartkit.model import LABEL, Event, Loss, LyricLine, Word
 
 _SECTION = re.compile(r"(?:section[ _]|prc_)(.*)")

@@ -10,11 +10,11 @@ from itertools import accumulate, groupby
 from chartkit.formats._smf import Key, Smf, load
 from chartkit.formats._smfbytes import FRET_TRACKS
 from chartkit.formats._smftempo import timing
-from chartkit.formats._text import unbroken
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, Midi
 from chartkit.formats.clonehero.syntax import FRETS, OPEN_LANE, Section, entry, in_order
 from chartkit.formats.source import Source
+from chartkit.formats.text import unbroken
 from chartkit.model import Fault, Notice
 
 _GREENS = {1: 60, 2: 72, 3: 84, 4: 96}  # By tier. The other pitches of a difficulty count from it.

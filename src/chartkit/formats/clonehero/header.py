@@ -6,7 +6,6 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
-from chartkit.formats._text import decimal, one_line, utf8
 from chartkit.formats.clonehero import AUDIO, STEMS
 from chartkit.formats.clonehero.attachment import Ini
 from chartkit.formats.clonehero.syntax import (
@@ -20,6 +19,7 @@ from chartkit.formats.clonehero.syntax import (
     without_markup,
 )
 from chartkit.formats.source import Source
+from chartkit.formats.text import decimal, one_line, utf8
 from chartkit.model import Song
 
 # The key of each of a song's fields. The ini has it in lower case.

@@ -84,7 +84,7 @@ def _read_text(source: Source, ini: header.Settings) -> tuple[Document, list[Not
     if 0 not in bpms:
         where = sections[keys.index("synctrack") if "synctrack" in keys else 0].first
         message = "no tempo is set at tick 0, so the game starts at 120 BPM"
-        notices.append(Notice(Fault.LATE_SEED, message, where, 0.0))
+        notices.append(Notice(Fault.LATE_SEED if bpms else Fault.NO_TEMPO, message, where, 0.0))
     clock = Clock.of(bpms, meters, int(per_beat), header.start_ms(values, ini))
     others = [
         section.name

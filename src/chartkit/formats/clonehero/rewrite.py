@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from chartkit.formats._text import changed_values, decimal, last_part, utf8
 from chartkit.formats._ticks import Timeline, carried
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.clonehero import header, syntax
@@ -12,6 +11,7 @@ from chartkit.formats.clonehero.attachment import Document, HeroChart, HeroSong
 from chartkit.formats.clonehero.events import is_lyric, lyric_entries
 from chartkit.formats.clonehero.sections import GRID, keys_entries, note_entry, sync_entries
 from chartkit.formats.clonehero.syntax import Entry, Section, entry, integers
+from chartkit.formats.text import changed_values, decimal, last_part, utf8
 from chartkit.model import Chart, Song
 from chartkit.model.fit import Placed
 from chartkit.model.retime import retime

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from chartkit.errors import ConvertError
-from chartkit.formats._text import decimal, utf8
 from chartkit.formats._ticks import Timeline, has_only_charts_of, timelines
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.clonehero import header, rewrite, syntax
@@ -15,6 +14,7 @@ from chartkit.formats.clonehero.attachment import HeroSong
 from chartkit.formats.clonehero.events import label_entries, lyric_entries
 from chartkit.formats.clonehero.sections import GRID, keys_entries, note_entry, sync_entries
 from chartkit.formats.clonehero.syntax import Section, in_order
+from chartkit.formats.text import decimal, utf8
 from chartkit.model import Chart, Song
 from chartkit.model.difficulty import assign_slots
 from chartkit.model.song import OPPONENT_MARK

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from chartkit.formats._funkin import safe_slug, song_id
 from chartkit.formats._funkin_audio import audio_folder, instrumental, voices
-from chartkit.formats._text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.source import Source
+from chartkit.formats.text import stem_of
 from chartkit.model import Song
 
 

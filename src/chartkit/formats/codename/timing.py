@@ -12,7 +12,7 @@ from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import Point, meter_of_steps, spelled_bpm, step_length
 from chartkit.formats._json import Json, number, tidy
 from chartkit.model import Fault, Meter, Notice, TempoChange, TempoMap
-from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
+from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
 
 BPM, RAMP, SIGNATURE = "BPM Change", "Continuous BPM Change", "Time Signature Change"
 TEMPO_EVENTS = (BPM, RAMP, SIGNATURE)

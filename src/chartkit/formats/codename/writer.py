@@ -24,7 +24,6 @@ from chartkit.formats._funkin_tempo import (
     stretches,
 )
 from chartkit.formats._json import Json, dict_of, dump, list_of, text_of, tidy
-from chartkit.formats._text import Names, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.codename.events import BUILT_IN, cue_name, entries_of, name_of
@@ -32,6 +31,7 @@ from chartkit.formats.codename.layout import folder_name
 from chartkit.formats.codename.notes import write_notes
 from chartkit.formats.codename.strumlines import lines_of, new_lines, who_is
 from chartkit.formats.codename.timing import SIGNATURE, TEMPO_EVENTS, signature, tempo_events
+from chartkit.formats.text import Names, safe_name, utf8
 from chartkit.model import Chart, Song
 
 

@@ -65,7 +65,7 @@ class _Reader:
         stamp = syntax.parse_stamp(spelling, self.hours)
         time_ms = stamp.time_ms - self.offset_ms
         where = f"{self.source.label}:{self.number}"
-        limits.check(abs(time_ms) / 1000, limits.SONG_MS / 1000, "seconds of song", where)
+        limits.check_length(time_ms, where)
         self.digits = max(self.digits, stamp.digits)
         if stamp.overflows:
             message = f"the stamp {spelling} has more than 59 seconds, which some players refuse"

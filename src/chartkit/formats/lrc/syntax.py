@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from chartkit.formats._lyrics import GUARD
-from chartkit.formats._text import unbroken
+from chartkit.formats.text import unbroken
 
 _TIME = r"-?\d{1,9}(?:(?::\d{1,9}){1,2}(?:[.,]\d{1,12})?|\.\d{1,12})"
 LINE_STAMP = re.compile(rf"\s*\[ *({_TIME}) *(?:- *({_TIME}) *)?\]")

@@ -9,11 +9,11 @@ from math import inf
 from operator import attrgetter
 
 from chartkit.formats._lyrics import early_loss, singer_loss
-from chartkit.formats._text import safe_name, stem_of, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.lrc import syntax
 from chartkit.formats.lrc.attachment import LrcFile
 from chartkit.formats.lrc.syntax import guarded, spell
+from chartkit.formats.text import safe_name, stem_of, utf8
 from chartkit.model import Loss, LyricLine, Lyrics, Song, Word
 
 

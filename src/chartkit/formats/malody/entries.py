@@ -8,7 +8,7 @@ from typing import Any
 
 from chartkit.formats._json import HUGE, Json
 from chartkit.model import Sound
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.beats import ROWS_PER_BEAT
 
 Entry = Mapping[str, Any]
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from chartkit.formats._beats import share_at
 from chartkit.formats._json import Json, dump, indent_of
-from chartkit.formats._text import utf8
 from chartkit.formats.malody.attachment import READ_EFFECTS, MalodyFile
 from chartkit.formats.malody.entries import (
     MALFORMED,
@@ -21,9 +20,10 @@ from chartkit.formats.malody.entries import (
 )
 from chartkit.formats.malody.layout import fitted, meta, note_entry, song_entry
 from chartkit.formats.malody.timing import scroll_entries, sign_entries, time_entries
+from chartkit.formats.text import utf8
 from chartkit.model import Chart, Song, TempoMap
+from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.retime import retime_chart
-from chartkit.model.tempo import ROWS_PER_BEAT
 
 # A stored beat this near its note's time still stands. The rest is left for the whole offset.
 _SHARE_OF_TOLERANCE = 0.25

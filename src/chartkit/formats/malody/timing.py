@@ -17,7 +17,7 @@ from chartkit.formats.malody.entries import (
     row_of,
 )
 from chartkit.model import Chart, Fault, Notice, TempoChange, TempoMap
-from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes
+from chartkit.model.beats import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes
 
 SLOWEST_BPM = 1e-6
 

@@ -8,13 +8,13 @@ from functools import cache
 from chartkit.formats._beats import song_file
 from chartkit.formats._json import dump
 from chartkit.formats._sets import chart_stem
-from chartkit.formats._text import Names, safe_name
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.malody.attachment import MalodyFile
 from chartkit.formats.malody.entries import beat_of, row_of, sound_entry
 from chartkit.formats.malody.layout import fitted, meta, note_entry, song_entry
 from chartkit.formats.malody.rewrite import rewrite
 from chartkit.formats.malody.timing import scroll_entries, sign_entries, time_entries
+from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Song
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chartkit.formats._smf import Key, Smf
-from chartkit.formats._text import decimal, one_line
 from chartkit.formats._ticks import Clock
 from chartkit.formats.midi import MAX_KEYS
+from chartkit.formats.text import decimal, one_line
 from chartkit.model import CAMERA, Chart, Event, Kind, Side
 
 FIRST_PITCH = 60

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from chartkit.formats._lyrics import Phrase, line_of_syllables, phrase_of
 from chartkit.formats._smf import Smf, Text, Track, text_message
-from chartkit.formats._text import unbroken
 from chartkit.formats._ticks import Clock
+from chartkit.formats.text import unbroken
 from chartkit.model import LyricLine, Word
 
 # chartkit's own tracks. Their text has no marks, and a late line break is the end of its line.

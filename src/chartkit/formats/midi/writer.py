@@ -11,7 +11,6 @@ from chartkit.formats._smf import Smf, Track, note_message, save, text_message
 from chartkit.formats._smfbytes import FRET_TRACKS
 from chartkit.formats._smfedit import LOUD, SOFT, Editor
 from chartkit.formats._smftempo import GRID, sync_events
-from chartkit.formats._text import Names, one_line, safe_name, stem_of
 from chartkit.formats._ticks import Timeline, carried, has_only_charts_of, timelines
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.midi import reader
@@ -19,6 +18,7 @@ from chartkit.formats.midi.attachment import MidiChart, MidiSong
 from chartkit.formats.midi.conventions import FIRST_PITCH, own_name
 from chartkit.formats.midi.lyrics import lyric_tracks
 from chartkit.formats.source import Source
+from chartkit.formats.text import Names, one_line, safe_name, stem_of
 from chartkit.model import Chart, Loss, Retiming, Song
 from chartkit.model.compare import compare_notes
 from chartkit.model.fit import Placed

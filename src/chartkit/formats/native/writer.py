@@ -8,10 +8,10 @@ from functools import cache
 from typing import Any
 
 from chartkit.formats._json import encoded
-from chartkit.formats._text import safe_name
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.native import MARKER, VERSION
 from chartkit.formats.native.attachment import CHART_FIELDS, SONG_FIELDS, Extras
+from chartkit.formats.text import safe_name
 from chartkit.model import LONG_KINDS, Attachment, Chart, Detail, LyricLine, Song, TempoMap
 
 _inline = json.JSONEncoder(ensure_ascii=False).encode

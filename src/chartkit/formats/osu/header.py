@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from chartkit.formats._text import decimal, one_line
 from chartkit.formats.osu.objects import media_name
+from chartkit.formats.text import decimal, one_line
 from chartkit.model import Chart, Song
 
 _DEFAULT_OD = 8

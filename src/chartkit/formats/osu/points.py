@@ -13,11 +13,11 @@ from chartkit.formats._redlines import (
     reds_from_tempo,
     spread_leaps,
 )
-from chartkit.formats._text import decimal
 from chartkit.formats.osu.timing import FASTEST, SLOWEST
+from chartkit.formats.text import decimal
 from chartkit.model import Chart, Speed
+from chartkit.model.beats import beat_length
 from chartkit.model.notes import by_time
-from chartkit.model.tempo import beat_length
 
 # Too fast to be taken for the music's tempo, and the fastest that lazer honours.
 _LEAP_BPM = 10_000.0

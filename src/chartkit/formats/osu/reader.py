@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from operator import itemgetter
 
+from chartkit import limits
 from chartkit.formats._redlines import tempo_from_reds, track_from_lines
 from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile, event_files
 from chartkit.formats.osu.objects import read_objects
@@ -23,6 +24,8 @@ def read(source: Source) -> Song:
     document = Document(source.text)
     if len(document.spans) == 1:
         raise source.error("this is not an osu! beatmap: it has no section such as [HitObjects]", 1)
+    objects = sum(last - first for name, first, last in document.spans if name == "HitObjects")
+    limits.check(objects, limits.NOTES, "notes", source.label)
     notices: list[Notice] = []
 
     def setting(key: str, default: float, low: float, high: float) -> float:

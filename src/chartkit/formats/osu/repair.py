@@ -8,9 +8,9 @@ from math import ceil, floor, inf
 from typing import NamedTuple
 
 from chartkit.formats._lines import line_of, with_lines
-from chartkit.formats._text import decimal
 from chartkit.formats.base import Damage, Repair
 from chartkit.formats.osu.syntax import Document, number
+from chartkit.formats.text import decimal
 from chartkit.model import Fault, Notice, Song
 
 _UNINHERITED = 6
@@ -40,13 +40,31 @@ def _points(damage: Damage) -> Iterator[_Point]:
                 yield _Point(line, number(fields[0]), beat_ms, is_red and beat_ms > 0, fields)
 
 
+def _all_fields(fields: list[str]) -> list[str]:
+    return [*fields, *_DEFAULTS[len(fields) - 2 :]]
+
+
+def _sounds(fields: list[str]) -> list[str]:
+    """The sample set, its index, the volume and kiai."""
+    return [field.strip() for field in (*fields[3:_UNINHERITED], fields[7])]
+
+
 def _settle_bad_reds(damage: Damage) -> str:
     changes: dict[int, str | None] = dict.fromkeys(map(line_of, damage.notices))
-    for point in _points(damage):
-        if point.line in changes:
-            fields = [*point.fields, *_DEFAULTS[len(point.fields) - 2 :]]
-            fields[_UNINHERITED] = "0"
-            changes[point.line] = ",".join(fields)
+    points = {point.line: point for point in _points(damage)}
+    in_force = None
+    for line, text in Document(damage.source.text).entries("TimingPoints"):
+        fields = _all_fields(text.split(","))
+        if line in changes and line in points:
+            changes[line] = ",".join([*fields[:_UNINHERITED], "0", *fields[_UNINHERITED + 1 :]])
+        elif (
+            line in changes
+            and in_force
+            and _sounds(fields) != _sounds(_all_fields(in_force.fields))
+        ):
+            speed = "-100" if in_force.is_red else in_force.fields[1]
+            changes[line] = ",".join([fields[0], speed, *fields[2:_UNINHERITED], "0", fields[7]])
+        in_force = points.get(line, in_force)
     return with_lines(damage.source.text, changes)
 
 
@@ -80,7 +98,7 @@ def _seed(damage: Damage) -> str:
 
 
 _BAD_RED = Repair(
-    "make it a green line if it is negative, or else remove it", True, _settle_bad_reds
+    "make it a green line if it sets a speed or sounds, or else remove it", True, _settle_bad_reds
 )
 _REPAIRS = {
     Fault.BAD_BPM: _BAD_RED,

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from chartkit.formats._text import decimal
 from chartkit.formats.osu.attachment import OsuFile
 from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
 from chartkit.formats.osu.objects import CIRCLE, HOLD, SLIDER, SPINNER, centre, object_lines
 from chartkit.formats.osu.points import timing_lines
 from chartkit.formats.osu.syntax import SAMPLE_EVENTS, Document, number
+from chartkit.formats.text import decimal
 from chartkit.model import Chart, Kind, Note, Retiming, Song
 from chartkit.model.retime import retime_chart
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chartkit.formats._redlines import Green, Red
 from chartkit.formats.osu.syntax import Document, number
 from chartkit.model import Fault, Notice
-from chartkit.model.tempo import beat_length
+from chartkit.model.beats import beat_length
 
 # What the game does with a file that has no red line.
 _FALLBACK = Red(0.0, 60.0)

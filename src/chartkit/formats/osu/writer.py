@@ -6,15 +6,15 @@ from collections.abc import Callable
 from math import floor
 
 from chartkit.formats._sets import chart_stem
-from chartkit.formats._text import Names, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.osu.attachment import OsuFile
 from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
 from chartkit.formats.osu.objects import object_lines
 from chartkit.formats.osu.points import timing_lines
 from chartkit.formats.osu.rewrite import rewrite
+from chartkit.formats.text import Names, safe_name, utf8
 from chartkit.model import Chart, Song
-from chartkit.model.tempo import nearest
+from chartkit.model.beats import nearest
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:

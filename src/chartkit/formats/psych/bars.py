@@ -15,8 +15,8 @@ from typing import NamedTuple
 from chartkit import limits
 from chartkit.formats._funkin_tempo import SLACK_MS, Stretch, step_length, stretches
 from chartkit.model import TempoMap
+from chartkit.model.beats import ROWS_PER_STEP, nearest
 from chartkit.model.compare import TOLERANCE_MS
-from chartkit.model.tempo import ROWS_PER_STEP, nearest
 
 _BEAT = 4
 # Psych 1.0 builds a sustain of its section's steps, so those of a bridge must not be tiny.

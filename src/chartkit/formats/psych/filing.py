@@ -106,11 +106,11 @@ class Filer:
         section["sectionNotes"].append(entry)
 
     def _update_length(self, entry: list[Any], note: Note, index: int, move: Retiming) -> None:
-        entry += [0] * (3 - len(entry))
-        stored = number(entry[2])
+        stored = number(entry[2]) if len(entry) > 2 else None
+        if stored is None and note.kind is _TAP and not self._reach_ms:
+            return
+        entry += [None] * (3 - len(entry))
         if stored is None and entry[2] is not None:  # An event left on a lane.
-            if note.kind is _TAP and not self._reach_ms:
-                return
             del entry[3:]
         length = kept_length(note, (stored or 0) / move.rate)
         if length > 0 and note.kind is not _MINE:
@@ -121,7 +121,7 @@ class Filer:
     def _update_type(self, entry: list[Any], name: str, old: object) -> None:
         # Psych 1.0 turns numbers into names only when it converts an older chart.
         needs_name = self._lanes.absolute and self._reach_ms and name in NUMBERED_TYPES[1:]
-        is_stray = number(entry[2]) is None and not name
+        is_stray = len(entry) > 2 and number(entry[2]) is None and not name
         if needs_name or (name != type_name(old) and (name or old != "normal") and not is_stray):
             entry[3:4] = [name]
 

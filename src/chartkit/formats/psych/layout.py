@@ -14,10 +14,10 @@ from chartkit.formats._funkin_audio import (
     mod_audio_paths,
     voices,
 )
-from chartkit.formats._text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.psych.attachment import PsychFile
 from chartkit.formats.source import Source
+from chartkit.formats.text import stem_of
 from chartkit.model import Song
 from chartkit.model.difficulty import tier_of_name
 

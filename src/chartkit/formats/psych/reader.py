@@ -27,6 +27,7 @@ from chartkit.model import Chart, Event, Fault, Notice, Side, Song
 # Lanes look relative when the player has this share of the notes that the opponent is shown for.
 _MISLABELLED_SHARE = 0.8
 _MISLABELLED_LEAST = 8
+_OFF_CAMERA_SHARE = 0.25
 
 
 def read(source: Source) -> Song:
@@ -139,7 +140,9 @@ def _label_notices(body: Json, in_view: Counter[tuple[bool, Side]], prefix: str)
     # A chart whose camera never turns to the player's notes is a solo, not a mix-up.
     if players < _MISLABELLED_LEAST or not in_view[True, Side.PLAYER]:
         return []
-    if players <= _MISLABELLED_SHARE * (players + opponents):
+    # So is one side taken from a duet, which has only a few notes in the other's sections.
+    is_few = players < _OFF_CAMERA_SHARE * in_view.total()
+    if is_few or players <= _MISLABELLED_SHARE * (players + opponents):
         return []
     message = (
         f"the chart is labelled {label}, but its lanes look like an older chart's: the player "

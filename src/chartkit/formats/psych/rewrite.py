@@ -24,7 +24,7 @@ from chartkit.formats.psych.filing import Filer, Form
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.timing import KADE_SPEED, KADE_TEMPO, Timing, read_timing, sections_of
 from chartkit.model import CAMERA, Note, Retiming, Song
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.beats import ROWS_PER_BEAT
 
 
 class Rewrite:

@@ -16,8 +16,8 @@ from chartkit.formats.psych.bars import Bar, plan_bars
 from chartkit.formats.psych.events import focus_of
 from chartkit.formats.psych.timing import STEPS, Timing, read_timing, sections_of
 from chartkit.model import CAMERA, TempoMap
+from chartkit.model.beats import ROWS_PER_STEP
 from chartkit.model.notes import by_time
-from chartkit.model.tempo import ROWS_PER_STEP
 
 
 def _section(bar: Bar, *, is_change: bool) -> Json:

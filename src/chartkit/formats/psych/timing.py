@@ -11,7 +11,7 @@ from chartkit.formats._funkin_tempo import meter_of_steps
 from chartkit.formats._json import Json, dict_of, list_of, number, text_of
 from chartkit.formats.psych.attachment import Dialect, dialect_of
 from chartkit.model import Fault, Meter, Notice, TempoMap
-from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_STEP, merged_changes, nearest
+from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_STEP, merged_changes, nearest
 
 KADE_TEMPO, KADE_SPEED = "BPM Change", "Scroll Speed Change"
 STEPS = 16

@@ -16,7 +16,6 @@ from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_stage import idle_events
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
 from chartkit.formats._json import Json, dump, tidy
-from chartkit.formats._text import Names
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.psych import layout
 from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of, dialect_of
@@ -26,6 +25,7 @@ from chartkit.formats.psych.lanes import Lanes, key_counts
 from chartkit.formats.psych.rewrite import Rewrite
 from chartkit.formats.psych.sections import aim_camera, cut_sections
 from chartkit.formats.psych.timing import Timing, sections_of
+from chartkit.formats.text import Names
 from chartkit.model import Loss, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.difficulty import tier_of

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from chartkit.formats._text import utf8
 from chartkit.formats.quaver.syntax import Document, Entry
+from chartkit.formats.text import utf8
 
 _PLAIN = re.compile(r"-?[\w.$](?:[\w.,+() /-]*[\w.)])?", re.ASCII)
 # Words that a YAML library would take for something other than text.

@@ -10,7 +10,7 @@ from chartkit.formats.quaver.attachment import QuaFile
 from chartkit.formats.quaver.emit import changed, render_over
 from chartkit.formats.quaver.syntax import Document, Entry
 from chartkit.model import Fault, Notice, Song
-from chartkit.model.tempo import nearest
+from chartkit.model.beats import nearest
 
 
 def _document(song: Song) -> Document:

@@ -8,7 +8,6 @@ from math import isfinite
 from typing import Any
 
 from chartkit.formats._redlines import greens_from_track, reds_from_tempo
-from chartkit.formats._text import changed_values
 from chartkit.formats.quaver.attachment import QuaFile
 from chartkit.formats.quaver.emit import Text, changed, render_over
 from chartkit.formats.quaver.header import bookmarks, header
@@ -27,6 +26,7 @@ from chartkit.formats.quaver.timing import (
     scroll_fields,
     timing_points,
 )
+from chartkit.formats.text import changed_values
 from chartkit.model import Chart, Kind, Retiming, Song
 from chartkit.model.retime import retime_chart
 

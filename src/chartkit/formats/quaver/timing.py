@@ -13,8 +13,8 @@ from chartkit.formats._redlines import Green, Red, reds_from_tempo, spread_leaps
 from chartkit.formats.quaver.emit import changed, in_range
 from chartkit.formats.quaver.syntax import Entry
 from chartkit.model import Fault, Notice, ScrollTrack, Speed, TempoMap
+from chartkit.model.beats import DEFAULT_BPM, longest_tempo
 from chartkit.model.notes import by_time
-from chartkit.model.tempo import DEFAULT_BPM, longest_tempo
 
 NORMALISED = "BPMDoesNotAffectScrollVelocity"
 GLOBAL_GROUP = "$Global"
@@ -47,8 +47,8 @@ def read_reds(root: Entry, notices: list[Notice]) -> list[Red]:
         if bpm != inf:
             bpm = _LEAST if abs(bpm) < _LEAST else _clamped(bpm)
         reds[time_ms] = Red(time_ms, bpm, beats)
-    if not reds:
-        notices.append(Notice(Fault.NO_TEMPO, "there is no timing point, so no tempo"))
+    if not any(red.bpm > _LEAST for red in reds.values()):
+        notices.append(Notice(Fault.NO_TEMPO, "there is no timing point with a BPM, so no tempo"))
     return sorted(reds.values()) or [Red(0.0, DEFAULT_BPM)]
 
 

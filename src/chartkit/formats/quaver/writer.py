@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from chartkit.formats._sets import chart_stem
-from chartkit.formats._text import Names, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.quaver.attachment import QuaFile
 from chartkit.formats.quaver.emit import render
@@ -11,6 +10,7 @@ from chartkit.formats.quaver.header import bookmarks, header
 from chartkit.formats.quaver.objects import hit_object, sample_list, sample_numbers, sound_effects
 from chartkit.formats.quaver.rewrite import rewrite
 from chartkit.formats.quaver.timing import scroll_fields, timing_points
+from chartkit.formats.text import Names, safe_name, utf8
 from chartkit.model import Chart, Song
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import NamedTuple
 
-from chartkit.formats._text import one_line
+from chartkit.formats.text import one_line
 
 # A comment, an escape, or one of "#:;". Starting with a set of characters makes the search quick.
 _SPECIAL = re.compile(r"[#:;\\/](?:(?<=/)/[^\n]*|(?<=\\).?|(?<!/))", re.DOTALL)

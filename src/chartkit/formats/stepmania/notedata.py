@@ -11,8 +11,8 @@ from operator import add
 
 from chartkit.formats.stepmania.msd import number
 from chartkit.model import Detail, Fault, Kind, Note
+from chartkit.model.beats import ROWS_PER_MEASURE
 from chartkit.model.notes import RowNote
-from chartkit.model.tempo import ROWS_PER_MEASURE
 
 KINDS = {
     "1": Kind.TAP, "2": Kind.HOLD, "4": Kind.ROLL, "L": Kind.LIFT, "M": Kind.MINE, "F": Kind.FAKE,

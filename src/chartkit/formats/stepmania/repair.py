@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from chartkit.formats._text import Names, decimal
 from chartkit.formats.base import Damage, Repair
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.mendholds import offer_for_holds
@@ -15,8 +14,9 @@ from chartkit.formats.stepmania.msd import Tag, escape, number, parse, render, v
 from chartkit.formats.stepmania.reader import SM_FIELDS
 from chartkit.formats.stepmania.steps import EDIT
 from chartkit.formats.stepmania.timing import entries, list_tags, read_timing
+from chartkit.formats.text import Names, decimal
 from chartkit.model import Fault, Notice, Song
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.beats import ROWS_PER_BEAT
 
 _COMMENT = r"//[^\n]*"
 # An entry of a list, and a field of a tag. A comment may hold the mark that would end either.

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from chartkit.formats._text import Names, decimal
 from chartkit.formats.stepmania.msd import escape
 from chartkit.formats.stepmania.steps import EDIT, SLOTS, steps_type
+from chartkit.formats.text import Names, decimal
 from chartkit.model import LABEL, Chart, Meter, Song, TempoMap
+from chartkit.model.beats import ROWS_PER_BEAT, nearest
 from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.difficulty import assign_slots, mean_density
 from chartkit.model.song import OPPONENT_MARK
-from chartkit.model.tempo import ROWS_PER_BEAT, nearest
 
 # A rough fit of ITG meters to notes a second, for charts that come with no rating.
 _METER_PER_NOTE = 1.5

@@ -19,7 +19,7 @@ from chartkit.model import (
     Warp,
     Zoom,
 )
-from chartkit.model.tempo import ROWS_PER_BEAT, merged_changes
+from chartkit.model.beats import ROWS_PER_BEAT, merged_changes
 
 # How many pieces an entry of each list has, at least and at most.
 LISTS = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.beats import ROWS_PER_BEAT
 
 FALLBACK_BPM = 60.0
 WARP_BPM = 9_999_999  # Any faster is endless.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from chartkit.formats._text import changed_values, decimal, safe_name, utf8
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.layout import Laid, lay_out, stored_timing
@@ -14,6 +13,7 @@ from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, escape, number, ren
 from chartkit.formats.stepmania.reader import SM_FIELDS, SSC_VERSION
 from chartkit.formats.stepmania.tags import chart_tags, display_bpm, song_tags
 from chartkit.formats.stepmania.timing import LISTS
+from chartkit.formats.text import changed_values, decimal, safe_name, utf8
 from chartkit.model import Chart, Loss, Retiming, Song
 
 Updates = dict[str, str | None]

@@ -14,9 +14,9 @@ from chartkit.formats._funkin_audio import (
     mod_audio_paths,
     voices,
 )
-from chartkit.formats._text import safe_name, stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.source import Source
+from chartkit.formats.text import safe_name, stem_of
 from chartkit.formats.vslice.attachment import VSliceFile
 from chartkit.model import Song
 

@@ -25,14 +25,14 @@ from chartkit.formats._funkin_tempo import (
     spelled_bpm,
 )
 from chartkit.formats._json import Json, dict_of, dump, list_of, number, tidy
-from chartkit.formats._text import Names
 from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.text import Names
 from chartkit.formats.vslice import layout
 from chartkit.formats.vslice.attachment import STAGES, VSliceFile
 from chartkit.formats.vslice.events import BUILT_IN, cue_of, entries_of
 from chartkit.formats.vslice.notes import kept_notes, new_notes
 from chartkit.model import CAMERA, Loss, Retiming, Song
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.beats import ROWS_PER_BEAT
 
 _MADE_BY = "chartkit"
 _USUAL_BARS = [beats * ROWS_PER_BEAT for beats in range(1, 9)]
