@@ -59,10 +59,12 @@ def worst_ms(text, out):
     lanes = [[] for _ in range(4)]
     try:
         song = simfile.open(str(next(out.rglob("*.sm"))), strict=False)
+        # simfile refuses a first BPM that is not on beat 0, so it is taken to start there.
+        song.bpms = "0=" + song.bpms.partition("=")[2]
         for timed in time_notes(NoteData(song.charts[0]), TimingData(song, song.charts[0])):
             if timed.note.note_type in _EDGES:
                 lanes[timed.note.column].append(float(timed.time) * 1000)
-    except (StopIteration, ValueError, IndexError, ArithmeticError):
+    except (StopIteration, AttributeError, ValueError, IndexError, ArithmeticError):
         return float("inf")
     lanes = [sorted(lane) for lane in lanes]
     worst = 0.0
@@ -103,7 +105,7 @@ def main(folder, scratch):
         for number, text in enumerate(maps):
             process(command(tool, every / f"s{number}", out), out, allowed=range(-64, 256))
             errors.append(worst_ms(text, out))
-            if not any(out.rglob("*.sm")):
+            if not any(path.stat().st_size for path in out.rglob("*.sm")):
                 converted.discard(number)
         median = sorted(errors)[len(errors) // 2]
         row(tool, sum(ms <= 2 for ms in errors), f"{median:,.1f} ms", errors.count(float("inf")))

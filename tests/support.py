@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 from typer.testing import CliRunner
 
-from chartkit.cli.app import app
+from chartkit.cli.app import make_app
 from chartkit.conversion.adapt import adapt
 from chartkit.conversion.choose import choose_charts
 from chartkit.conversion.options import Options
@@ -116,7 +116,7 @@ def written_in_place(song):
 
 def run(*args):
     """Run the command line in this process."""
-    return CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)
+    return CliRunner().invoke(make_app(), [str(arg) for arg in args], catch_exceptions=False)
 
 
 def write_tree(folder, files):

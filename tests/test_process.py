@@ -13,7 +13,7 @@ import pytest
 from support import FIXTURES, listing, osu_text, run, write_tree
 
 import chartkit
-from chartkit.cli.app import app
+from chartkit.cli.app import COMMANDS
 from chartkit.songs import saving
 from chartkit.songs.workers import run_all
 
@@ -50,9 +50,7 @@ def test_the_version_and_the_help_load_no_heavy_library():
     )
 
 
-@pytest.mark.parametrize(
-    "command", [command.callback.__name__ for command in app.registered_commands]
-)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_commands_help_has_an_example(command):
     assert f"  chartkit {command}" in run(command, "--help").stdout.partition("Example")[2]
 

@@ -3,45 +3,36 @@
 import io
 import signal
 import sys
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from chartkit import __version__
-from chartkit.cli.calibrate import calibrate
-from chartkit.cli.convert import convert
-from chartkit.cli.diff import diff
-from chartkit.cli.formats import formats
-from chartkit.cli.info import info
-from chartkit.cli.lint import lint, validate
-from chartkit.cli.metronome import metronome
-from chartkit.cli.play import play
-from chartkit.cli.preview import preview
-from chartkit.cli.rules import rules
 from chartkit.cli.terminal import FAILED, printing, say, say_error, say_json
 from chartkit.errors import ChartkitError
 
-# Plain help, since drawing it with rich would take longer than most conversions.
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for _command in (
-    convert,
-    info,
-    validate,
-    lint,
-    diff,
-    rules,
-    formats,
-    preview,
-    metronome,
-    play,
-    calibrate,
-):
-    app.command()(_command)
+# Each is a function in the module of its name, unless `_MODULES` gives another.
+COMMANDS = (
+    "convert", "info", "validate", "lint", "diff", "rules", "formats", "preview", "metronome",
+    "play", "calibrate",
+)  # fmt: skip
+_MODULES = {"validate": "lint"}
+
+
+def make_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    # Plain help, since drawing it with rich would take longer than most conversions.
+    app = typer.Typer(
+        callback=_main,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in commands:
+        app.command()(getattr(import_module(f"chartkit.cli.{_MODULES.get(name, name)}"), name))
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -50,7 +41,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _main(
     version: Annotated[
         bool,
@@ -72,6 +62,8 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):  # A console that is not UTF-8 lacks some letters.
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up as for Ctrl-C.
+    # Setting up the other commands would take as long as converting a chart.
+    app = make_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
         # Patterns are expanded later, where "[Hard]" in a name is not mistaken for one.
         app(prog_name="chartkit", windows_expand_args=False)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from chartkit.formats._funkin_cues import Tracks
 from chartkit.formats._json import Kept, number, text_of
-from chartkit.formats.base import Feature
 from chartkit.formats.text import safe_name
 from chartkit.model import (
     Attachment,
@@ -29,19 +28,6 @@ from chartkit.model import (
 )
 from chartkit.model.notes import TimedNote, notes_from_times
 
-KEYS = 4
-EXTRA_KEYS = range(1, 19)
-KEEPS = (
-    Feature.OVERLAPS
-    | Feature.EARLY_NOTES
-    | Feature.NOTE_TYPES
-    | Feature.SIDES
-    | Feature.METERS
-    | Feature.ZOOM
-    | Feature.EVENTS
-    | Feature.LABELS
-    | Feature.LYRICS
-)
 HURT_NOTE = "Hurt Note"
 # The editors start at 1, where the notes of a chart from another game crowd the screen.
 _DEFAULT_SPEED = 2.0

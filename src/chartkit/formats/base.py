@@ -9,7 +9,7 @@ from enum import Flag, auto
 from importlib import import_module
 from importlib.util import find_spec
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chartkit import limits
 from chartkit.formats.source import Source
@@ -99,6 +99,11 @@ class Repair(NamedTuple):
 
 # Audio files to make: each one's path without its suffix, and the tracks mixed into it.
 AudioPlan = Sequence[tuple[str, Sequence[str]]]
+
+
+def deferred(module: str, function: str) -> Callable[..., Any]:
+    """A function for a record, whose module is imported only if it is called."""
+    return lambda *args: getattr(import_module(module), function)(*args)
 
 
 @dataclass(frozen=True)

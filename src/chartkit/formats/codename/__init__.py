@@ -1,13 +1,14 @@
 """Codename Engine: a file for each difficulty, with any number of strumlines, and a meta file."""
 
 import re
+from functools import partial
 
-from chartkit.formats._funkin import EXTRA_KEYS, KEEPS, KEYS
+from chartkit.formats._funkin_record import EXTRA_KEYS, KEEPS, KEYS
 from chartkit.formats._json import opens_object
-from chartkit.formats.base import Format
-from chartkit.formats.codename.layout import audio_plan, companion, reach, song_key
+from chartkit.formats.base import Format, deferred
 from chartkit.formats.source import Source
 
+_in_layout = partial(deferred, f"{__name__}.layout")
 _MARK = re.compile(r'"codenameChart"\s*:\s*"?true|"strumLines"\s*:\s*\[')
 
 
@@ -28,10 +29,10 @@ FORMATS = (
         keys=(KEYS,),
         extra_keys=EXTRA_KEYS,
         audio=(".ogg",),
-        audio_plan=audio_plan,
-        song_key=song_key,
+        audio_plan=_in_layout("audio_plan"),
+        song_key=_in_layout("song_key"),
         one_chart_a_file=True,
-        reach=reach,
-        companion=companion,
+        reach=_in_layout("reach"),
+        companion=_in_layout("companion"),
     ),
 )

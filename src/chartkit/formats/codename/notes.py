@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from chartkit.formats._funkin import (
-    Duet,
-    type_of,
-)
+from chartkit.formats._funkin import Duet, type_of
 from chartkit.formats._funkin_entries import (
     Claims,
     kept_length,

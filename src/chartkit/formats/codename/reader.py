@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from chartkit.formats._funkin import (
     FALLBACK_BPM,
-    KEYS,
     Cast,
     difficulty_name,
     sided_charts,
@@ -14,6 +13,7 @@ from chartkit.formats._funkin import (
     usable_speed,
 )
 from chartkit.formats._funkin_cues import tracks_of
+from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._json import Kept, dict_of, parse, text_of
 from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.codename.events import cues_of, read_entries

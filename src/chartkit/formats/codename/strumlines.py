@@ -5,15 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from chartkit.formats._funkin import (
-    EXTRA_KEYS,
-    HURT_NOTE,
-    KEYS,
-    Cast,
-    not_a_note,
-    timed_note,
-)
+from chartkit.formats._funkin import HURT_NOTE, Cast, not_a_note, timed_note
 from chartkit.formats._funkin_cues import GIRLFRIEND, OPPONENT, PLAYER, character
+from chartkit.formats._funkin_record import EXTRA_KEYS, KEYS
 from chartkit.formats._json import Json, dict_of, list_of, number, text_of
 from chartkit.model import Fault, Notice, Side
 from chartkit.model.notes import TimedNote

@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
-from chartkit.formats._funkin import EXTRA_KEYS, KEEPS, KEYS
 from chartkit.formats._funkin_audio import mod_reach
+from chartkit.formats._funkin_record import EXTRA_KEYS, KEEPS, KEYS
 from chartkit.formats._json import opens_object
-from chartkit.formats.base import Feature, Format
-from chartkit.formats.psych.layout import V1, audio_plan, companion, song_key
+from chartkit.formats.base import Feature, Format, deferred
 from chartkit.formats.source import Source
 
+_in_layout = partial(deferred, f"{__name__}.layout")
 _WRAPPER = re.compile(r'\s*\{\s*"song"\s*:\s*\{')
 _SECTION = re.compile(r'"sectionNotes"\s*:')
 _NO_SECTIONS = re.compile(r'"notes"\s*:\s*\[\s*\]')
@@ -22,9 +23,9 @@ def _is_chart(source: Source) -> bool:
         return False
     text = source.text
     if _SECTION.search(text):
-        return not companion(source)
+        return not _in_layout("companion")(source)
     is_bare = _WRAPPER.match(text) or ('"player1"' in text and _NO_SECTIONS.search(text))
-    return bool(is_bare) and not companion(source)
+    return bool(is_bare) and not _in_layout("companion")(source)
 
 
 _PSYCH = Format(
@@ -37,15 +38,15 @@ _PSYCH = Format(
     keys=(KEYS,),
     extra_keys=EXTRA_KEYS,
     audio=(".ogg",),
-    audio_plan=audio_plan,
-    song_key=song_key,
+    audio_plan=_in_layout("audio_plan"),
+    song_key=_in_layout("song_key"),
     one_chart_a_file=True,
     reach=mod_reach,
-    companion=companion,
+    companion=_in_layout("companion"),
 )
 _PSYCH_V1 = replace(
     _PSYCH,
-    name=V1,
+    name="psych-v1",
     title="Psych Engine 1.0",
     sniff=lambda source: _is_chart(source) and bool(_V1_LABEL.search(source.text)),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from chartkit.formats._funkin import EXTRA_KEYS, KEYS
+from chartkit.formats._funkin_record import EXTRA_KEYS, KEYS
 from chartkit.formats._json import Json, list_of, number
 from chartkit.model import Side
 

@@ -5,14 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from chartkit.formats._funkin import (
-    KEYS,
-    Cast,
-    sided_charts,
-    usable_bpm,
-    usable_speed,
-)
+from chartkit.formats._funkin import Cast, sided_charts, usable_bpm, usable_speed
 from chartkit.formats._funkin_cues import tracks_of
+from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._funkin_stage import turns
 from chartkit.formats._json import Json, Kept, list_of, number, parse, text_of
 from chartkit.formats.psych import layout

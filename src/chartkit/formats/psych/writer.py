@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from chartkit.formats._funkin import (
-    KEYS,
-    Duet,
-    credit_fields,
-    difficulty_slug,
-    duets,
-    slug,
-)
+from chartkit.formats._funkin import Duet, credit_fields, difficulty_slug, duets, slug
 from chartkit.formats._funkin_audio import voices
+from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._funkin_stage import idle_events
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
 from chartkit.formats._json import Json, dump, tidy

@@ -1,14 +1,15 @@
 """V-Slice, the format of Friday Night Funkin' from 0.3 on: a chart file and a metadata file."""
 
 import re
+from functools import partial
 
-from chartkit.formats._funkin import KEEPS, KEYS
 from chartkit.formats._funkin_audio import mod_reach
+from chartkit.formats._funkin_record import KEEPS, KEYS
 from chartkit.formats._json import opens_object
-from chartkit.formats.base import Format
+from chartkit.formats.base import Format, deferred
 from chartkit.formats.source import Source
-from chartkit.formats.vslice.layout import Name, audio_plan, companion
 
+_in_layout = partial(deferred, f"{__name__}.layout")
 _MARKS = (re.compile(r'"scrollSpeed"\s*:\s*\{'), re.compile(r'"notes"\s*:\s*\{'))
 _CHART_NAME = re.compile(r"(?i).+-chart(-.+)?\.json")
 
@@ -20,7 +21,7 @@ def _sniff(source: Source) -> bool:
     marks = sum(bool(mark.search(source.text)) for mark in _MARKS)
     if not marks or marks + bool(_CHART_NAME.fullmatch(source.name)) < len(_MARKS):
         return False
-    return not ('"sectionNotes"' in source.text or companion(source))
+    return not ('"sectionNotes"' in source.text or _in_layout("companion")(source))
 
 
 FORMATS = (
@@ -34,10 +35,10 @@ FORMATS = (
         keys=(KEYS,),
         audio=(".ogg",),
         archive=".fnfc",
-        audio_plan=audio_plan,
-        song_key=lambda source: Name.of_chart(source.stem).song,
+        audio_plan=_in_layout("audio_plan"),
+        song_key=_in_layout("song_key"),
         variations=True,
         reach=mod_reach,
-        companion=companion,
+        companion=_in_layout("companion"),
     ),
 )

@@ -42,6 +42,10 @@ class Name(NamedTuple):
         return f"{self.song}-{part}{self.ending}.json"
 
 
+def song_key(source: Source) -> str:
+    return Name.of_chart(source.stem).song
+
+
 def companion(source: Source) -> str:
     if "_merge" in source.folder.lower().split("/"):
         return "a patch to another mod's file"

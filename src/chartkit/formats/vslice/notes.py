@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from chartkit.formats._funkin import KEYS, Duet, type_of
+from chartkit.formats._funkin import Duet, type_of
 from chartkit.formats._funkin_entries import (
     Claims,
     kept_length,
@@ -13,6 +13,7 @@ from chartkit.formats._funkin_entries import (
     update_times,
     with_added,
 )
+from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._json import Json, number, tidy
 from chartkit.formats.vslice.attachment import KINDS, VSliceFile, type_name
 from chartkit.model import Kind, Note, Retiming, Side

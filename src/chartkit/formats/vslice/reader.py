@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from chartkit.formats._funkin import (
     HURT_NOTE,
-    KEYS,
     Cast,
     difficulty_name,
     not_a_note,
@@ -16,6 +15,7 @@ from chartkit.formats._funkin import (
     usable_speed,
 )
 from chartkit.formats._funkin_cues import tracks_of
+from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._json import Json, Kept, dict_of, list_of, number, parse, validate
 from chartkit.formats.source import Source
 from chartkit.formats.vslice.attachment import STAGES, VSliceFile, type_name
