@@ -151,14 +151,15 @@ class Format:
         label = source.label
         limits.check(len(song.charts), limits.CHARTS, "charts", label)
         limits.check(sum(len(chart.notes) for chart in song.charts), limits.NOTES, "notes", label)
-        times = [t for c in song.charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
+        charts = tuple(replace(chart, path=chart.path or label) for chart in song.charts)
+        times = [t for c in charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
         times += (line.time_ms for line in song.lyrics.lines)
         limits.check_length(max(map(abs, times), default=0), label)
         return replace(
             song,
             format=song.format or self.name,
             path=label,
-            charts=tuple(replace(chart, path=chart.path or label) for chart in song.charts),
+            charts=charts,
             notices=tuple(notice._replace(path=notice.path or label) for notice in song.notices),
         )
 

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from chartkit import limits
 from chartkit.errors import ChartkitError, ReadError
 
+# Naming ASCII lets most charts skip the slow guessing among the others.
 ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "gb18030", "cp949", "cp1252",
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "gb18030", "cp949",
+    "cp1252",
 )  # fmt: skip
 _HEAD_BYTES = 4096
 _MOST_KEYS = 18

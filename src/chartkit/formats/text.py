@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from pathvalidate import FileNameSanitizer
@@ -52,6 +52,7 @@ def changed_values(before: Mapping[str, _T], after: Mapping[str, _T]) -> dict[st
     return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 
 
+@lru_cache(maxsize=256)
 def safe_name(text: str, fallback: str = "song", length: int = _NAME_BYTES) -> str:
     """`text` as one file or folder name that Windows, macOS and Linux all accept."""
     printable = utf8(one_line(text)).decode()

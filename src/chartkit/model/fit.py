@@ -103,22 +103,14 @@ def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float)
     per_row = grid.ticks_per_row
     held = [_held(chart.notes) for chart in charts]
     times, rows, lanes = _points(charts, held, tempo)
-    # Only a note that its own row does not hold needs a finer tick, or a row worked out anew.
-    errors = list(map(sub, tempo.times_at(rows), times))
     ticks = rows if per_row == 1 else [row * per_row for row in rows]
-    worst = max(max(errors, default=0.0), -min(errors, default=0.0))
-    if worst > tolerance:
-        for at in (at for at, error in enumerate(errors) if not -tolerance <= error <= tolerance):
-            row = tempo.row_at(times[at]) if per_row > 1 else tempo.nearest_row(times[at])
-            ticks[at] = nearest(row * per_row)
-    lead = _lead_rows(tempo, grid, min(ticks, default=0) / per_row)
-    if lead:
-        ticks = [tick + lead * per_row for tick in ticks]
-    limits.check(max(ticks, default=0) / per_row / ROWS_PER_MEASURE, limits.MEASURES, "measures")
-    points = Points(times, ticks, lanes)
+    lead, points, written, worst = _laid(Points(times, ticks, lanes), tempo, grid)
+    if worst > tolerance and (finer := _finer_ticks(times, rows, tempo, per_row, tolerance)):
+        ticks = [finer.get(at, tick) for at, tick in enumerate(ticks)]
+        lead, points, written, worst = _laid(Points(times, ticks, lanes), tempo, grid)
 
-    written = _rounded(tempo, grid, lead)
-    worst = _worst(written, points, per_row)
+    ticks = points.ticks
+    limits.check(max(ticks, default=0) / per_row / ROWS_PER_MEASURE, limits.MEASURES, "measures")
     crowded = len(set(zip(ticks, lanes, strict=True))) < len(ticks) or min(ticks, default=0) < 0
     if worst > tolerance or crowded:
         marks = {nearest((s.row + lead) * per_row): s.hit_ms for s in tempo.segments}
@@ -126,6 +118,27 @@ def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float)
         worst = _worst(written, points, per_row)
     added = max(len(written.bpm_changes) - len(charts[0].tempo.bpm_changes), 0)
     return Fit(written, _placed(charts, held, ticks), per_row, added, worst)
+
+
+def _laid(points: Points, tempo: TempoMap, grid: Grid) -> tuple[int, Points, TempoMap, float]:
+    """The rows of lead-in, the points after it, the map as it is written, and its worst error."""
+    per_row = grid.ticks_per_row
+    lead = _lead_rows(tempo, grid, min(points.ticks, default=0) / per_row)
+    if lead:
+        points = points._replace(ticks=[tick + lead * per_row for tick in points.ticks])
+    written = _rounded(tempo, grid, lead)
+    return lead, points, written, _worst(written, points, per_row)
+
+
+def _finer_ticks(
+    times: list[float], rows: list[int], tempo: TempoMap, per_row: int, tolerance: float
+) -> dict[int, int]:
+    """By index, a nearer tick for each point that its own row does not hold, if there is one."""
+    errors = map(abs, map(sub, tempo.times_at(rows), times))
+    missed = [at for at, error in enumerate(errors) if error > tolerance]
+    row_at = tempo.row_at if per_row > 1 else tempo.nearest_row
+    ticks = {at: nearest(row_at(times[at]) * per_row) for at in missed}
+    return {at: tick for at, tick in ticks.items() if tick != rows[at] * per_row}
 
 
 def _held(notes: Sequence[Note]) -> list[int]:
