@@ -313,7 +313,8 @@ def test_any_tempo_map_keeps_its_beat_and_every_note_is_in_its_section(
     for each, step, from_ms, step_ms in spans(chart):
         steps = [(note[0] - from_ms) / step_ms for note in each["sectionNotes"]]
         assert all(-1e-3 <= at < each["lengthInSteps"] for at in steps)
-        last_beat = (step + steps[-1]) / 4 if steps else None
+        if steps:
+            last_beat = (step + steps[-1]) / 4
     assert last_beat == pytest.approx(round(last_beat), abs=0.007)
 
 

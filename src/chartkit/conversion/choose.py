@@ -7,7 +7,7 @@ from dataclasses import replace
 from chartkit.conversion.options import Options
 from chartkit.errors import ConvertError
 from chartkit.formats.base import Feature, Format
-from chartkit.model import Chart, Loss, Song
+from chartkit.model import Chart, Kind, Loss, Song
 from chartkit.model.select import pick
 from chartkit.model.sides import choose_side, with_sides, without_sides
 from chartkit.model.starter import starter_chart
@@ -57,7 +57,7 @@ def _refusal(chart: Chart, target: Format, options: Options) -> str:
         return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
     if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
         return ""
-    if target.needs_notes and not chart.judged:
+    if target.needs_notes and all(note.kind is Kind.FAKE for note in chart.notes):
         return f"it has no notes, and {target.title} refuses such a chart"
     if chart.refusal or for_forks or chart.keys in target.keys:
         return chart.refusal
