@@ -74,7 +74,7 @@ def commands(scratch):
         ("metronome", out / "a.wav"),
     ):
         lines = ([*CHARTKIT, name, path, *(arg or path for arg in more)] for path in paths)
-        runs = (process(line, out, allowed=(0, 1, 2)) for line in lines)
+        runs = (process(line, out, allowed=(0, 1)) for line in lines)
         row(f"`{name}`", *(f"{run.seconds:.2f}" for run in runs))
 
 
