@@ -81,10 +81,8 @@ def adapt(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss
         charts.append(chart)
     charts = _with_known_tracks(_named_apart(charts, target), target.keeps, lost)
 
-    for attachment in {
-        id(a): a for a in (song.attachment, *(c.attachment for c in charts))
-    }.values():
-        if attachment and not target.owns(attachment):
+    for attachment in song.attachments:
+        if not target.owns(attachment):
             losses += attachment.losses()
     title = song.title
     if not target.owns(song.attachment):

@@ -11,6 +11,7 @@ from chartkit.formats import registry
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.source import Source
+from chartkit.formats.text import without_difficulty
 from chartkit.model import Loss, Retiming, Song
 from chartkit.songs.gather import LYRICS_FORMAT
 from chartkit.songs.saving import on_disk
@@ -28,8 +29,7 @@ def lyrics_beside(
     if not song.lyrics or Feature.LYRICS in target.keeps:
         return song, {}, []
     data, losses = _content(song, target)
-    stem = posixpath.splitext(chart_path)[0]
-    stem = stem.rpartition(" [")[0] or stem
+    stem = without_difficulty(posixpath.splitext(chart_path)[0])
     path = os.path.abspath(on_disk(where.root, stem + _SUFFIX))
     if where.loose and path == os.path.abspath(song.lyrics.path):
         # The user's own file is never written over. It serves as it is wherever it can.

@@ -38,6 +38,7 @@ class Media:
         self._folder = source.folder
         self._speed = song.retiming.rate
         self._native = target.owns(song.attachment)
+        self._plays_samples = self._native or Feature.KEYSOUNDS in target.keeps
         self.song = self._bring_extras(
             self._bring_samples(self._bring_art(self._bring_audio(song)))
         )
@@ -129,11 +130,9 @@ class Media:
             return song
         tracks = list(filter(None, map(self._found_audio, (song.audio, *song.stems))))
         if not tracks and is_keysounded(self._source):
-            self.rendered = (
-                Feature.KEYSOUNDS not in target.keeps and not self._native and self._has_samples()
-            )
-            if Feature.KEYSOUNDS in target.keeps or self._native:
+            if self._plays_samples:
                 return song
+            self.rendered = self._has_samples()
         if not tracks and not self.rendered:
             if not song.audio and not self._native:
                 self.missing.append(
@@ -212,7 +211,7 @@ class Media:
         return replace(song, background=background, banner=brought(song.banner, Feature.BANNER))
 
     def _bring_samples(self, song: Song) -> Song:
-        if Feature.KEYSOUNDS not in self._target.keeps and not self._native:
+        if not self._plays_samples:
             return song
         found = {name: self._find(name, AUDIO_SUFFIXES) for name in _samples(song.charts)}
         lacking = sum(path is None for path in found.values())
@@ -225,11 +224,7 @@ class Media:
 
     def _bring_extras(self, song: Song) -> Song:
         """Files that only the format's own attachments name, which therefore keep their names."""
-        own = (
-            a
-            for a in (song.attachment, *(c.attachment for c in song.charts))
-            if a and self._target.owns(a)
-        )
+        own = filter(self._target.owns, song.attachments)
         names = [name for attachment in own for name in attachment.files()]
         for name in dict.fromkeys([*names, *(song.other_backgrounds if self._native else ())]):
             found = self._find(name, IMAGE_SUFFIXES + AUDIO_SUFFIXES + _EXTRA_SUFFIXES)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from chartkit.differences.report import ChartDiff, Difference, Example
@@ -29,8 +30,9 @@ def diff_charts(first: Chart, second: Chart, tolerance_ms: float) -> ChartDiff:
         *_shifted(shift, first),
         *_notes(result, first.notes, theirs),
     ]
-    aligned = retime_chart(second, Retiming(shift.rate, -shift.offset_ms / shift.rate))
     if first.notes:
+        undo = Retiming(shift.rate, -shift.offset_ms / shift.rate)
+        aligned = retime_chart(replace(second, notes=()), undo)  # Only its timing is needed.
         differences += _timing(first, aligned, tolerance_ms)
     return ChartDiff(
         first.label, second.label, tuple(differences), first.judged, result.worst_ms, *shift

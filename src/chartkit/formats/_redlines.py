@@ -161,13 +161,13 @@ def greens_from_track(track: ScrollTrack, reds: Sequence[Red], end_ms: float) ->
     speeds = {round(point.time_ms, 3): point.speed for point in spread_leaps(track)}
     tempos = {red.time_ms: red.bpm for red in reds}
     speed, bpm, in_force = next(iter(speeds.values()), 1.0), reds[0].bpm, 1.0
-    greens: dict[float, Green] = {}
+    greens: list[Green] = []
     for time_ms in sorted({*speeds, *tempos}):
         speed = speeds.get(time_ms, speed)
         if time_ms in tempos:
             bpm, in_force = tempos[time_ms], 1.0
         multiplier = speed * main_bpm / bpm
         if time_ms >= reds[0].time_ms and not isclose(multiplier, in_force, rel_tol=1e-5):
-            greens[time_ms] = Green(time_ms, multiplier)
+            greens.append(Green(time_ms, multiplier))
             in_force = multiplier
-    return list(greens.values())
+    return greens

@@ -43,6 +43,11 @@ def stem_of(path: str) -> str:
     return posixpath.splitext(last_part(path))[0]
 
 
+def without_difficulty(stem: str) -> str:
+    """`Artist - Title` for `Artist - Title [Hard]`."""
+    return stem.rpartition(" [")[0] or stem
+
+
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 

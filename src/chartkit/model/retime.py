@@ -16,7 +16,7 @@ def retime(song: Song, by: Retiming) -> Song:
     """`song` with every time divided by the rate and then shifted. Rows stay as they are."""
     if by == Retiming():
         return song
-    lines = tuple(_line(line, by) for line in song.lyrics.lines)
+    lines = retime_lines(song.lyrics.lines, by)
     return replace(
         song,
         charts=tuple(retime_chart(chart, by) for chart in song.charts),
@@ -59,6 +59,10 @@ def retime_tempo(tempo: TempoMap, by: Retiming) -> TempoMap:
         stops=tuple(Pause(row, length / by.rate) for row, length in tempo.stops),
         delays=tuple(Pause(row, length / by.rate) for row, length in tempo.delays),
     )
+
+
+def retime_lines(lines: tuple[LyricLine, ...], by: Retiming) -> tuple[LyricLine, ...]:
+    return lines if by == Retiming() else tuple(_line(line, by) for line in lines)
 
 
 def _line(line: LyricLine, by: Retiming) -> LyricLine:

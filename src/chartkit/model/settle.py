@@ -38,7 +38,7 @@ def settle(chart: Chart, *, cut_overlaps: bool = True) -> tuple[Chart, list[Loss
             if note.time_ms - before.time_ms < SAME_TIME_MS:
                 are_judged = before.kind in JUDGED_KINDS and note.kind in JUDGED_KINDS
                 counts["stacked-notes" if are_judged else "covered-notes"] += 1
-                if _weight(note) <= _weight(before):
+                if weight(note) <= weight(before):
                     continue
                 kept[index] = None
             elif (
@@ -57,7 +57,7 @@ def settle(chart: Chart, *, cut_overlaps: bool = True) -> tuple[Chart, list[Loss
     return replace(chart, notes=tuple(filter(None, kept))), losses
 
 
-def _weight(note: Note) -> tuple[bool, float]:
+def weight(note: Note) -> tuple[bool, float]:
     """Of a stack, a note that is played outlasts a mine or a fake, and then the longest stays."""
     return note.kind in JUDGED_KINDS, note.end_ms - note.time_ms
 

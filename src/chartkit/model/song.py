@@ -139,6 +139,12 @@ class Song:
     attachment: Attachment | None = field(default=None, compare=False, repr=False)
 
     @property
+    def attachments(self) -> list[Attachment]:
+        """Those of the song and its charts, each once: they often share one."""
+        every = (self.attachment, *(chart.attachment for chart in self.charts))
+        return list({id(each): each for each in every if each}.values())
+
+    @property
     def full_title(self) -> str:
         """The title with the subtitle, for a place that has room for only one and needs one."""
         return f"{self.title} {self.subtitle}".strip() or "Untitled"

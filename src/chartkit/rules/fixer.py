@@ -11,6 +11,7 @@ from chartkit.errors import ConvertError
 from chartkit.formats.base import Damage, Format, Repair, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.source import Source, Tree
+from chartkit.formats.text import utf8
 from chartkit.model import CAMERA, Chart, Kind, LyricLine, Note, Notice, Song
 from chartkit.model.compare import compare_notes
 from chartkit.model.notes import by_time
@@ -65,9 +66,7 @@ def _draft(source: Source, data: bytes, encoding: str | None = None) -> Source:
 def fix_file(source: Source, record: Format, fixing: Fixing) -> Source:
     """The file with its fixes applied, not yet saved. Raises if they would do harm."""
     spelling = None if is_binary(source) else Spelling(source)
-    start = (
-        _draft(source, spelling.text.encode("utf-8", "replace"), "utf-8") if spelling else source
-    )
+    start = _draft(source, utf8(spelling.text), "utf-8") if spelling else source
     current, all_safe = start, True
     stuck: set[Repair | None] = set()  # Steps that changed nothing. None is the model's.
     for _ in range(_MOST_PASSES):
@@ -113,7 +112,7 @@ def _step(
     for repair, notices in repairs.items():
         if repair not in stuck:
             text = repair.apply(Damage(source, song, notices, fixing.bpm))
-            return repair, text.encode("utf-8", "replace"), repair.safe
+            return repair, utf8(text), repair.safe
     if not edits or None in stuck:
         return None
     safe = all(hit.fix and hit.fix.safe for hit in edits)

@@ -15,7 +15,7 @@ from chartkit.model import JUDGED_KINDS, LONG_KINDS, Fault, Note, Notice
 from chartkit.model.clocktime import clock
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
-from chartkit.model.settle import SAME_TIME_MS
+from chartkit.model.settle import SAME_TIME_MS, weight
 from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import ROWLESS, Fix, Hit, NoteEdit, Subject
 from chartkit.songs.length import audio_length_ms
@@ -54,7 +54,7 @@ def duplicate_note(subject: Subject) -> Iterator[Hit]:
                 if _are_twins(kept, note):
                     yield Hit(message, chart, note, _REMOVE_TWIN)
                     continue
-                kept, note = sorted((kept, note), key=_worth, reverse=True)
+                kept, note = sorted((kept, note), key=weight, reverse=True)
                 yield Hit(f"{message}, and the two differ", chart, note, _REMOVE_OTHER)
 
 
@@ -62,10 +62,6 @@ def _are_twins(a: Note, b: Note) -> bool:
     """Whether two notes differ only by rounding."""
     is_alike = a.kind is b.kind and a.detail == b.detail and b.time_ms - a.time_ms < _TWIN_MS
     return is_alike and (a.kind not in LONG_KINDS or abs(a.end_ms - b.end_ms) < 1e-3)
-
-
-def _worth(note: Note) -> tuple[bool, float]:
-    return note.kind in JUDGED_KINDS, note.end_ms - note.time_ms
 
 
 @rule("N002", Severity.ERROR)

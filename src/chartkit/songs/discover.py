@@ -17,6 +17,7 @@ from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
 from chartkit.formats.source import ReadOptions, Source
+from chartkit.formats.text import without_difficulty
 from chartkit.songs.gather import Group, gather
 from chartkit.songs.suffixes import archive_suffixes, suffix_of
 from chartkit.songs.trees import DiskTree, Place, ZipTree
@@ -190,7 +191,7 @@ def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[
     columns = zip(*map(posixpath.basename, song.paths), strict=False)
     shared = "".join(chars[0] for chars in takewhile(lambda chars: len(set(chars)) == 1, columns))
     name = song.stem if len(song.paths) == 1 or len(shared) < 3 else shared
-    return (*kept, (name.rpartition(" [")[0] or name).rstrip(" -_(."))
+    return (*kept, without_difficulty(name).rstrip(" -_(."))
 
 
 def _folder_names(place: Place, folder: str) -> tuple[str, ...]:

@@ -47,15 +47,8 @@ def gather(
     source = None
     for source in sources:
         try:
-            if exact and source.suffix in (".rar", ".7z"):
-                raise source.error(
-                    "only ZIP archives can be opened; unpack this and give its folder"
-                )
-            if (
-                record := (forced or registry.detect(source))
-                if exact
-                else _format_of(source, forced)
-            ):
+            record = _named_format(source, forced) if exact else _format_of(source, forced)
+            if record:
                 key = record.song_key(source)
                 identity = record.family, key if record.one_chart_a_file else source.name
                 group = groups.setdefault(identity, Group(record, key))
@@ -65,6 +58,12 @@ def gather(
             errors.append(error)
     songs = _without_hidden(list(groups.values()))
     return _with_lyrics(songs, source.tree, source.folder, exact) if source else [], errors
+
+
+def _named_format(source: Source, forced: Format | None) -> Format:
+    if source.suffix in (".rar", ".7z"):
+        raise source.error("only ZIP archives can be opened; unpack this and give its folder")
+    return forced or registry.detect(source)
 
 
 def _format_of(source: Source, forced: Format | None) -> Format | None:

@@ -5,6 +5,8 @@ import re
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
+SUFFIXES = (".bms", ".bme", ".bml", ".pms")
+
 
 def _sniff(source: Source) -> bool:
     command = r"\d{3}[0-9A-Z]{2}:\w|(PLAYER|PLAYLEVEL|BPM)[ \t]+\d|WAV\w\w[ \t]+\S"
@@ -24,7 +26,7 @@ FORMATS = (
         name="bms",
         title="BMS",
         package=__name__,
-        suffixes=(".bms", ".bme", ".bml", ".pms"),
+        suffixes=SUFFIXES,
         sniff=_sniff,
         keeps=Feature.MINES
         | Feature.EARLY_NOTES

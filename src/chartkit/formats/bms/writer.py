@@ -9,6 +9,7 @@ from contextlib import suppress
 from chartkit.formats._beats import song_file
 from chartkit.formats._sets import chart_stem
 from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.bms import SUFFIXES
 from chartkit.formats.bms.attachment import BmsFile
 from chartkit.formats.bms.body import Body, Carried, body
 from chartkit.formats.bms.header import gauge_headers, headers
@@ -18,7 +19,6 @@ from chartkit.formats.source import decode
 from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Song
 
-_SUFFIXES = (".bms", ".bme", ".bml", POPN_SUFFIX)
 _POPN_KEYS = 9
 
 
@@ -31,7 +31,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     for chart in song.charts:
         file = chart.attachment if isinstance(chart.attachment, BmsFile) else None
         suffix = POPN_SUFFIX if chart.keys == _POPN_KEYS else ".bms"
-        if file and file.suffix in _SUFFIXES:
+        if file and file.suffix in SUFFIXES:
             suffix = file.suffix
         name = names.take(chart_stem(title, chart.name), suffix)
         path = options.path(name, only=len(song.charts) == 1)

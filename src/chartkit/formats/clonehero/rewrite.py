@@ -14,7 +14,7 @@ from chartkit.formats.clonehero.syntax import Entry, Section, entry, integers
 from chartkit.formats.text import changed_values, decimal, last_part, utf8
 from chartkit.model import Chart, Song
 from chartkit.model.fit import Placed
-from chartkit.model.retime import retime
+from chartkit.model.retime import retime_lines
 
 Updates = dict[str, str | None]
 
@@ -30,7 +30,7 @@ def as_chart(
     chart_updates, ini_updates = _settings(song, kept, line)
     originals = {id(_section_of(chart)): chart for chart in kept.original.charts}
     written = {id(_section_of(c)): (c, p) for c, p in zip(line.charts, line.placed, strict=True)}
-    new_lyrics = song.lyrics.lines != retime(kept.original, song.retiming).lyrics.lines
+    new_lyrics = song.lyrics.lines != retime_lines(kept.original.lyrics.lines, song.retiming)
     is_retimed = bool(document.midi) or line.clock != document.clock
     is_seeded = not document.tempo.seeded and any(chart.tempo.seeded for chart in song.charts)
     # What goes into the first section of each name.

@@ -22,7 +22,7 @@ from chartkit.formats.text import Names, one_line, safe_name, stem_of
 from chartkit.model import Chart, Loss, Retiming, Song
 from chartkit.model.compare import compare_notes
 from chartkit.model.fit import Placed
-from chartkit.model.retime import retime
+from chartkit.model.retime import retime_lines
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
@@ -120,8 +120,7 @@ def _edited(
     song: Song, kept: MidiSong, line: Timeline, fields: dict[str, str], in_place: bool
 ) -> tuple[Smf, list[Loss]]:
     smf = kept.smf
-    expected = retime(kept.original, song.retiming)
-    new_lyrics = song.lyrics.lines != expected.lyrics.lines
+    new_lyrics = song.lyrics.lines != retime_lines(kept.original.lyrics.lines, song.retiming)
     if not in_place:  # New text is UTF-8, and a file can have only one encoding.
         smf = replace(smf, tracks=[list(track) for track in smf.tracks])
         for track, texts in zip(smf.tracks, kept.smf.texts, strict=True):

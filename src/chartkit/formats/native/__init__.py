@@ -2,6 +2,7 @@
 
 import re
 
+from chartkit.formats._json import opens_object
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
@@ -13,7 +14,7 @@ MOST_KEYS = 256
 def _sniff(source: Source) -> bool:
     # Other tools may sort the keys, which moves the marker to the far end.
     marker = rf'"format"\s*:\s*"{MARKER}"'
-    return source.head.lstrip().startswith("{") and bool(re.search(marker, source.text))
+    return opens_object(source) and bool(re.search(marker, source.text))
 
 
 FORMATS = (

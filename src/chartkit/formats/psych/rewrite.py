@@ -38,12 +38,10 @@ class Rewrite:
         else:
             self._offset_ms = tidy(-lead.tempo.start_ms) if form.absolute else 0
         self._move = file_move(song.retiming, file.offset_ms, self._offset_ms)
-        cues = duet.cues(song.lyrics)
-        self._edits = Edits(file.cues, cues, song.retiming)
         # Kade's speed changes are not entries of `events`, so Psych needs them written out.
         self._leaves_kade = file.dialect is Dialect.KADE and not form.in_place
-        if self._leaves_kade:
-            self._edits = Edits([c for c in file.cues if c.name != SPEED], cues, song.retiming)
+        before = [c for c in file.cues if c.name != SPEED] if self._leaves_kade else file.cues
+        self._edits = Edits(before, duet.cues(song.lyrics), song.retiming)
 
     def events_file(self) -> bytes | None:
         """The song's events.json, at the times that this chart needs."""

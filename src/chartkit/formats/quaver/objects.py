@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from math import floor
 from typing import Any
 
 from chartkit.errors import ConvertError
 from chartkit.formats.quaver.emit import Text, in_range
 from chartkit.formats.quaver.syntax import Entry
 from chartkit.model import Chart, Detail, Fault, Kind, Note, Notice, Sound
+from chartkit.model.beats import nearest
 from chartkit.model.clocktime import clock
 from chartkit.model.notes import TimedNote
 
@@ -102,13 +102,13 @@ def sound_effects(chart: Chart, numbers: Mapping[str, int]) -> list[dict[str, An
 
 def hit_object(note: Note, chart: Chart, numbers: Mapping[str, int]) -> dict[str, Any]:
     time_ms, lane, kind, end_ms, _, _, detail, _ = note
-    start = floor(time_ms + 0.5)
+    start = nearest(time_ms)
     entry: dict[str, Any] = {
         "StartTime": start,
         "Lane": (lane or chart.keys) if chart.scratch and chart.keys > 1 else lane + 1,
     }
     if kind is Kind.HOLD:
-        entry["EndTime"] = max(floor(end_ms + 0.5), start + 1)
+        entry["EndTime"] = max(nearest(end_ms), start + 1)
         if entry["EndTime"] <= 0:
             cause = f"Quaver cannot end the hold at {clock(time_ms)} before the audio starts"
             raise ConvertError(f"in {chart.label}, {cause}")

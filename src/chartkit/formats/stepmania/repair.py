@@ -13,7 +13,8 @@ from chartkit.formats.stepmania.mendholds import offer_for_holds
 from chartkit.formats.stepmania.msd import Tag, escape, number, parse, render, value_of
 from chartkit.formats.stepmania.reader import SM_FIELDS
 from chartkit.formats.stepmania.steps import EDIT
-from chartkit.formats.stepmania.timing import entries, list_tags, read_timing
+from chartkit.formats.stepmania.timing import entries, is_usable, list_tags, read_timing
+from chartkit.formats.stepmania.unwind import FALLBACK_BPM
 from chartkit.formats.text import Names, decimal
 from chartkit.model import Fault, Notice, Song
 from chartkit.model.beats import ROWS_PER_BEAT
@@ -22,7 +23,6 @@ _COMMENT = r"//[^\n]*"
 # An entry of a list, and a field of a tag. A comment may hold the mark that would end either.
 _ENTRY = re.compile(rf"(?:{_COMMENT}|[^,])+")
 _FIELD = re.compile(rf"(?:{_COMMENT}|\\.|[^:])*:", re.DOTALL)
-_FALLBACK_BPM = 60
 
 
 def _files(song: Song) -> tuple[SimSong, list[SimChart]]:
@@ -68,13 +68,9 @@ def _pair(text: str) -> tuple[float, float] | None:
     return next(((beat, number(bpm)) for beat, (bpm,), _ in entries([tag], "BPMS", True, [])), None)
 
 
-def _is_usable(pair: tuple[float, float], ssc: bool) -> bool:
-    return abs(pair[1]) >= 1e-9 and not (ssc and min(pair) < 0)
-
-
 def _usable(pairs: _Pairs, ssc: bool) -> list[tuple[float, int, float]]:
     """The beat, index and BPM of the entries that the game keeps, in its order."""
-    return sorted((p[0], at, p[1]) for at, p in enumerate(pairs) if p and _is_usable(p, ssc))
+    return sorted((p[0], at, p[1]) for at, p in enumerate(pairs) if p and is_usable(*p, ssc))
 
 
 def _drop_bad(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
@@ -101,7 +97,7 @@ def _move_first(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
 
 def _shown_bpm(song: Song) -> float:
     shown = number(value_of(_files(song)[0].tags, "DISPLAYBPM"))
-    return shown if 1 <= shown <= 10_000 else _FALLBACK_BPM
+    return shown if 1 <= shown <= 10_000 else FALLBACK_BPM
 
 
 def _give_tempo(damage: Damage) -> str:

@@ -158,6 +158,11 @@ def _ranges(beats: dict[int, float]) -> tuple[Warp, ...]:
     )
 
 
+def is_usable(beat: float, bpm: float, ssc: bool) -> bool:
+    """Whether the game keeps this entry of #BPMS."""
+    return abs(bpm) >= _LEAST_BPM and not (ssc and min(beat, bpm) < 0)
+
+
 def _bpms(
     listed: list[Entry], ssc: bool, near: Sequence[Tag], notices: list[Notice]
 ) -> tuple[list[tuple[float, float]], bool]:
@@ -165,7 +170,7 @@ def _bpms(
     usable: list[tuple[float, float]] = []
     for beat, (text,), line in listed:
         bpm = number(text)
-        if abs(bpm) < _LEAST_BPM or (ssc and (bpm < 0 or beat < 0)):
+        if not is_usable(beat, bpm, ssc):
             message = f"the game ignores the BPM of {text[:20]} at beat {beat:g}"
             notices.append(Notice(Fault.BAD_BPM, message, line))
             continue
