@@ -3,62 +3,164 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from enum import Enum, auto
+from typing import NamedTuple
 
+from chartkit.conversion.mediafiles import Copy, MediaFile, Mixdown
 from chartkit.errors import ChartkitError, ReadError
-from chartkit.formats.base import Feature, Format, WriteOptions
+from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
 from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Retiming, Song
+from chartkit.songs.audiofile import audio_type
 from chartkit.songs.folder import is_keysounded
-from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES, suffix_of
+from chartkit.songs.trees import DiskTree
 
 # Besides audio and pictures, all that a chart can ask to have copied.
 _EXTRA_SUFFIXES = (".osb", ".mp4", ".avi", ".flv", ".mpg", ".mpeg", ".wmv", ".m4v", ".webm", ".lua")
 _SAMPLE_SUFFIXES = (".wav", ".ogg", ".mp3")
-_MADE = ".ogg"
+
+
+class Route(Enum):
+    """How a piece of music reaches the target."""
+
+    COPIED = auto()
+    ENCODED = auto()  # Decoded by FFmpeg, perhaps mixed or rated, and written as Ogg Vorbis.
+    ABSENT = auto()  # Missing or empty, made by keysounds, or of no use beside a loose chart.
+
+
+class Music(NamedTuple):
+    route: Route
+    path: str | None  # The main track in the source's folder, if it is there.
 
 
 class Media:
     """The media of one song on its way to one target.
 
-    `song` refers to it by its new names. Nothing is read or encoded until `make` is called.
+    `music` says how the audio will travel, and can be asked before the song is adapted. `bring`
+    then gives each file its new name, and `make` reads and encodes them. `saved_in` is the folder
+    on disk that they will go to, whose other files must not be replaced.
     """
 
-    def __init__(self, source: Song, song: Song, target: Format, options: WriteOptions) -> None:
+    def __init__(
+        self,
+        source: Song,
+        target: Format,
+        options: WriteOptions,
+        rate: float = 1.0,
+        saved_in: str | None = None,
+    ) -> None:
         self.losses: list[Loss] = []
         self.missing: list[Loss] = []
-        self.rendered = False
-        self._makers: dict[str, Callable[[], bytes]] = {}
-        self._names = Names()
-        self._copies: dict[str, str] = {}
-        self._source, self._target, self._options = source, target, options
+        self.warnings: list[str] = []
+        self._source, self._target, self._options, self._rate = source, target, options, rate
         self._folder = source.folder
-        self._speed = song.retiming.rate
-        self._native = target.owns(song.attachment)
+        self._saved = None if saved_in is None else DiskTree(saved_in)
+        self._names = Names()
+        self._paths: dict[MediaFile, str] = {}
+        self._files: dict[str, MediaFile] = {}  # Those that the destination lacks.
+        self._types: dict[str, str | None] = {}
+        self._native = target.owns(source.attachment)
         self._plays_samples = self._native or Feature.KEYSOUNDS in target.keeps
-        self.song = self._bring_extras(
-            self._bring_samples(self._bring_art(self._bring_audio(song)))
+
+        names = (source.audio, *source.stems, *(chart.audio for chart in source.charts))
+        self._found = {name: self._find_music(name) for name in dict.fromkeys(names)}
+        self._keysounded = not self._tracks("") and is_keysounded(source)
+        # Whether the music has to be mixed from the keysounds.
+        self.rendered = (
+            self._keysounded
+            and bool(target.audio)
+            and not self._plays_samples
+            and any(self._find(name, AUDIO_SUFFIXES) for name in _samples(source.charts))
         )
 
-    def make(self) -> dict[str, bytes]:
-        files = {}
-        for path, maker in self._makers.items():
+    def music(self, chart: Chart | None = None) -> Music:
+        """How the song's music will reach the target, or `chart`'s if it has its own."""
+        own = chart.audio if chart else ""
+        path, target = self._found[own or self._source.audio], self._target
+        tracks = self._tracks(own)
+        is_wanted = target.audio and not (target.audio_plan and self._options.loose)
+        if not is_wanted or not (tracks or self.rendered):
+            return Music(Route.ABSENT, path)
+        if target.audio_plan:
+            tracks = self._planned(self._source)[0][1]
+        elif Feature.STEMS in target.keeps:
+            tracks = tracks[:1]
+        return Music(Route.COPIED if self._suffix_of_copy(tracks) else Route.ENCODED, path)
+
+    def bring(self, song: Song) -> Song:
+        """The adapted `song`, referring to its media by the new names."""
+        return self._bring_extras(self._bring_samples(self._bring_art(self._bring_audio(song))))
+
+    def make(self, dry_run: bool = False) -> dict[str, bytes]:
+        """The files by their new names. A dry run finds the same losses, but encodes nothing."""
+        made = {}
+        for path, file in self._files.items():
             try:
-                files[path] = maker()
+                made[path] = file.make(self.losses, dry_run)
             except ChartkitError as error:
-                kind = "audio" if path.lower().endswith(AUDIO_SUFFIXES) else "art"
+                kind = "audio" if suffix_of(path) in AUDIO_SUFFIXES else "art"
                 self.losses.append(Loss(kind, 1, f"file was left out: {error}"))
-        return files
+        return made
+
+    # What the source has, and whether the target can take it as it is.
 
     def _find(self, name: str, suffixes: Sequence[str]) -> str | None:
         return self._folder.find(name, suffixes) if self._folder else None
 
-    def _read(self, found: str) -> bytes:
+    def _find_music(self, name: str) -> str | None:
+        found = self._find(name, AUDIO_SUFFIXES)
+        if not self._target.audio or not name:
+            return found
+        if found is None or self._folder is None:
+            shown = posixpath.basename(name.replace("\\", "/"))
+            self.missing.append(Loss("audio", 1, f"audio file was not found: {shown}"))
+            return None
+        try:
+            with self._folder.open(found) as file:
+                if not file.read(1):
+                    raise ReadError("it is empty", found)
+        except ChartkitError as error:
+            self.losses.append(Loss("audio", 1, f"file was left out: {error}"))
+            return None
+        return found
+
+    def _tracks(self, own: str) -> Sequence[str]:
+        """The files that play together: a chart's `own` music or else the song's, and the stems."""
+        names = (own or self._source.audio, *self._source.stems)
+        return tuple(dict.fromkeys(filter(None, map(self._found.get, names))))
+
+    def _planned(self, song: Song) -> AudioPlan:
+        """The files of a game that finds audio by fixed names, each with the tracks in it."""
+        assert self._target.audio_plan is not None
+        main, *stems = self._tracks("") or ("",)
+        plan = self._target.audio_plan(replace(song, audio=main, stems=tuple(stems)), self._options)
+        return [(stem, tuple(filter(None, tracks))) for stem, tracks in plan]
+
+    def _type(self, track: str) -> str | None:
         assert self._folder is not None
-        return self._folder.read(found)
+        if track not in self._types:
+            try:
+                self._types[track] = audio_type(self._folder, track)
+            except ChartkitError:  # It is named as a loss when it is made.
+                self._types[track] = None
+        return self._types[track]
+
+    def _suffix_of_copy(self, tracks: Sequence[str], playable: Sequence[str] = ()) -> str | None:
+        """The suffix under which `tracks` can be copied, or None if they have to be encoded."""
+        if len(tracks) != 1 or self._rate != 1:
+            return None
+        # What FFmpeg cannot identify is taken at its name, as the game may still play it.
+        suffix = suffix_of(tracks[0]) if (found := self._type(tracks[0])) is None else found
+        if suffix in self._target.audio_of_unknown_start and not self._native:
+            return None
+        return suffix if suffix in (playable or self._target.audio) else None
+
+    # The new names.
 
     def _tidy(self, name: str) -> str:
         """A path that stays inside the song's folder and that every format can spell."""
@@ -71,122 +173,119 @@ class Media:
         )
         return path if self._native else path.replace(",", "_")
 
-    def _add(self, name: str, maker: Callable[[], bytes]) -> str:
-        path = self._names.take(*posixpath.splitext(self._tidy(name)))
-        self._makers[path] = maker
+    def _add(self, file: MediaFile, name: str) -> str:
+        """Bring `file` once, as `name` or else the first free name like it."""
+        if file not in self._paths:
+            stem, suffix = posixpath.splitext(self._tidy(name))
+            if self._target.ascii_media_names and not self._native:
+                stem = _in_ascii(stem)
+            path = self._names.take(stem, suffix)
+            while (saved := self._saved_as(path)) and not self._is_saved(file, saved):
+                path = self._names.take(stem, suffix)
+            self._paths[file] = saved or path
+            if not saved:
+                self._files[path] = file
+        return self._paths[file]
+
+    def _add_as(self, file: MediaFile, name: str) -> str:
+        """Bring `file` under a name that cannot change. Only --force replaces another of it."""
+        path = self._names.take(*posixpath.splitext(name))
+        if not (self._saved_as(path) == path and self._is_saved(file, path)):
+            self._files[path] = file
         return path
 
-    def _copy(self, found: str) -> str:
-        if found not in self._copies:
-            self._copies[found] = self._add(found, partial(self._read, found))
-        return self._copies[found]
+    def _saved_as(self, path: str) -> str | None:
+        """The file in the destination that a game would take for `path`."""
+        try:
+            return self._saved.find("", path) if self._saved else None
+        except ChartkitError:  # The folder is not there yet.
+            return None
 
-    def _rated(self, stem: str) -> str:
-        return stem + (f" {self._speed:g}x" if self._speed != 1 else "") + _MADE
+    def _is_saved(self, file: MediaFile, saved: str) -> bool:
+        assert self._saved is not None
+        try:
+            with open(self._saved.checked(saved), "rb") as existing:
+                return file.is_in(existing)
+        except (ChartkitError, OSError):
+            return False
 
-    def _encoded(self, tracks: Sequence[str]) -> bytes:
-        """`tracks` mixed, or with none the chart's samples, at the song's rate."""
-        from chartkit.songs import audio
+    def _copy(self, found: str, name: str = "") -> str:
+        assert self._folder is not None
+        return self._add(Copy(self._folder, found), name or found)
 
+    # Each kind of media.
+
+    def _mixdown(self, tracks: Sequence[str]) -> Mixdown:
+        """`tracks` mixed, or with none the samples of the fullest chart."""
         assert self._folder is not None
         if tracks:
-            sound: audio.Audio | None = audio.mix_tracks(self._folder, tracks)
-        else:
-            fullest = max(self._source.charts, key=lambda c: len(c.notes) + len(c.sounds))
-            sound, missing = audio.render_samples(self._folder, fullest)
-            self.losses.append(
-                Loss("audio", len(missing), "keysound files are missing from the mix")
-            )
-        if sound is None:
-            raise ReadError("none of the keysound files could be read")
-        return audio.encode(audio.resample(sound, sound.rate, self._speed), _MADE)
+            return Mixdown(self._folder, tuple(tracks), self._rate)
+        fullest = max(self._source.charts, key=lambda chart: len(chart.notes) + len(chart.sounds))
+        return Mixdown(self._folder, (), self._rate, fullest)
 
-    def _as_vorbis(self, found: str) -> bytes:
-        """A game that plays only Ogg Vorbis goes by content, and .ogg files can hold others."""
-        data = self._read(found)
-        if b"vorbis" not in data[:64]:
-            with suppress(ReadError):
-                return self._encoded([found])
-        return data
+    def _encode(self, tracks: Sequence[str]) -> str:
+        alone = len(tracks) == 1
+        stem = posixpath.splitext(tracks[0])[0] if alone else safe_name(self._source.title)
+        rated = f" {self._rate:g}x" if self._rate != 1 else ""
+        return self._add(self._mixdown(tracks), f"{stem}{'' if alone else ' (mix)'}{rated}.ogg")
 
-    def _plays(self, tracks: Sequence[str], suffixes: Sequence[str]) -> bool:
-        return len(tracks) == 1 and self._speed == 1 and tracks[0].lower().endswith(tuple(suffixes))
+    def _bring_music(self, tracks: Sequence[str]) -> str:
+        suffix = self._suffix_of_copy(tracks)
+        if suffix is None:
+            return self._encode(tracks)
+        (track,) = tracks
+        self._warn_if_not_audio(track)
+        is_named_so = suffix == suffix_of(track)
+        return self._copy(track, track if is_named_so else posixpath.splitext(track)[0] + suffix)
 
-    def _track(self, found: str, suffixes: Sequence[str]) -> str:
-        if self._plays([found], suffixes):
-            return self._copy(found)
-        return self._add(self._rated(posixpath.splitext(found)[0]), partial(self._encoded, [found]))
-
-    def _found_audio(self, name: str) -> str | None:
-        found = self._find(name, AUDIO_SUFFIXES)
-        if name and found is None:
-            shown = posixpath.basename(name.replace("\\", "/"))
-            self.missing.append(Loss("audio", 1, f"audio file was not found: {shown}"))
-        return found
+    def _warn_if_not_audio(self, track: str) -> None:
+        if self._type(track) is None:
+            self.warnings.append(f"{track} was copied as it is, but does not seem to be audio")
 
     def _bring_audio(self, song: Song) -> Song:
-        target = self._target
+        target, tracks = self._target, self._tracks("")
         if not target.audio:
             return song
-        tracks = list(filter(None, map(self._found_audio, (song.audio, *song.stems))))
-        if not tracks and is_keysounded(self._source):
-            if self._plays_samples:
-                return song
-            self.rendered = self._has_samples()
         if not tracks and not self.rendered:
-            if not song.audio and not self._native:
-                self.missing.append(
-                    Loss("audio", 1, "audio file is needed, but the source has none")
-                )
-            return (
-                song
-                if self._native
-                else replace(song, audio=song.audio and self._tidy(song.audio), stems=())
-            )
-        if target.audio_plan:
-            return self._bring_planned(
-                replace(song, audio=next(iter(tracks), ""), stems=tuple(tracks[1:]))
-            )
-
-        if Feature.STEMS in target.keeps and tracks:
-            main, *stems = (self._track(track, target.audio) for track in tracks)
-        elif len(tracks) == 1:
-            main, stems = self._track(tracks[0], target.audio), []
+            if not self._native and not (self._keysounded and self._plays_samples):
+                if not song.audio:
+                    message = "audio file is needed, but the source has none"
+                    self.missing.append(Loss("audio", 1, message))
+                song = replace(song, audio=song.audio and self._tidy(song.audio), stems=())
+        elif target.audio_plan:
+            return self._bring_planned(song)
+        elif Feature.STEMS in target.keeps and tracks:
+            main, *stems = (self._bring_music([track]) for track in tracks)
+            song = replace(song, audio=main, stems=tuple(stems))
         else:
-            stem = safe_name(self._source.title) + " (mix)"
-            main, stems = self._add(self._rated(stem), partial(self._encoded, tracks)), []
-        own = {
-            name: self._found_audio(name) for name in dict.fromkeys(c.audio for c in song.charts)
-        }
-        paths = {name: self._track(found, target.audio) for name, found in own.items() if found}
-        charts = (replace(c, audio=paths[c.audio]) if c.audio in paths else c for c in song.charts)
-        return replace(song, audio=main, stems=tuple(stems), charts=tuple(charts))
+            song = replace(song, audio=self._bring_music(tracks), stems=())
 
-    def _has_samples(self) -> bool:
-        return any(self._find(name, AUDIO_SUFFIXES) for name in _samples(self._source.charts))
+        def with_own_music(chart: Chart) -> Chart:
+            if not (chart.audio and self._found[chart.audio]):
+                return chart
+            own = self._tracks(chart.audio)
+            path = self._bring_music(own[:1] if Feature.STEMS in target.keeps else own)
+            return replace(chart, audio=path)
+
+        return replace(song, charts=tuple(map(with_own_music, song.charts)))
 
     def _bring_planned(self, song: Song) -> Song:
         """For a game that finds audio by a fixed name, which only its folder layout can give."""
-        assert self._target.audio_plan is not None
+        assert self._folder is not None
+        paths: list[str] = []
         if self._options.loose:
             message = (
                 "audio file was not copied: give a folder as the destination to have it laid out"
             )
             self.missing.append(Loss("audio", 1, message))
-            return song
-        paths: list[str] = []
-        for stem, planned in self._target.audio_plan(song, self._options):
-            tracks = list(filter(None, planned))
-            if not tracks and (paths or not self.rendered):
-                continue
-            if not self._plays(tracks, self._target.audio):
-                path, maker = stem + _MADE, partial(self._encoded, tracks)
-            else:
-                path = stem + posixpath.splitext(tracks[0])[1].lower()
-                only_vorbis = self._target.audio == (_MADE,)
-                maker = partial(self._as_vorbis if only_vorbis else self._read, tracks[0])
-            paths.append(self._names.take(*posixpath.splitext(path)))
-            self._makers[paths[-1]] = maker
+            paths += self._tracks("") or [""]
+            return replace(song, audio=paths[0], stems=tuple(paths[1:]))
+        for stem, tracks in self._planned(song):
+            if suffix := self._suffix_of_copy(tracks):
+                self._warn_if_not_audio(tracks[0])
+                paths.append(self._add_as(Copy(self._folder, tracks[0]), stem + suffix))
+            elif tracks or (self.rendered and not paths):
+                paths.append(self._add_as(self._mixdown(tracks), stem + ".ogg"))
         return replace(song, audio=paths[0], stems=tuple(paths[1:]))
 
     def _bring_art(self, song: Song) -> Song:
@@ -216,11 +315,19 @@ class Media:
         found = {name: self._find(name, AUDIO_SUFFIXES) for name in _samples(song.charts)}
         lacking = sum(path is None for path in found.values())
         self.missing.append(Loss("audio", lacking, "keysound files were not found"))
-        paths = {name: self._track(path, _SAMPLE_SUFFIXES) for name, path in found.items() if path}
+        paths = {name: self._bring_sample(path) for name, path in found.items() if path}
         paths = {name: path for name, path in paths.items() if name != path}
         return (
             replace(song, charts=tuple(_renamed(c, paths) for c in song.charts)) if paths else song
         )
+
+    def _bring_sample(self, found: str) -> str:
+        is_playable = suffix_of(found) in _SAMPLE_SUFFIXES
+        # A chart's own game plays its samples, whatever they hold.
+        if is_playable and self._native and self._rate == 1:
+            return self._copy(found)
+        is_playable = is_playable and bool(self._suffix_of_copy([found], _SAMPLE_SUFFIXES))
+        return self._copy(found) if is_playable else self._encode([found])
 
     def _bring_extras(self, song: Song) -> Song:
         """Files that only the format's own attachments name, which therefore keep their names."""
@@ -230,9 +337,18 @@ class Media:
             found = self._find(name, IMAGE_SUFFIXES + AUDIO_SUFFIXES + _EXTRA_SUFFIXES)
             if found and found.lower().endswith(".osb") and song.retiming != Retiming():
                 self.losses.append(Loss("storyboard", 1, "storyboard file could not be retimed"))
-            elif found and found == self._tidy(found):
-                self._copy(found)
+            elif found and found == self._tidy(found) and self._folder:
+                file = Copy(self._folder, found)
+                if self._paths.get(file) != found:
+                    self._paths[file] = self._add_as(file, found)
         return song
+
+
+def _in_ascii(stem: str) -> str:
+    """A path with its accents dropped, and `_` for each run of other characters beyond ASCII."""
+    letters = (c for c in unicodedata.normalize("NFD", stem) if not unicodedata.combining(c))
+    folder, name = posixpath.split(re.sub(r"[^ -~]+", "_", "".join(letters)))
+    return posixpath.join(folder, "media" if name == "_" != stem else name)
 
 
 def _samples(charts: Sequence[Chart]) -> list[str]:

@@ -14,7 +14,7 @@ from chartkit.formats.base import Format, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.text import safe_name
 from chartkit.model import Chart, Loss, Song
-from chartkit.songs.saving import zipped
+from chartkit.songs.saving import on_disk, zipped
 from chartkit.songs.suffixes import suffix_of
 
 
@@ -45,12 +45,14 @@ class Output:
         how = WriteOptions(
             target.name, self._options.tolerance_ms, where.loose, file_name, where.archive
         )
+        first_place = where.place_of(len(self._folders) + 1)
+        saved_in = None if where.archive else on_disk(where.root, first_place)
+        media = Media(source, target, how, self._options.rate, saved_in)
         song, losses = adapt(source, target, self._options)
-        media = Media(source, song, target, how)
         if media.rendered:
             mixed = "keysounds and sound samples were mixed into the audio"
             losses = [x._replace(message=mixed) if x.kind == "keysounds" else x for x in losses]
-        song, beside, unsung = media.song, dict[str, bytes](), list[Loss]()
+        song, beside, unsung = media.bring(song), dict[str, bytes](), list[Loss]()
         if target.plain_lyrics:  # The chart names its .lrc, so that comes first.
             name = file_name or safe_name(song.title_roman or song.title) + target.suffixes[0]
             song, beside, unsung = lyrics_beside(song, target, where, name)
@@ -75,9 +77,9 @@ class Output:
             return [folder.place for folder in self._folders]
         return [posixpath.join(f.place, chart) for f in self._folders for chart in f.charts]
 
-    def make_files(self) -> dict[str, bytes]:
+    def make_files(self, dry_run: bool = False) -> dict[str, bytes]:
         """Every file, media included. The charts come last, so a song that has them is whole."""
-        made = {media: media.make() for media in self._media}
+        made = {media: media.make(dry_run) for media in self._media}
         files: dict[str, bytes] = {}
         for place, written, _, media in self._folders:
             contents = made[media] | written
@@ -97,7 +99,7 @@ class Output:
         return self._losses + unmade + ([] if self._destination.loose else self._missing())
 
     def warnings(self) -> list[str]:
-        warnings = self._warnings.copy()
+        warnings = self._warnings + [text for media in self._media for text in media.warnings]
         if len(self._folders) > 1:
             cause = "their audio or timing differs, or there are too many"
             warnings.append(f"the charts went to {len(self._folders)} songs, since {cause}")

@@ -49,7 +49,7 @@ def convert_song(
         return Result(sources, chart_paths, "skipped")
     # Refuse before any audio is encoded.
     saving.needed(root, dict.fromkeys(charts, b""), force=how.force)
-    files = output.make_files()
+    files = output.make_files(how.dry_run)
     files = saving.needed(root, files, force=how.force, shared=files.keys() - charts)
     if not how.dry_run:
         saving.save_files(root, files, how.owner)

@@ -119,6 +119,9 @@ class Format:
     needs_notes: bool = False  # The game refuses a chart with none.
     holds_end_after_ms: float = -inf  # A hold that ends sooner can only be spelled as a tap.
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
+    # Of those, what the game starts at an unknown sample. Songs from other games get Ogg instead.
+    audio_of_unknown_start: tuple[str, ...] = ()
+    ascii_media_names: bool = False  # Some of the game's players find no other media.
     archive: str = ""
     archive_folder: str = ""  # Where in its archive a song's files all go.
     encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.

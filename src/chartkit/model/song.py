@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
-from typing import ClassVar, NamedTuple, Protocol
+from typing import BinaryIO, ClassVar, NamedTuple, Protocol
 
 from chartkit.model.lyrics import Lyrics
 from chartkit.model.notes import JUDGED_KINDS, Event, Note, Sound
@@ -51,6 +51,9 @@ class MediaFolder(Protocol):
 
     def read(self, relative: str) -> bytes:
         """The bytes of a file that `find` gave."""
+
+    def open(self, relative: str) -> BinaryIO:
+        """The same file, to be read a part at a time."""
 
 
 class Retiming(NamedTuple):

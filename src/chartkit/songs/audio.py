@@ -85,13 +85,15 @@ def mix(parts: Sequence[tuple[float, Audio, float]]) -> Audio:
     return Audio(total, rate)
 
 
-def encode(audio: Audio, suffix: str = ".ogg") -> bytes:
+def encode(audio: Audio, suffix: str = ".ogg", comment: str = "") -> bytes:
     container, codec = _ENCODINGS[suffix]
     if suffix == ".mp3" and audio.rate not in (44_100, 48_000):
         audio = resample(audio, DEFAULT_RATE)
     output = BytesIO()
     channels = audio.samples.shape[1]
     with soundfile.SoundFile(output, "w", audio.rate, channels, codec, format=container) as file:
+        if comment:
+            file.comment = comment
         for start in range(0, len(audio.samples), _BLOCK_FRAMES):
             file.write(np.clip(audio.samples[start : start + _BLOCK_FRAMES], -1, 1))
     return output.getvalue()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from io import BytesIO
+from typing import BinaryIO
 
 from chartkit import limits
 from chartkit.errors import ChartkitError
@@ -13,7 +16,7 @@ from chartkit.formats import registry
 from chartkit.formats.source import Source
 from chartkit.model import Song
 from chartkit.songs.suffixes import AUDIO_FILE, AUDIO_SUFFIXES, IMAGE_SUFFIXES
-from chartkit.songs.trees import Place
+from chartkit.songs.trees import DiskTree, Place, reading
 
 # The names by which StepMania knows a picture that the simfile does not mention.
 _BACKGROUND = re.compile(r"(?is)(.*background.*|.*bg)\.(png|jpe?g|bmp|gif)")
@@ -41,8 +44,19 @@ class SongFolder:
         return None
 
     def read(self, relative: str) -> bytes:
-        path = posixpath.normpath(posixpath.join(self.path, relative))
-        return self.place.open().read(path, limits.MEDIA_BYTES)
+        return self.place.open().read(self._in_tree(relative), limits.MEDIA_BYTES)
+
+    def open(self, relative: str) -> BinaryIO:
+        tree = self.place.open()
+        if not isinstance(tree, DiskTree):  # Decoders seek, which is slow in a packed entry.
+            return BytesIO(self.read(relative))
+        path = tree.checked(self._in_tree(relative))
+        with reading(path):
+            limits.check(os.path.getsize(path), limits.MEDIA_BYTES, "bytes", path)
+            return open(path, "rb")
+
+    def _in_tree(self, relative: str) -> str:
+        return posixpath.normpath(posixpath.join(self.path, relative))
 
 
 def with_media(song: Song, source: Source, folder: SongFolder) -> Song:

@@ -8,7 +8,7 @@ from functools import cache
 
 from chartkit.formats import registry
 
-AUDIO_SUFFIXES = (".ogg", ".mp3", ".wav", ".flac", ".opus", ".oga", ".aiff", ".m4a")
+AUDIO_SUFFIXES = (".ogg", ".mp3", ".wav", ".flac", ".opus", ".oga", ".aiff", ".m4a", ".aac")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 # What `metronome` saves beside a song is never taken for its music.
 AUDIO_FILE = re.compile(

@@ -39,6 +39,8 @@ FORMATS = (
         | Feature.CHART_AUDIO,
         keys=range(1, 17),
         audio=(".ogg", ".wav", ".mp3"),
+        audio_of_unknown_start=(".mp3",),
+        ascii_media_names=True,
         encoding=None,
         song_key=_song_key,
         one_chart_a_file=True,

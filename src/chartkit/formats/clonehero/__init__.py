@@ -45,6 +45,7 @@ FORMATS = (
         | Feature.BACKGROUND,
         keys=range(1, 7),
         audio=AUDIO,
+        audio_of_unknown_start=(".mp3",),
         encoding=None,
         audio_plan=_audio_plan,
         song_key=lambda source: source.stem.casefold(),

@@ -34,6 +34,7 @@ FORMATS = (
         | Feature.BACKGROUND
         | Feature.CHART_AUDIO,
         keys=range(4, 11),
+        audio_of_unknown_start=(".mp3",),
         archive=".mcz",
         archive_folder="0",
         song_key=_song_key,
