@@ -4,28 +4,14 @@ song that is a sound started at one of those positions.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
-from math import ceil
-from typing import TypeVar
 
-from chartkit.model import (
-    Chart,
-    Kind,
-    Meter,
-    Pause,
-    Song,
-    TempoChange,
-    TempoMap,
-    Warp,
-)
-from chartkit.model.beats import ROWS_PER_MEASURE, nearest, row_length
+from chartkit.model import Chart, Kind, Meter, Pause, Song, TempoChange, TempoMap
+from chartkit.model.beats import ROWS_PER_MEASURE, nearest
 from chartkit.model.beatscroll import factors_from_track
 from chartkit.model.fit import Fit, Grid, fit
-from chartkit.model.notes import from_columns, notes_from_times
-
-_OnRow = TypeVar("_OnRow", TempoChange, Pause, Warp)
+from chartkit.model.notes import notes_from_times
 
 
 @lru_cache(maxsize=256)
@@ -66,11 +52,10 @@ def fit_from_silence(chart: Chart, grid: Grid, tolerance_ms: float, *, has_song:
     if round_start_ms is None or not (has_song or first_ms < 0):
         grid = grid._replace(round_start_ms=None)
     else:
-        grid = grid._replace(round_start_ms=lambda start_ms: min(round_start_ms(start_ms), 0.0))
-        _, bpm, meter, _ = chart.tempo.changes[0]
-        bars = ceil((chart.tempo.start_ms - first_ms) / (meter.rows * row_length(bpm)) - 1e-9)
-        if bars > 0:
-            chart = _led_in(chart, ceil(bars * meter.rows))
+        grid = grid._replace(
+            round_start_ms=lambda start_ms: min(round_start_ms(start_ms), 0.0),
+            latest_start_ms=first_ms,
+        )
     # A lane each lets sounds share a tick.
     heard = ((t, lane, Kind.TAP, t, None, 0) for lane, (t, _, _) in enumerate(chart.sounds))
     sounds = Chart(len(chart.sounds), notes_from_times(chart.tempo, heard), chart.tempo)
@@ -88,22 +73,3 @@ def scroll_factors(chart: Chart, tempo: TempoMap, ticks_per_row: int) -> list[tu
         tuple(Pause(nearest(row * ticks_per_row), length_ms) for row, length_ms in tempo.stops),
     )
     return factors_from_track(chart.scroll, by_tick, chart.end_ms, chart.notes)
-
-
-def _led_in(chart: Chart, rows: int) -> Chart:
-    """`chart` with `rows` more before its row 0, and every time as it was."""
-
-    def later(items: tuple[_OnRow, ...]) -> tuple[_OnRow, ...]:
-        return tuple(item._replace(row=item.row + rows) for item in items)
-
-    old = chart.tempo
-    changes = (old.changes[0], *later(old.changes[1:]))
-    tempo = TempoMap(
-        changes, old.time_at(-rows), later(old.stops), later(old.delays), later(old.warps)
-    )
-    if not chart.notes:
-        return replace(chart, tempo=tempo)
-    times, lanes, kinds, ends, first, last, details, origins = zip(*chart.notes, strict=True)
-    moved = ([row + rows for row in column] for column in (first, last))
-    notes = from_columns(times, lanes, kinds, ends, *moved, details, origins)
-    return replace(chart, tempo=tempo, notes=notes)

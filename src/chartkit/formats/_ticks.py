@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import sub
 
 from chartkit import limits
 from chartkit.formats._smfbytes import MAX_METER_POWER
 from chartkit.model import LABEL, Chart, Loss, Meter, Song, TempoMap
 from chartkit.model.beats import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes, nearest, row_length
-from chartkit.model.fit import Grid, Placed, fit
+from chartkit.model.fit import Fit, Grid, Placed, fit, fit_into_files, group_by_tempo, with_lead_in
 from chartkit.model.retime import retime_tempo
 
 TICKS_PER_ROW = 10  # 480 a beat, as most editors have it.
@@ -105,31 +105,22 @@ def _spelled(meter: Meter) -> tuple[int, int] | None:
     return None
 
 
-def fitted(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Timeline:
-    done = fit(charts, grid, tolerance_ms)
+def _timeline(charts: Sequence[Chart], done: Fit) -> Timeline:
     clock = Clock(done.tempo, done.ticks_per_row * ROWS_PER_BEAT)
     return Timeline(clock, charts, done.charts, done.added)
 
 
 def timelines(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> list[Timeline]:
-    """One for each file. Charts timed differently share one if that bends no more tempo."""
-    by_tempo: dict[tuple[TempoMap, str], list[Chart]] = {}
+    """One for each file. Charts with different music never share one."""
+    by_audio: dict[str, list[Chart]] = {}
     for chart in charts:
-        by_tempo.setdefault((chart.tempo, chart.audio), []).append(chart)
-    first, *others = (fitted(group, grid, tolerance_ms) for group in by_tempo.values())
-    apart = []
-    for other in others:
-        joint = fitted([*first.charts, *other.charts], grid, tolerance_ms)
-        same_music = other.charts[0].audio == first.charts[0].audio
-        if (
-            same_music
-            and joint.worst_ms <= tolerance_ms
-            and joint.added <= first.added + other.added
-        ):
-            first = joint
-        else:
-            apart.append(other)
-    return [first, *apart]
+        by_audio.setdefault(chart.audio, []).append(chart)
+    fit_charts = partial(fit, grid=grid, tolerance_ms=tolerance_ms)
+    return [
+        _timeline(*file)
+        for same_music in by_audio.values()
+        for file in fit_into_files(group_by_tempo(same_music), fit_charts, tolerance_ms)
+    ]
 
 
 def has_only_charts_of(original: Song, song: Song) -> bool:
@@ -152,7 +143,7 @@ def carried(
         kept = _on_own_ticks(song, read, grid)
         if kept and kept.worst_ms <= tolerance_ms:
             return kept
-    line = fitted(song.charts, grid, tolerance_ms)
+    line = _timeline(song.charts, fit(song.charts, grid, tolerance_ms))
     # Flags and phrases belong to the notes on their tick, and must stay with them.
     with_notes = {
         note.time_ms: tick
@@ -182,8 +173,7 @@ def _on_own_ticks(song: Song, read: Clock, grid: Grid) -> Timeline | None:
         bars = max(round(start_ms / row_length(first.bpm) / first.meter.rows), 1)
         lead = read.tick_of_row(bars * first.meter.rows) or 1
         rows = lead * ROWS_PER_BEAT / read.ticks_per_beat
-        changes = [change._replace(row=change.row + rows) for change in changes]
-        changes.insert(0, first._replace(bpm=grid.bpm(row_length(start_ms / rows))))
+        changes = with_lead_in(changes, rows, grid.bpm(row_length(start_ms / rows)))
         start_ms = 0.0
 
     def ticks(times: list[float]) -> list[int]:

@@ -36,6 +36,7 @@ class Grid(NamedTuple):
     stops: bool = False
     delays: bool = False
     warps: bool = False
+    latest_start_ms: float = inf  # Tick 0 must come by this audio time.
 
     def bpm(self, wanted: float) -> float:
         return self.round_bpm(min(max(wanted, self.min_bpm), self.max_bpm))

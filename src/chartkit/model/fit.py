@@ -6,7 +6,7 @@ will write it, and only if a note then misses its time is the tempo bent (see `b
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from math import ceil, floor, inf
@@ -22,16 +22,19 @@ from chartkit.model.beats import (
     TempoChange,
     Warp,
     nearest,
+    row_length,
 )
 from chartkit.model.bend import Grid, Points, bend, without_repeats
 from chartkit.model.notes import LONG_KINDS, Kind, Note
 from chartkit.model.song import Chart
 from chartkit.model.tempo import TempoMap
 
-__all__ = ["Fit", "Grid", "Placed", "fit"]
+__all__ = ["Fit", "Grid", "Placed", "fit", "fit_into_files", "group_by_tempo", "with_lead_in"]
 
 # The share of the tolerance that is used. The rest absorbs the rounding of a bent tempo.
 _MARGIN = 0.99
+# How many of a song's first files a chart with timing of its own is tried in.
+_FILES_TRIED = 3
 _time, _lane, _kind, _end, _row, _end_row = map(itemgetter, range(6))
 
 
@@ -73,6 +76,57 @@ def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
         flat = _fit(charts, tempo.flattened(), grid, tolerance_ms * _MARGIN)
         return replace(flat, added=flat.added + len(tempo.stops) + len(tempo.delays))
     return result
+
+
+def group_by_tempo(charts: Iterable[Chart]) -> list[list[Chart]]:
+    """The charts that have the same tempo map, in the order that they come."""
+    groups: dict[TempoMap, list[Chart]] = {}
+    for chart in charts:
+        groups.setdefault(chart.tempo, []).append(chart)
+    return list(groups.values())
+
+
+class _FittedCharts(NamedTuple):
+    charts: list[Chart]
+    fit: Fit
+
+
+def fit_into_files(
+    groups: Iterable[list[Chart]], fit_charts: Callable[[list[Chart]], Fit], tolerance_ms: float
+) -> list[tuple[list[Chart], Fit]]:
+    """The charts of each file and their fit, for a format that has one tempo map a file.
+
+    Groups that are timed differently share a file if that adds no more tempo changes than writing
+    them apart. To keep the work in step with the number of charts, a group is tried in only a few
+    files, and only against the group that opened each.
+    """
+
+    def joined(parts: Sequence[_FittedCharts]) -> _FittedCharts | None:
+        charts = [chart for part in parts for chart in part.charts]
+        joint = fit_charts(charts)
+        added_apart = sum(part.fit.added for part in parts)
+        is_as_good = joint.worst_ms <= tolerance_ms and joint.added <= added_apart
+        return _FittedCharts(charts, joint) if is_as_good else None
+
+    def finished(parts: Sequence[_FittedCharts]) -> list[_FittedCharts]:
+        """Groups that each suit the first may still not suit one another, and are then halved."""
+        if whole := parts[0] if len(parts) == 1 else joined(parts):
+            return [whole]
+        half = (len(parts) + 1) // 2
+        return finished(parts[:half]) + finished(parts[half:])
+
+    files: list[list[_FittedCharts]] = []
+    latest_at_bpm: dict[int, int] = {}
+    for group in groups:
+        alone = _FittedCharts(group, fit_charts(group))
+        bpm = round(group[0].tempo.main_bpm(group[0].end_ms))
+        tried = sorted({*range(_FILES_TRIED), latest_at_bpm.get(bpm, 0)})
+        suited = (at for at in tried if at < len(files) and joined([files[at][0], alone]))
+        latest_at_bpm[bpm] = chosen = next(suited, len(files))
+        if chosen == len(files):
+            files.append([])
+        files[chosen].append(alone)
+    return [file for parts in files for file in finished(parts)]
 
 
 def _no_slower_than(tempo: TempoMap, min_bpm: float) -> TempoMap:
@@ -182,45 +236,51 @@ def _lead_rows(tempo: TempoMap, grid: Grid, first_row: float) -> int:
     if grid.round_start_ms is None:
         # The slack keeps a beat that starts a hair before the audio from counting as a lead-in.
         return -floor(tempo.row_at(1.0) / ROWS_PER_BEAT) * ROWS_PER_BEAT
-    return max(ceil(-first_row / ROWS_PER_MEASURE), 0) * ROWS_PER_MEASURE
+    first = tempo.changes[0]
+    late_ms = max(tempo.start_ms - grid.latest_start_ms, 0)
+    bars = ceil(late_ms / (first.meter.rows * row_length(first.bpm)) - 1e-9)
+    lead = ceil(bars * first.meter.rows)
+    return lead + max(ceil(-(first_row + lead) / ROWS_PER_MEASURE), 0) * ROWS_PER_MEASURE
+
+
+def with_lead_in(changes: Sequence[TempoChange], rows: float, bpm: float) -> list[TempoChange]:
+    """`changes` moved `rows` later, with the rows before them played at `bpm`."""
+    moved = [change._replace(row=change.row + rows) for change in changes]
+    if rows <= 0:
+        return moved
+    meter = changes[0].meter
+    pickup = rows % meter.rows
+    if not pickup or pickup % ROWS_PER_BEAT:
+        return [TempoChange(0, bpm, meter), *moved]
+    # A shorter first bar keeps the bar lines where the author had them.
+    short_bar = Meter(int(pickup // ROWS_PER_BEAT))
+    return [TempoChange(0, bpm, short_bar), TempoChange(pickup, bpm, meter), *moved]
 
 
 def _rounded(tempo: TempoMap, grid: Grid, lead: int) -> TempoMap:
     """The author's map as the target would write it: on ticks, rounded, and with no restarts."""
 
     def on_tick(row: float) -> float:
-        return max(nearest((row + lead) * grid.ticks_per_row), 0) / grid.ticks_per_row
+        return max(nearest(row * grid.ticks_per_row), 0) / grid.ticks_per_row
 
     def pauses(given: Sequence[Pause]) -> tuple[Pause, ...]:
-        return tuple(Pause(on_tick(row), round(ms, 3)) for row, ms in given if row + lead >= 0)
+        return tuple(Pause(on_tick(r + lead), round(ms, 3)) for r, ms in given if r + lead >= 0)
 
-    changes = [
-        TempoChange(
-            on_tick(s.row),
-            grid.bpm(s.change.bpm if s.row_ms or grid.warps else inf),
-            s.change.meter,
-        )
+    authors = [
+        TempoChange(s.row, s.change.bpm if s.row_ms or grid.warps else inf, s.change.meter)
         for s in tempo.segments
     ]
-    first = tempo.changes[0]
-    if lead > 0:
-        # A shorter first bar keeps the bar lines where the author had them.
-        pickup = lead % first.meter.rows
-        whole = pickup and pickup % ROWS_PER_BEAT == 0
-        meter = Meter(int(pickup // ROWS_PER_BEAT)) if whole else first.meter
-        bpm = grid.bpm(first.bpm)
-        opening = [
-            TempoChange(0, bpm, meter),
-            TempoChange(pickup if whole else 0, bpm, first.meter),
-        ]
-        changes = opening + changes
+    changes = [
+        TempoChange(on_tick(row), grid.bpm(bpm), meter)
+        for row, bpm, meter, _ in with_lead_in(authors, lead, tempo.changes[0].bpm)
+    ]
     start_ms = tempo.segment_at_row(0).arrive_ms if not lead else tempo.time_at(-lead)
     return TempoMap(
         without_repeats(changes),
         grid.round_start_ms(start_ms) if grid.round_start_ms else 0.0,
         pauses(tempo.stops),
         pauses(tempo.delays),
-        tuple(Warp(on_tick(row), rows) for row, rows in tempo.warps) if grid.warps else (),
+        tuple(Warp(on_tick(row + lead), rows) for row, rows in tempo.warps) if grid.warps else (),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from chartkit.formats.stepmania.attachment import SimChart
 from chartkit.formats.stepmania.msd import value_of
@@ -11,7 +12,7 @@ from chartkit.formats.stepmania.tags import rhythm_tags, timing_tags
 from chartkit.formats.stepmania.timing import LISTS, SSC_LISTS, list_tags
 from chartkit.formats.stepmania.unwind import WARP_BPM
 from chartkit.model import Chart, TempoMap
-from chartkit.model.fit import Fit, Grid, Placed, fit
+from chartkit.model.fit import Fit, Grid, Placed, fit, fit_into_files, group_by_tempo
 
 SSC_GRID = Grid(
     round_bpm=lambda bpm: round(bpm, 6),
@@ -40,19 +41,12 @@ def lay_out(
     charts: Sequence[Chart], ssc: bool, tolerance_ms: float
 ) -> list[tuple[list[Laid], int]]:
     """The charts of each file to write, and how many tempo changes they gained."""
-    by_tempo: dict[TempoMap, list[Chart]] = {}
-    for chart in charts:
-        by_tempo.setdefault(chart.tempo, []).append(chart)
-    groups: list[tuple[list[Chart], Fit]] = []
-    for group in sorted(by_tempo.values(), key=lambda group: -sum(len(c.notes) for c in group)):
-        alone = _fit(group, ssc, tolerance_ms)
-        for index, (others, theirs) in enumerate([] if ssc else groups):
-            joint = _fit(others + group, ssc, tolerance_ms)
-            if joint.worst_ms <= tolerance_ms and joint.added <= theirs.added + alone.added:
-                groups[index] = others + group, joint
-                break
-        else:
-            groups.append((group, alone))
+    fullest_first = sorted(group_by_tempo(charts), key=lambda g: -sum(len(c.notes) for c in g))
+    fit_charts = partial(_fit, ssc=ssc, tolerance_ms=tolerance_ms)
+    if ssc:  # Each chart can have timing of its own.
+        groups = [(group, fit_charts(group)) for group in fullest_first]
+    else:
+        groups = fit_into_files(fullest_first, fit_charts, tolerance_ms)
 
     order = {id(chart): index for index, chart in enumerate(charts)}
     files = [
