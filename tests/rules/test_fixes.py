@@ -27,7 +27,6 @@ import chartkit
 from chartkit import ChartkitError
 from chartkit.formats.base import Repair
 from chartkit.formats.osu import repair as osu_repair
-from chartkit.model import Fault
 from chartkit.rules.align import changes, unified_diff
 from chartkit.rules.infer import infer_bpm
 
@@ -54,18 +53,13 @@ SAFE = {
         timed(GREEN.format(100, -50), RED.format(500, 500)),
         timed(RED.format(-1500, 500), GREEN.format(100, -50), RED.format(500, 500)),
     ),
-    "tied reds": (timed(RED.format(0, 500), RED.format(0, 400)), timed(RED.format(0, 500))),
-    "tied greens": (
-        timed(RED.format(0, 500), GREEN.format(0, -50), GREEN.format(0, -25)),
-        timed(RED.format(0, 500), GREEN.format(0, -25)),
-    ),
-    "bad reds": (
-        timed(RED.format(0, 500), RED.format(100, "NaN"), "200,-50"),
+    "copied red": (timed(RED.format(0, 500), RED.format(0, 500)), timed(RED.format(0, 500))),
+    "negative red": (
+        timed(RED.format(0, 500), "200,-50"),
         timed(RED.format(0, 500), "200,-50,4,0,0,100,0,0"),
     ),
+    "zero bpm": (bpms("0=0,1=120,4=90"), bpms("0.000=120,4=90")),
     "late bpm": (bpms("8=150,\n4=120 // a, b\n"), bpms("8=150,\n0.000=120 // a, b\n")),
-    "bad bpms": (bpms("0=0,1=120,2=fast,3,4=90"), bpms("0.000=120,4=90")),
-    "tied bpms": (bpms("0=120,2=100,2.001=90"), bpms("0=120,2.001=90")),
     "orphan tail": (sm("1000 0300//3 , 2000 3030"), sm("1000 0000//3 , 2000 3000")),
     "slot": (
         sm(more=steps("1111", meter=9)),
@@ -78,6 +72,17 @@ SAFE = {
     "stamp": (lrc("[00:75.50]a <00:76.00>b"), lrc("[01:15.50]a <01:16.00>b")),
 }
 UNSAFE = {
+    "tied reds": (timed(RED.format(0, 500), RED.format(0, 400)), timed(RED.format(0, 500))),
+    "tied greens": (
+        timed(RED.format(0, 500), GREEN.format(0, -50), GREEN.format(0, -25)),
+        timed(RED.format(0, 500), GREEN.format(0, -25)),
+    ),
+    "bad reds": (
+        timed(RED.format(0, 500), RED.format(100, "NaN"), "200,-50,4,0,0,100,0,0"),
+        timed(RED.format(0, 500), "200,-50,4,0,0,100,0,0"),
+    ),
+    "bad bpms": (bpms("0=0,1=120,2=fast,4=90"), bpms("0.000=120,4=90")),
+    "tied bpms": (bpms("0=120,2=100,2.001=90"), bpms("0=120,2.001=90")),
     "tap on a head": (osu((500, 1), (500, 1, 1000)), osu((500, 1, 1000))),
     "overlap": (osu((0, 0, 750), (500, 0, 1000)), osu((0, 0, 437), (500, 0, 1000))),
     "inside": (osu((0, 0, 2000), (500, 0), (1000, 0)), osu((0, 0, 437), (500, 0), (1000, 0))),
@@ -126,7 +131,7 @@ def test_ssc_charts_are_mended_each_in_its_own_tags():
         return "a.ssc", f"#VERSION:0.83;\n#BPMS:0=100;\n{first}{chart.format(*second, '')}"
 
     after = ssc("0.000=120", ("\n#DESCRIPTION:Hard Edit;", "Edit"))
-    assert fixed(ssc("4=120,8=-5", ("", "Hard"))) == after
+    assert fixed(ssc("4=120,8=0", ("", "Hard"))) == after
 
 
 @pytest.mark.parametrize(("fields", "lane"), [({}, 5), ({"format": "psych_v1"}, 1)])
@@ -155,7 +160,7 @@ def test_relative_lanes_under_a_v1_label_are_renumbered_before_refiling():
 
 def test_psych_bpms_that_are_no_tempo_become_the_one_in_force():
     sections = section((0, 0, 0), changeBPM=True, bpm=150), section(changeBPM=True, bpm=0)
-    after = body(fixed(psych(*sections, bpm="fast")))
+    after = body(fixed(psych(*sections, bpm="fast"), unsafe=True))
     assert [after["bpm"], *(each["bpm"] for each in after["notes"])] == [150, 150, 150]
 
 
@@ -170,7 +175,7 @@ def test_a_safe_move_to_zero_neither_merges_notes_nor_empties_a_hold():
 
 def test_quaver_is_given_what_it_will_load():
     notes = "StartTime: 500.4, Lane: 1", "StartTime: 1000, Lane: 2, EndTime: 1000"
-    after = fixed(qua(*notes, points="- Bpm: 60\n- Bpm: 120\n"))
+    after = fixed(qua(*notes, points="- Bpm: 120\n- Bpm: 120\n"))
     assert (codes(after), notes_of(after)) == (set(), [[(500, 0), (1000, 1)]])
     assert parse(*after).charts[0].tempo.changes[0].bpm == 120
 
@@ -263,9 +268,9 @@ def test_json_keeps_its_spacing_and_its_spelling_of_numbers_and_letters():
 
 def test_a_safe_fix_that_would_lose_a_note_is_refused(monkeypatch):
     careless = Repair("", True, lambda damage: osu((500, 0))[1])
-    monkeypatch.setitem(osu_repair._REPAIRS, Fault.TIED_TIMING, careless)
+    monkeypatch.setattr(osu_repair, "_UNTIE", careless)
     with pytest.raises(ChartkitError, match="would have changed the notes"):
-        fixed(SAFE["tied reds"][0])
+        fixed(SAFE["copied red"][0])
 
 
 lines = st.lists(st.sampled_from("aaabc"), max_size=30)

@@ -33,6 +33,7 @@ CASES = {
     "F005": (labelled(0), labelled(4)),
     "F006": (sm(more=steps("1111")), sm(more=steps("1111", "Easy"))),
     "F009": (sm("0000"), sm("0001")),
+    "F010": (sm(bpms="0=120,5"), sm(bpms="0=120,5=60")),
     "T001": (sm(bpms=""), sm(bpms="0=60")),
     "T002": (timed(GREEN.format(0), RED.format(1)), timed(GREEN.format(0), RED.format(0))),
     "T003": (sm(bpms="0=120,2=0"), sm(bpms="0=120,1=-120,1.25=120")),

@@ -23,6 +23,7 @@ from chartkit.songs import saving
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
     Fault.SKIPPED, Fault.NO_TEMPO, Fault.BAD_BPM, Fault.MISLABELLED, Fault.BAD_STAMP, Fault.GUESSED,
+    Fault.DECIMAL_COMMA,
 )  # fmt: skip
 
 

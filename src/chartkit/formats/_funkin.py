@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from chartkit.formats._funkin_cues import Tracks
 from chartkit.formats._json import Kept, number, text_of
+from chartkit.formats.commas import with_point
 from chartkit.formats.text import safe_name
 from chartkit.model import (
     Attachment,
@@ -147,6 +148,7 @@ def type_of(note: Note) -> str:
 
 
 def usable_bpm(value: object) -> float | None:
+    value = with_point(value) if isinstance(value, str) else value
     bpm = None if value is True else number(value)
     return bpm if bpm and _SLOWEST_BPM <= bpm <= _FASTEST_BPM else None
 

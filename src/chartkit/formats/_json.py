@@ -95,6 +95,12 @@ def text_of(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def fields_text(entry: object, *left_out: str) -> str:
+    """An object's fields as text that is the same whatever their order."""
+    fields = {key: value for key, value in dict_of(entry).items() if key not in left_out}
+    return json.dumps(fields, sort_keys=True)
+
+
 def value_of(text: str) -> object:
     """The JSON value that `text` spells; None if it spells none."""
     try:

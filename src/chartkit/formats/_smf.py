@@ -39,6 +39,11 @@ class Key(NamedTuple):
     def position(self) -> str:
         return f"track {self.track + 1}, tick {self.tick}"
 
+    @property
+    def playing(self) -> str:
+        """All that tells this note from another that starts with it."""
+        return str((self.end, self.pitch, self.channel, self.velocity, self.track))
+
 
 class Text(NamedTuple):
     tick: int

@@ -20,6 +20,7 @@ class Fault(StrEnum):
     NO_TEMPO = "no-tempo"  # No usable BPM anywhere; the map holds the game's fallback.
     LATE_SEED = "late-seed"  # There is a tempo, but not from the start.
     BAD_BPM = "bad-bpm"
+    DECIMAL_COMMA = "decimal-comma"  # The message says how the number was read, if it could be.
     TIED_TIMING = "tied-timing"
     SLOT_CLASH = "slot-clash"
     WRONG_SECTION = "wrong-section"

@@ -42,6 +42,14 @@ class Attachment:
         """The line number or JSON path of a note."""
         return note.origin or None
 
+    def as_written(self, note: Note, keys: int) -> str:
+        """What the file says about a note of a chart of `keys` lanes, fields of forks included.
+
+        Two notes at one time and place are the same only if this is the same too. It may leave
+        out whatever the note itself holds.
+        """
+        return ""
+
 
 class MediaFolder(Protocol):
     """Where a song's media can be found, on disk or in an archive."""

@@ -56,7 +56,7 @@ def nul_padding(subject: Subject) -> Iterator[Hit]:
     Why it matters: Psych up to 0.7.3 cuts them off, but Psych 1.0 and Phoenix fail to load the
     chart.
 
-    Fix: removes them (safe).
+    Fix: removes them (safe). If other text follows the JSON, delete it by hand.
     """
     if not all(engine.cuts_padding for engine in engines_named(subject.engine)):
         yield from subject.reported(Fault.NUL_PADDING)
@@ -146,3 +146,18 @@ def no_notes(subject: Subject) -> Iterator[Hit]:
     """
     if not subject.song.lyrics and not any(chart.notes for chart in subject.song.charts):
         yield Hit("the file has no notes")
+
+
+@rule("F010", Severity.ERROR)
+def decimal_comma(subject: Subject) -> Iterator[Hit]:
+    """A number has a decimal comma, as in 120,5.
+
+    Why it matters: games stop reading at the comma, take it for the start of the next value or
+    refuse the file, so the tempo or the offset is wrong. chartkit reads the comma as a point
+    wherever it can mean nothing else.
+
+    Fix: in StepMania, osu! and LRC, writes points for the commas that have one reading (unsafe,
+    since the game then plays the chart differently). Otherwise, type a point in place of each
+    decimal comma.
+    """
+    return subject.reported(Fault.DECIMAL_COMMA)

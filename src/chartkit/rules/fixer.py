@@ -12,7 +12,7 @@ from chartkit.formats.base import Damage, Format, Repair, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.source import Source, Tree
 from chartkit.formats.text import utf8
-from chartkit.model import CAMERA, Chart, Kind, LyricLine, Note, Notice, Song
+from chartkit.model import CAMERA, Chart, Fault, Kind, LyricLine, Note, Notice, Song
 from chartkit.model.compare import compare_notes
 from chartkit.model.notes import by_time
 from chartkit.model.settle import settle
@@ -21,6 +21,7 @@ from chartkit.rules.spelling import Spelling
 from chartkit.rules.subject import Hit, NoteEdit, Subject
 
 _MOST_PASSES = 50
+_UNREAD = (Fault.SKIPPED, Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL, Fault.LANE_RANGE)
 
 
 class Fixing(NamedTuple):
@@ -152,7 +153,8 @@ def _with_notes(chart: Chart, edits: Mapping[int, Note | None]) -> Chart:
 def _outline(song: Song) -> Song:
     """What is compared, without the file's own text, so that a huge chart fits in memory twice."""
     charts = tuple(replace(chart, attachment=None) for chart in song.charts)
-    return replace(song, charts=charts, attachment=None, notices=())
+    unread = tuple(notice for notice in song.notices if notice.fault in _UNREAD)
+    return replace(song, charts=charts, attachment=None, notices=unread)
 
 
 def _verify(before: Song, after: Song, all_safe: bool, label: str) -> None:
@@ -163,6 +165,8 @@ def _verify(before: Song, after: Song, all_safe: bool, label: str) -> None:
         raise fail("the song's title, credits or media")
     if not all_safe:
         return
+    if len(after.notices) < len(before.notices):
+        raise fail("text that could not be read")
     if [line[:-1] for line in before.lyrics.lines] != [line[:-1] for line in after.lyrics.lines]:
         raise fail("the lyrics")
     if [(c.keys, c.side) for c in before.charts] != [(c.keys, c.side) for c in after.charts]:

@@ -11,7 +11,7 @@ from math import inf
 
 from chartkit.formats.psych.attachment import PsychFile
 from chartkit.formats.psych.filing import engine_step
-from chartkit.model import JUDGED_KINDS, LONG_KINDS, Fault, Note, Notice
+from chartkit.model import JUDGED_KINDS, Chart, Fault, Note, Notice
 from chartkit.model.clocktime import clock
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
@@ -21,7 +21,6 @@ from chartkit.rules.subject import ROWLESS, Fix, Hit, NoteEdit, Subject
 from chartkit.songs.length import audio_length_ms
 
 _SAME_BEAT_MS = 1e-6
-_TWIN_MS = 0.99
 _MOST_NEW_SECTIONS = 500
 # Decoders differ by about this much over the silence at the ends of an MP3.
 _AUDIO_SLACK_MS = 100
@@ -38,30 +37,48 @@ def duplicate_note(subject: Subject) -> Iterator[Hit]:
     Why it matters: one is drawn on top of the other, so the player sees one note and misses the
     second.
 
-    Fix: removes one. That is safe when the two are the same. When they differ, as with a tap on a
-    hold's head, it is unsafe, and keeps the longer.
+    Fix: removes one. That is safe only when the file says the very same about both. When they
+    differ in any way, as with a tap on a hold's head, another sample set or the fields of a fork,
+    it is unsafe, and keeps the longer, or else the one that the file says more about.
     """
-    by_rows = subject.family not in ROWLESS  # At an extreme tempo, many rows share a millisecond.
-    apart_ms = _SAME_BEAT_MS if by_rows else SAME_TIME_MS
     for chart in subject.charts:
         for lane in filter(None, subject.lanes(chart)):
-            kept = lane[0]
-            for note in islice(lane, 1, None):
-                if note[0] - kept[0] >= apart_ms or (by_rows and note.row != kept.row):
-                    kept = note
-                    continue
-                message = f"lane {note.lane + 1} already has a note"
-                if _are_twins(kept, note):
-                    yield Hit(message, chart, note, _REMOVE_TWIN)
-                    continue
-                kept, note = sorted((kept, note), key=weight, reverse=True)
-                yield Hit(f"{message}, and the two differ", chart, note, _REMOVE_OTHER)
+            for stack in _stacks(lane, by_rows=subject.family not in ROWLESS):
+                yield from _duplicates(chart, stack)
 
 
-def _are_twins(a: Note, b: Note) -> bool:
-    """Whether two notes differ only by rounding."""
-    is_alike = a.kind is b.kind and a.detail == b.detail and b.time_ms - a.time_ms < _TWIN_MS
-    return is_alike and (a.kind not in LONG_KINDS or abs(a.end_ms - b.end_ms) < 1e-3)
+def _stacks(lane: list[Note], *, by_rows: bool) -> Iterator[list[Note]]:
+    """The groups of notes that start together. At an extreme tempo, rows share a millisecond."""
+    apart_ms = _SAME_BEAT_MS if by_rows else SAME_TIME_MS
+    first, stack = lane[0], []
+    for note in islice(lane, 1, None):
+        if note.time_ms - first.time_ms < apart_ms and not (by_rows and note.row != first.row):
+            stack.append(note)
+            continue
+        if stack:
+            yield [first, *stack]
+            stack = []
+        first = note
+    if stack:
+        yield [first, *stack]
+
+
+def _duplicates(chart: Chart, stack: list[Note]) -> Iterator[Hit]:
+    """A hit for each note of a stack but the one to keep."""
+    message = f"lane {stack[0].lane + 1} already has a note"
+    distinct: dict[tuple[object, ...], tuple[Note, str]] = {}
+    for note in stack:
+        written = chart.attachment.as_written(note, chart.keys) if chart.attachment else ""
+        # Times are rounded only to hide the noise of an editor's arithmetic.
+        key = (round(note.time_ms, 3), round(note.end_ms, 3), note.kind, note.detail, written)
+        if key in distinct:
+            yield Hit(message, chart, note, _REMOVE_TWIN)
+        else:
+            distinct[key] = note, written
+    kept, _ = max(distinct.values(), key=lambda each: (weight(each[0]), len(each[1])))
+    for note, _ in distinct.values():
+        if note is not kept:
+            yield Hit(f"{message}, and the two differ", chart, note, _REMOVE_OTHER)
 
 
 @rule("N002", Severity.ERROR)

@@ -91,12 +91,13 @@ def _check(task: Task, found: Found) -> Report:
     except ChartkitError as error:
         error.path = error.path or found.labels[0]
         return Report(found.labels[0], error=str(error))
-    if not (task.fix and fixable):
-        return report
-    if task.save and found.place.archives:
+    # Even without --fix, so that the summary does not count these findings as fixable.
+    if fixable and found.place.archives and (task.save or not task.fix):
         return replace(
             report, skipped="files in an archive are never rewritten; unzip it to fix them"
         )
+    if not (task.fix and fixable):
+        return report
     try:
         return _fix(task, found, source, report)
     except ChartkitError as error:

@@ -104,27 +104,33 @@ def _sustain_hits(subject: Subject, *, vanishing: bool) -> Iterator[Hit]:
                 half_ms = halves[bisect_right(file.first_origins, note[7]) - 1]
                 if vanishing != (length < whole_ms or length < half_ms):
                     continue
-                if verdict := _judge(length, whole_ms, half_ms):
-                    yield Hit(verdict[0], chart, note, _lengthen(lane, at, length, verdict[1]))
+                for message, cures in _judge(length, whole_ms, half_ms):
+                    yield Hit(message, chart, note, _lengthen(lane, at, length, cures))
 
 
 @lru_cache(maxsize=4096)  # A chart uses few lengths.
-def _judge(length: float, whole_ms: float, half_ms: float) -> tuple[str, list[float]] | None:
-    """What becomes of a sustain, and the lengths that would help, the best first.
+def _judge(length: float, whole_ms: float, half_ms: float) -> list[tuple[str, list[float]]]:
+    """What becomes of a sustain, each with the lengths that would help, the best first.
 
     `whole_ms` and `half_ms` are the least that engines which floor and which round will draw.
     """
-    needs = [need for need in (whole_ms, half_ms) if length < need]
-    cures = sorted((_settled(_past(need), whole_ms, half_ms) for need in needs), reverse=True)
     spelled = f"the {length:.6g} ms sustain"
-    if needs:
-        short = f"{max(needs) - length:.3g} ms" if max(needs) - length >= 1e-3 else "a hair"
-        where = "Psych 0.7 and older" if length >= half_ms else "Psych 1.0"
-        where = "any engine" if len(needs) > 1 else where
-        return f"{spelled} is {short} too short for {where} to draw, so it plays as a tap", cures
-    if (cure := _settled(length, whole_ms, half_ms)) == length:
-        return None
-    return f"{spelled} loses its last step on Psych 0.7 and older", [cure]
+
+    def too_short(need: float, engines: str) -> tuple[str, list[float]]:
+        short = f"{need - length:.3g} ms" if need - length >= 1e-3 else "a hair"
+        message = f"{spelled} is {short} too short for {engines} to draw, so it plays as a tap"
+        return message, [_settled(_past(need), whole_ms, half_ms)]
+
+    needs = ((whole_ms, "Psych 0.7 and older"), (half_ms, "Psych 1.0"))
+    verdicts = [too_short(need, engines) for need, engines in sorted(needs) if length < need]
+    if len(verdicts) > 1:
+        (_, [least]), (_, [most]) = verdicts
+        # Where a safe lift helps only some engines, it clears one finding and leaves another.
+        if not least - length <= TOLERANCE_MS < most - length:
+            return [(too_short(max(whole_ms, half_ms), "every engine")[0], [most, least])]
+    if verdicts or (cure := _settled(length, whole_ms, half_ms)) == length:
+        return verdicts
+    return [(f"{spelled} loses its last step on Psych 0.7 and older", [cure])]
 
 
 def _past(length: float) -> float:

@@ -91,13 +91,15 @@ def late_tempo(subject: Subject) -> Iterator[Hit]:
     chart is out of sync. osu! has no tempo for the green line to scale, and programs disagree about
     a MIDI file's opening.
 
-    Fix: states the opening tempo at the start, and moves no note (safe).
+    Fix: states the opening tempo at the start, and moves no note. That is safe, unless the file has
+    a BPM that cannot be read, which may be the opening one. Correct that first.
     """
+    is_safe = all(hit.fix and hit.fix.safe for hit in subject.reported(Fault.BAD_BPM))
     for hit in subject.reported(Fault.LATE_SEED):
         late = [chart.tempo for chart in subject.song.charts if not chart.tempo.seeded]
         if late and not hit.fix:
             action = f"state the opening tempo, {late[0].changes[0].bpm:g} BPM, at the start"
-            hit = hit._replace(fix=Fix(action, True, seeded))
+            hit = hit._replace(fix=Fix(action, is_safe, seeded))
         yield hit
 
 
@@ -109,7 +111,8 @@ def bad_bpm(subject: Subject) -> Iterator[Hit]:
     and its beat stops.
 
     Fix: in StepMania, osu! and Psych, writes down what chartkit reads, which is that the tempo does
-    not change there (safe). If a change was meant, type the right BPM.
+    not change there. That is safe for a plain zero, and unsafe for anything that may be a mistyped
+    tempo. If a change was meant, type the right BPM.
     """
     return subject.reported(Fault.BAD_BPM)
 
@@ -120,8 +123,8 @@ def tied_timing(subject: Subject) -> Iterator[Hit]:
 
     Why it matters: only one counts, and games and their versions disagree on which.
 
-    Fix: in StepMania, osu! and Quaver, removes the one that has no effect (safe). Otherwise, delete
-    one of the two.
+    Fix: in StepMania, osu! and Quaver, removes the one that has no effect. That is safe only when
+    the two are the same. Otherwise, delete one of the two.
     """
     return subject.reported(Fault.TIED_TIMING)
 

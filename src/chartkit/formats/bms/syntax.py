@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from chartkit.formats.commas import comma_notice, may_be_thousands, with_point
 from chartkit.model import Fault, Notice
 
 REST = "00"
@@ -17,6 +18,8 @@ _DATA = re.compile(r"#([0-9]{3})([0-9A-Za-z]{2})\s*:(.*)")
 _TABLE = re.compile(rf"(?i)(?:EX(?=BPM))?({'|'.join(TABLES)})([0-9A-Z]{{2}})", re.ASCII)
 _CONTROL = {"RANDOM", "SETRANDOM", "IF", "ELSEIF", "ELSE", "ENDIF", "END", "IFEND", "ENDRANDOM"}
 _LARGEST = 1e15
+_MEASURE_LENGTH = "02"
+_NUMBER_COMMAND = re.compile(r"(?:EX)?(?:BPM|STOP|SCROLL|SPEED)(?:\w\w)?|PLAYLEVEL|TOTAL")
 
 
 class Value(NamedTuple):
@@ -37,6 +40,18 @@ def number(text: str) -> float | None:
     except ValueError:
         return None
     return value if abs(value) < _LARGEST else None
+
+
+def _with_point(command: str, text: str, line: int, notices: list[Notice]) -> str:
+    """A command's number, with a point for its decimal comma."""
+    read_as = with_point(text)
+    if read_as == text:
+        return text
+    # 1,920 may be a long stop or a very fast tempo, but 174,250 is not.
+    if may_be_thousands(text) and text.index(",") == 1 and re.search("BPM|STOP", command):
+        read_as = ""
+    notices.append(comma_notice(f"#{command}", read_as, line))
+    return read_as or text
 
 
 @dataclass
@@ -109,10 +124,14 @@ class Script:
                 continue
             if active and (found := _DATA.match(line)):
                 data = "".join(found[3].split())
+                if found[2] == _MEASURE_LENGTH:
+                    data = _with_point(found[1] + found[2], data, at, notices)
                 self.data.append(DataLine(at, int(found[1]), found[2].upper(), data))
                 continue
             name, argument = (*line[1:].split(maxsplit=1), "", "")[:2]
             command = name.upper()
+            if active and "," in argument and _NUMBER_COMMAND.fullmatch(command):
+                argument = _with_point(command, argument, at, notices)
             if command in _CONTROL:
                 if command == "RANDOM" and not drawn:
                     message = "the chart changes at random; the first of each choice was taken"

@@ -79,3 +79,11 @@ class HeroChart(Attachment):
         if self.keys is None:
             return super().locate(note)
         return self.keys[note.origin].position if note.origin in self.keys else None
+
+    def as_written(self, note: Note, keys: int) -> str:
+        if self.keys is not None:
+            return self.keys[note.origin].playing if note.origin in self.keys else ""
+        if self.section is None or note.origin < self.section.first:
+            return ""
+        at = note.origin - self.section.first
+        return "".join(self.section.lines[at : at + 1]).strip()

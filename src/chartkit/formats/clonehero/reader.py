@@ -11,6 +11,7 @@ from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, HeroChart, HeroSong
 from chartkit.formats.clonehero.events import read_labels, read_lyrics
 from chartkit.formats.clonehero.syntax import Entry, Section, integers
+from chartkit.formats.commas import comma_notices
 from chartkit.formats.source import Source
 from chartkit.model import Chart, Fault, Kind, Lyrics, Meter, Notice, Song, notes_from_times
 
@@ -81,6 +82,11 @@ def _read_text(source: Source, ini: header.Settings) -> tuple[Document, list[Not
         raise source.error(cause, sections[keys.index("song")].first)
 
     bpms, meters, notices = _sync(_entries(sections, "synctrack"))
+    for section in filter(header.holds_settings, sections):
+        for at, line in enumerate(section.lines, section.first):
+            key, _, value = map(str.strip, line.partition("="))
+            if key.lower() in ("offset", "previewstart"):
+                notices += comma_notices(key, syntax.unquoted(value), at)
     if 0 not in bpms:
         where = sections[keys.index("synctrack") if "synctrack" in keys else 0].first
         message = "no tempo is set at tick 0, so the game starts at 120 BPM"
@@ -101,6 +107,7 @@ def _sync(entries: Iterator[Entry]) -> tuple[dict[int, float], dict[int, Meter],
     notices = []
     for line, tick, kind, value in entries:
         if kind == "B":
+            notices += comma_notices("the tempo, in thousandths of a BPM,", value, line)
             thousandths = syntax.number(value) or 0
             if 1 <= thousandths < 1e15:
                 bpms[tick] = thousandths / 1000

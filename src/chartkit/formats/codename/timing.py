@@ -11,6 +11,7 @@ from chartkit import limits
 from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import Point, meter_of_steps, spelled_bpm, step_length
 from chartkit.formats._json import Json, number, tidy
+from chartkit.formats.commas import comma_notices
 from chartkit.model import Fault, Meter, Notice, TempoChange, TempoMap
 from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
 
@@ -52,6 +53,7 @@ def signature(meter: Meter) -> list[float]:
 def read_tempo(meta: Json, events: Iterable[Entry], notices: list[Notice], path: str) -> TempoMap:
     """`events` are in time order. `path` names the meta file."""
     bpm = usable_bpm(meta.get("bpm"))
+    notices += comma_notices("the BPM", meta.get("bpm"), "bpm", path)
     meter = meter_of(meta.get("beatsPerMeasure"), meta.get("stepsPerBeat"))
     changes = [TempoChange(0, bpm or FALLBACK_BPM, meter)]
     seeded = bpm is not None
@@ -65,6 +67,7 @@ def read_tempo(meta: Json, events: Iterable[Entry], notices: list[Notice], path:
             message = "the game ignores a change of tempo in the middle of a continuous one"
             notices.append(Notice(Fault.SKIPPED, message, event.position, time_ms, path=event.path))
             continue
+        notices += comma_notices("the event", event.param(0), event.position, event.path)
         row = round(last.row + max(time_ms - now_ms, 0) / row_length(last.bpm), 6)
         restart_ms = last.restart_ms if row == last.row else None
         if event.name == SIGNATURE:

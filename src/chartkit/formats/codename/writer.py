@@ -128,7 +128,7 @@ class _Difficulty:
         added = list(self._tempo_events or ())
         for event in self._edits.added:
             added += entries_of(event, people, duet.lead.tempo, duet.cast.speed)
-        if events or added or root.get("events"):
+        if events or added or list_of(root.get("events")):
             root["events"] = with_added(events, added, "time")
         # A chart's own `meta` overrides the meta file, which a fix of one chart must not touch.
         own = dict_of(root.get("meta"))

@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from chartkit import limits
 from chartkit.formats._lyrics import GUARD, line_of_words
+from chartkit.formats.commas import comma_notice
 from chartkit.formats.lrc import syntax
 from chartkit.formats.lrc.attachment import LrcFile, Row
 from chartkit.formats.lrc.sung import parse_sung
@@ -67,6 +68,8 @@ class _Reader:
         where = f"{self.source.label}:{self.number}"
         limits.check_length(time_ms, where)
         self.digits = max(self.digits, stamp.digits)
+        if "," in spelling:
+            self.notices.append(comma_notice("the stamp", spelling.replace(",", "."), self.number))
         if stamp.overflows:
             message = f"the stamp {spelling} has more than 59 seconds, which some players refuse"
             self._notice(Fault.BAD_STAMP, message, time_ms)

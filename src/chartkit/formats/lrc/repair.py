@@ -15,6 +15,7 @@ from chartkit.model import Fault, Notice, Song
 
 # Minutes and seconds, the last of a stamp's fields. With a third and no dot, it is ambiguous.
 _MINUTES = re.compile(r"(\d+):(\d+)(?=[.,]| *[>\]])")
+_STAMP_COMMA = re.compile(r"(\d:\d+),(?=\d+ *[-\]>])")
 # A line's stamp with other brackets, a bracket missing, or full-width marks.
 _NEARLY = re.compile(
     r"\s*[\[(<{\u3010\uff3b]? *(\d{1,3}) *[:;\uff1a] *(\d\d?)(?: *[.,\uff0e\u3002] *(\d{1,3}))?"
@@ -34,6 +35,10 @@ def _carried(line: str) -> str:
     return INNER_STAMP.sub(respell, line)
 
 
+def _with_points(line: str) -> str:
+    return _STAMP_COMMA.sub(r"\1.", line)
+
+
 def _respelled(line: str) -> str:
     found = None if LINE_STAMP.match(line) else _NEARLY.match(line)
     if not found:
@@ -49,12 +54,15 @@ def _each_line(respell: Callable[[str], str], damage: Damage) -> str:
 
 
 _CARRY = Repair("carry the seconds into the minutes", True, partial(_each_line, _carried))
+_POINTS = Repair("write a decimal point", False, partial(_each_line, _with_points))
 _RESPELL = Repair("respell the stamp", False, partial(_each_line, _respelled))
 
 
 def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
     for notice in song.notices:
-        if notice.fault is Fault.BAD_STAMP and isinstance(song.attachment, LrcFile):
+        if notice.fault is Fault.DECIMAL_COMMA:
+            yield notice, _POINTS
+        elif notice.fault is Fault.BAD_STAMP and isinstance(song.attachment, LrcFile):
             tags, body, *_ = song.attachment.rows[line_of(notice) - 1]
             for repair, respell in ((_RESPELL, _respelled), (_CARRY, _carried)):
                 if respell(tags + body) != tags + body:

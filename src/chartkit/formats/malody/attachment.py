@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from chartkit.formats._json import Json
+from chartkit.formats._json import Json, fields_text, list_of
 from chartkit.formats._sets import SetFile
 from chartkit.model import Loss, Note
 
@@ -23,6 +23,10 @@ class MalodyFile(SetFile):
 
     def locate(self, note: Note) -> str | None:
         return f"note[{note.origin - 1}]" if note.origin else None
+
+    def as_written(self, note: Note, keys: int) -> str:
+        entries = list_of(self.root.get("note"))[note.origin - 1 : note.origin]
+        return "".join(fields_text(entry, "beat") for entry in entries)
 
     def files(self) -> list[str]:
         # A set takes its background from its first file, and the others may have their own.

@@ -13,13 +13,12 @@ from chartkit.formats.malody.entries import (
     MALFORMED,
     Entry,
     beat_of,
-    number,
     offset_of,
     row_of,
     sound_entry,
 )
 from chartkit.formats.malody.layout import fitted, meta, note_entry, song_entry
-from chartkit.formats.malody.timing import scroll_entries, sign_entries, time_entries
+from chartkit.formats.malody.timing import bpm_of, scroll_entries, sign_entries, time_entries
 from chartkit.formats.text import utf8
 from chartkit.model import Chart, Song, TempoMap
 from chartkit.model.beats import ROWS_PER_BEAT
@@ -82,7 +81,7 @@ def _patched(stored: Entry, before: Entry, after: Entry) -> Json:
 
 def _faster(entry: Any, rate: float) -> Any:
     with suppress(*MALFORMED):  # The reader has reported it.
-        return {**entry, "bpm": number(entry["bpm"]) * rate}
+        return {**entry, "bpm": bpm_of(entry) * rate}
     return entry
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from chartkit.formats._beats import meter_of_rows, scroll_factors
 from chartkit.formats._json import Json
+from chartkit.formats.commas import comma_notices, with_point
 from chartkit.formats.malody.entries import (
     MALFORMED,
     TICKS_PER_ROW,
@@ -35,15 +36,21 @@ def read_effects(effects: Sequence[Any], key: str, notices: list[Notice]) -> dic
     return values
 
 
+def bpm_of(entry: Any) -> float:
+    bpm = entry["bpm"]
+    return number(with_point(bpm) if isinstance(bpm, str) else bpm)
+
+
 def _read_bpms(times: Sequence[Any], notices: list[Notice]) -> dict[float, float]:
     bpms: dict[float, float] = {}
     for index, entry in enumerate(times):
         position = f"time[{index}]"
         try:
-            row, bpm = max(row_of(entry["beat"]), 0), number(entry["bpm"])
+            row, bpm = max(row_of(entry["beat"]), 0), bpm_of(entry)
         except MALFORMED:
             notices.append(Notice(Fault.SKIPPED, "a tempo needs a beat and a BPM", position))
             continue
+        notices += comma_notices("the BPM", entry["bpm"], position)
         if entry.get("delay"):
             message = "what delay does is not known, so it was not applied: check the sync"
             notices.append(Notice(Fault.GUESSED, message, position))

@@ -35,3 +35,7 @@ class MidiChart(Attachment):
     def locate(self, note: Note) -> str | None:
         key = self.voice.keys.get(note.origin)
         return key.position if key else None
+
+    def as_written(self, note: Note, keys: int) -> str:
+        key = self.voice.keys.get(note.origin)
+        return key.playing if key else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chartkit.formats._sets import SetFile
 from chartkit.formats.osu.syntax import Document, unquote
-from chartkit.model import Loss
+from chartkit.model import Loss, Note
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".flv", ".mpg", ".wmv", ".m4v", ".mkv", ".webm")
 # The field of each kind of event that names a file.
@@ -25,6 +25,9 @@ class OsuFile(SetFile):
 
     document: Document
     neighbours: tuple[str, ...]  # The set's storyboard, its pictures and the custom hit sounds.
+
+    def as_written(self, note: Note, keys: int) -> str:
+        return "".join(self.document.lines[note.origin - 1 : note.origin]).strip()
 
     def files(self) -> list[str]:
         return [*event_files(self.document), *self.neighbours]

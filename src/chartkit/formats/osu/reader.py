@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from chartkit import limits
 from chartkit.formats._redlines import tempo_from_reds, track_from_lines
+from chartkit.formats.commas import comma_notices, may_be_thousands, with_point
 from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile, event_files
 from chartkit.formats.osu.objects import read_objects
 from chartkit.formats.osu.syntax import SAMPLE_EVENTS, Document, number, unquote
@@ -30,10 +31,14 @@ def read(source: Source) -> Song:
 
     def setting(key: str, default: float, low: float, high: float) -> float:
         line_number, text = document.keyed.get(key.lower(), (0, ""))
+        if high < 1000 or not may_be_thousands(text):
+            notices.extend(comma_notices(key, text, line_number))
+            text = with_point(text)
         try:
             return min(max(number(text), low), high) if text else default
         except ValueError:
-            message = f"{key} is not a number: {text[:40]}"
+            cause = "has a comma that can be read in two ways" if "," in text else "is not a number"
+            message = f"{key} {cause}: {text[:40]}"
             notices.append(Notice(Fault.SKIPPED, message, line_number))
             return default
 

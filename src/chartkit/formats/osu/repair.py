@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from chartkit.formats._lines import line_of, with_lines
 from chartkit.formats.base import Damage, Repair
-from chartkit.formats.osu.syntax import Document, number
+from chartkit.formats.commas import WRITE_POINTS
+from chartkit.formats.osu.attachment import OsuFile
+from chartkit.formats.osu.syntax import Document, number, timing_readings
 from chartkit.formats.text import decimal
 from chartkit.model import Fault, Notice, Song
 
@@ -27,10 +29,15 @@ class _Point(NamedTuple):
     fields: list[str]
 
 
-def _points(damage: Damage) -> Iterator[_Point]:
+def _document(song: Song) -> Document:
+    assert isinstance(song.attachment, OsuFile)
+    return song.attachment.document
+
+
+def _points(song: Song) -> Iterator[_Point]:
     """The timing lines that the reader could read."""
-    skipped = {line_of(n) for n in damage.song.notices if n.fault is Fault.SKIPPED}
-    for line, text in Document(damage.source.text).entries("TimingPoints"):
+    skipped = {line_of(n) for n in song.notices if n.fault is Fault.SKIPPED}
+    for line, text in _document(song).timing_lines():
         if line not in skipped:
             fields, beat_ms = text.split(","), 0.0
             with suppress(ValueError):
@@ -51,9 +58,9 @@ def _sounds(fields: list[str]) -> list[str]:
 
 def _settle_bad_reds(damage: Damage) -> str:
     changes: dict[int, str | None] = dict.fromkeys(map(line_of, damage.notices))
-    points = {point.line: point for point in _points(damage)}
+    points = {point.line: point for point in _points(damage.song)}
     in_force = None
-    for line, text in Document(damage.source.text).entries("TimingPoints"):
+    for line, text in _document(damage.song).timing_lines():
         fields = _all_fields(text.split(","))
         if line in changes and line in points:
             changes[line] = ",".join([*fields[:_UNINHERITED], "0", *fields[_UNINHERITED + 1 :]])
@@ -68,24 +75,45 @@ def _settle_bad_reds(damage: Damage) -> str:
     return with_lines(damage.source.text, changes)
 
 
-def _untie(damage: Damage) -> str:
+def _ties(song: Song) -> dict[int, tuple[int, bool]]:
+    """For each line that ties with an earlier one: the line with no effect, and if they match."""
+    lines = _document(song).lines
     counting: dict[tuple[float, bool], int] = {}
-    idle: list[int] = []
+    latest: dict[tuple[float, bool], str] = {}
+    ties = {}
     red_ms = None  # The time of the red line in this run of lines that share one.
-    for line, time_ms, _, is_red, _ in _points(damage):
+    for line, time_ms, _, is_red, _ in _points(song):
+        key, text = (time_ms, is_red), lines[line - 1].strip()
+        is_copy, latest[key] = latest.get(key) == text, text
         if is_red and time_ms == red_ms:
-            idle.append(line)
+            ties[line] = line, is_copy
             continue
-        if (time_ms, is_red) in counting:
-            idle.append(counting[time_ms, is_red])
-        counting[time_ms, is_red] = line
+        if key in counting:
+            ties[line] = counting[key], is_copy and lines[counting[key] - 1].strip() == text
+        counting[key] = line
         red_ms = time_ms if is_red or time_ms == red_ms else None
+    return ties
+
+
+def _untie(damage: Damage) -> str:
+    ties = _ties(damage.song)
+    idle = (ties[line_of(notice)][0] for notice in damage.notices)
     return with_lines(damage.source.text, dict.fromkeys(idle))
+
+
+def _write_points(damage: Damage) -> str:
+    document = _document(damage.song)
+    timing, changes = dict(document.timing_lines()), {}
+    for at in map(line_of, damage.notices):
+        line = document.lines[at - 1]
+        read_as = timing.get(at) or line.replace(",", ".", 1)
+        changes[at] = read_as + line[len(read_as) :]
+    return with_lines(damage.source.text, changes)
 
 
 def _seed(damage: Damage) -> str:
     """Repeat the first red line whole bars earlier. It stays too, as it resets the speed."""
-    points = list(_points(damage))
+    points = list(_points(damage.song))
     red = min((point for point in points if point.is_red), key=lambda point: point.time_ms)
     first_ms = min(point.time_ms for point in points)
     bar_ms = red.beat_ms * damage.song.charts[0].tempo.changes[0].meter.beats
@@ -100,16 +128,35 @@ def _seed(damage: Damage) -> str:
 _BAD_RED = Repair(
     "make it a green line if it sets a speed or sounds, or else remove it", True, _settle_bad_reds
 )
-_REPAIRS = {
-    Fault.BAD_BPM: _BAD_RED,
-    Fault.TIED_TIMING: Repair("remove the line that has no effect", True, _untie),
-    Fault.LATE_SEED: Repair("repeat the first red line, whole bars earlier", True, _seed),
-}
+_UNTIE = Repair("remove the line that has no effect", True, _untie)
+_SEED = Repair("repeat the first red line, whole bars earlier", True, _seed)
+_WRITE_POINTS = Repair(WRITE_POINTS, False, _write_points)
+
+
+def _is_plain_bad_red(line: str) -> bool:
+    """Whether a red line has no comment, and its beat length is a number, though no tempo."""
+    with suppress(ValueError):
+        return number(line.split(",")[1], inf) <= 0 and "//" not in line
+    return False
 
 
 def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
-    # A bad red line that is the only one is the author's one clue to the tempo.
-    has_tempo = all(notice.fault is not Fault.NO_TEMPO for notice in song.notices)
+    document, faults = _document(song), {notice.fault for notice in song.notices}
+    ties = _ties(song) if Fault.TIED_TIMING in faults else {}
+    ambiguous = {at for at, line in document.timing_lines() if timing_readings(line)}
     for notice in song.notices:
-        if (repair := _REPAIRS.get(notice.fault)) and (has_tempo or repair is not _BAD_RED):
-            yield notice, repair
+        at = line_of(notice)
+        if notice.fault is Fault.DECIMAL_COMMA and at not in ambiguous:
+            yield notice, _WRITE_POINTS
+        elif ambiguous:  # The timing was not read as it was meant, so no repair can build on it.
+            continue
+        elif notice.fault is Fault.LATE_SEED:
+            yield notice, _SEED
+        elif notice.fault is Fault.TIED_TIMING and at in ties:
+            yield notice, _UNTIE._replace(safe=ties[at][1])
+        # A bad red line that is the only one is the author's one clue to the tempo.
+        elif notice.fault is Fault.BAD_BPM and Fault.NO_TEMPO not in faults:
+            is_safe = (
+                _is_plain_bad_red(document.lines[at - 1]) and Fault.DECIMAL_COMMA not in faults
+            )
+            yield notice, _BAD_RED._replace(safe=is_safe)

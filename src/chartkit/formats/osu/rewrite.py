@@ -88,7 +88,7 @@ def _retime_lines(edits: _Edits, by: Retiming) -> None:
     def moved(text: str) -> float:
         return by.time(number(text) + document.shift_ms) - document.shift_ms
 
-    for line_number, line in document.entries("TimingPoints"):
+    for line_number, line in document.timing_lines():
         fields = line.split(",")
         with suppress(ValueError, IndexError):  # The reader has reported it.
             fields[0] = decimal(moved(fields[0]), 3)
@@ -114,7 +114,7 @@ def _retempo(edits: _Edits, chart: Chart, by: Retiming) -> None:
     """Write the timing anew, keeping the sounds, volumes and kiai of the old lines."""
     shift_ms = edits.document.shift_ms
     old: dict[float, list[str]] = {}
-    for _, line in edits.document.entries("TimingPoints"):
+    for _, line in edits.document.timing_lines():
         fields = line.split(",")
         with suppress(ValueError):  # The reader has reported it.
             sounds = [str(int(field)) for field in fields[3:6]]
@@ -165,7 +165,9 @@ def _rewrite_notes(
         line_number = note.origin
         if note[:4] != old[:4] or note.detail != old.detail or chart.keys != was.keys:
             line = edits.document.lines[line_number - 1]
-            edits.replaced[line_number] = [_changed(line, note, old, chart, was.keys, stored_ms)]
+            comment = line[len(line.partition("//")[0].rstrip()) :]
+            changed = _changed(line, note, old, chart, was.keys, stored_ms)
+            edits.replaced[line_number] = [changed + comment]
     edits.replaced.update({line_number: [] for line_number in unclaimed})
     if early and was.notes:
         first = min(note.origin for note in was.notes)
@@ -194,4 +196,4 @@ def _changed(
     sample = sample if bits & CIRCLE else sample.partition(":")[2]
     ending = f"{stored_ms(note.end_ms)}:{sample}" if note.kind is Kind.HOLD else sample
     bits = bits & ~(CIRCLE | HOLD) | int(fresh[3])
-    return ",".join([*fields[:3], str(bits), fields[4], ending])
+    return ",".join([*fields[:3], str(bits), fields[4], ending, *fields[6:]])

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
+from chartkit.formats.commas import number_pairs
+
 LARGEST = 2**31 - 1
 # An event's kind is given by number or by name.
 SAMPLE_EVENTS = ("5", "Sample")
 _LATEST_STABLE = 14
+_TIMING_FIELDS = 8
 FIRST_LAZER_VERSION = 128
 # Before v5 the editor stored every time this much early.
 _OLD_SHIFT_MS = 24
@@ -32,6 +35,19 @@ def number(text: str, largest: float = LARGEST) -> float:
 
 def unquote(text: str) -> str:
     return text.strip().strip('"').replace("\\\\", "/").replace("\\", "/")
+
+
+def timing_readings(line: str) -> list[str]:
+    """Each way to read a timing line that has too many fields as one with decimal commas.
+
+    Only its time and its beat length can have fractions, and six whole numbers follow them.
+    """
+    if line.count(",") < _TIMING_FIELDS:
+        return []
+    numbers, *rest = line.rstrip(", ").rsplit(",", _TIMING_FIELDS - 2)
+    if numbers.count(",") < 2 or rest[-2].strip() not in ("0", "1"):
+        return []
+    return [",".join([pair, *rest]) for pair in number_pairs(numbers)]
 
 
 class Document:
@@ -64,6 +80,12 @@ class Document:
                 line = line.partition("//")[0]
             if line := line.rstrip():
                 yield line_number, line
+
+    def timing_lines(self) -> Iterator[tuple[int, str]]:
+        """The entries of [TimingPoints], with points for decimal commas that have one reading."""
+        for line_number, line in self.entries("TimingPoints"):
+            readings = timing_readings(line)
+            yield line_number, readings[0] if len(readings) == 1 else line
 
     @cached_property
     def keyed(self) -> dict[str, tuple[int, str]]:

@@ -6,7 +6,8 @@ from math import inf
 from typing import NamedTuple
 
 from chartkit.formats._redlines import Green, Red
-from chartkit.formats.osu.syntax import Document, number
+from chartkit.formats.commas import comma_notice
+from chartkit.formats.osu.syntax import Document, number, timing_readings
 from chartkit.model import Fault, Notice
 from chartkit.model.beats import beat_length
 
@@ -33,6 +34,10 @@ def read_timing(document: Document, notices: list[Notice]) -> Timing:
     green_lines: dict[float, int] = {}
     last_red_ms = None
     for line_number, line in document.entries("TimingPoints"):
+        if readings := timing_readings(line):
+            read_as = readings[0] if len(readings) == 1 else ""
+            notices.append(comma_notice("the timing point", read_as, line_number))
+            line = read_as or line
         fields = [field.strip() for field in line.split(",")]
         try:
             time_ms = number(fields[0]) + document.shift_ms

@@ -5,9 +5,10 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from chartkit.formats._funkin import FunkinFile
-from chartkit.formats._json import Json, Kept
+from chartkit.formats._json import Json, Kept, dict_of, list_of, number, text_of
 from chartkit.model import Note
 
 
@@ -53,6 +54,21 @@ class PsychFile(FunkinFile):
     def section_of(self, note: Note) -> int:
         """The section in which a note is stored, whatever its time."""
         return bisect_right(self.first_origins, note.origin) - 1
+
+    @cached_property
+    def _entries(self) -> list[object]:
+        sections = map(dict_of, list_of(body_of(self.kept.parse()).get("notes")))
+        return [entry for section in sections for entry in list_of(section.get("sectionNotes"))]
+
+    def as_written(self, note: Note, keys: int) -> str:
+        if not 0 < note.origin <= len(self._entries):
+            return ""
+        _, lane, length, *more = *list_of(self._entries[note.origin - 1]), None, None, None
+        # A lane's number depends on its section's camera. Past both sides, it is a fork's own.
+        past_both_sides = int(number(lane) or 0) // (2 * keys)
+        length_ms = number(length)
+        length = length if length_ms is None else round(length_ms, 3)
+        return text_of([past_both_sides, length, *more])
 
     def locate(self, note: Note) -> str | None:
         if not note.origin:

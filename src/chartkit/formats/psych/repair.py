@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from chartkit.formats._funkin_tempo import spelled_bpm
-from chartkit.formats._json import Json, list_of, number
+from chartkit.formats._json import Json, dict_of, list_of, number
 from chartkit.formats.base import Damage, Repair
 from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of
 from chartkit.formats.psych.lanes import Lanes
-from chartkit.formats.psych.sections import extend
+from chartkit.formats.psych.sections import extend, is_unreadable
 from chartkit.formats.psych.timing import read_timing, sections_of
 from chartkit.model import Fault, Notice, Song
 
@@ -75,26 +76,27 @@ def _relane(body: Json, damage: Damage, file: PsychFile) -> None:
                 _move_lane(entry, relative, section, absolute, section)
 
 
+def _bpm_field(body: Json, notice: Notice) -> tuple[Json, str]:
+    if str(notice.position).endswith(".value"):
+        return body["eventObjects"][_indexes(notice)[0]], "value"
+    return next((body["notes"][index] for index in _indexes(notice)), body), "bpm"
+
+
 def _state_bpms(body: Json, damage: Damage, file: PsychFile) -> None:
     for notice in damage.notices:
-        bpm = spelled_bpm(file.tempo.bpm_at((notice.time_ms or 0) + 1e-6))
-        if str(notice.position).endswith(".value"):
-            body["eventObjects"][_indexes(notice)[0]]["value"] = bpm
-        else:
-            next((body["notes"][index] for index in _indexes(notice)), body)["bpm"] = bpm
+        holder, key = _bpm_field(body, notice)
+        holder[key] = spelled_bpm(file.tempo.bpm_at((notice.time_ms or 0) + 1e-6))
 
 
 def _add_lists(body: Json, damage: Damage, file: PsychFile) -> None:
     for notice in damage.notices:
         index = _indexes(notice)[0]
-        section = {} if body["notes"][index] is None else body["notes"][index]
-        if isinstance(section, dict) and not section.get("sectionNotes"):
-            body["notes"][index] = {**section, "sectionNotes": []}
+        body["notes"][index] = {**dict_of(body["notes"][index]), "sectionNotes": []}
 
 
 def _unpad(damage: Damage) -> str:
     chart, brace, padding = damage.source.text.rpartition("}")
-    return chart + brace + "".join(filter(str.isspace, padding))
+    return chart + brace + padding.replace("\0", "")
 
 
 _REPAIRS = {
@@ -114,4 +116,22 @@ _WAITS_FOR = {
 def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
     faults = {notice.fault for notice in song.notices}
     ready = {f: repair for f, repair in _REPAIRS.items() if not faults & _WAITS_FOR.get(f, set())}
-    return ((notice, ready[notice.fault]) for notice in song.notices if notice.fault in ready)
+    file = song.attachment
+    assert isinstance(file, PsychFile)
+    body = cache(lambda: body_of(file.kept.parse()))
+    # A note cannot be filed in a section that has something else in place of its list.
+    if Fault.REFUSED in faults and any(map(is_unreadable, body()["notes"])):
+        ready.pop(Fault.WRONG_SECTION, None)
+    for notice in (notice for notice in song.notices if notice.fault in ready):
+        repair = ready[notice.fault]
+        if notice.fault is Fault.BAD_BPM:
+            holder, key = _bpm_field(body(), notice)
+            yield notice, repair._replace(safe=not holder.get(key))
+        elif notice.fault is Fault.REFUSED:
+            if not is_unreadable(body()["notes"][_indexes(notice)[0]]):
+                yield notice, repair
+        elif notice.fault is Fault.NUL_PADDING:
+            if not file.kept.data.rpartition(b"}")[2].strip(b"\0 \t\r\n"):
+                yield notice, repair
+        else:
+            yield notice, repair

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from math import inf
 from typing import Any
 
@@ -68,9 +69,15 @@ class Rewrite:
         root = self._file.kept.parse()
         body = body_of(root)
         stored = [list_of(section.get("sectionNotes")) for section in sections_of(body)]
+        listed = enumerate(list_of(body.get("notes")))
+        unreadable = {at: copy(each) for at, each in listed if sections.is_unreadable(each)}
         timing, is_recut = self._sections(body)
         events = kept_events(list_of(body.get("events")), self._edits, self._move)
         events += self._notes(body, timing, stored, is_recut=is_recut)
+        for at, section in unreadable.items() if self._form.in_place and not is_recut else ():
+            if isinstance(section, dict):
+                section = body["notes"][at] | {"sectionNotes": section["sectionNotes"]}
+            body["notes"][at] = section
         if takes_shared_events and self._file.events_file:
             events += self._shared_events(body_of(self._file.events_file.parse()))
         events += event_entries(self._edits.added, self._offset_ms)

@@ -32,6 +32,14 @@ def _section(bar: Bar, *, is_change: bool) -> Json:
     }
 
 
+def is_unreadable(section: object) -> bool:
+    """Whether something that is no section, or no list of notes, stands where one should be."""
+    if not isinstance(section, dict):
+        return bool(section)
+    notes = section.get("sectionNotes")
+    return bool(notes) and not isinstance(notes, list)
+
+
 def _length(steps: int) -> Json:
     return {"sectionBeats": tidy(steps / 4), "lengthInSteps": steps}
 

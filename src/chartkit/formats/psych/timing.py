@@ -9,6 +9,7 @@ from typing import NamedTuple
 from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._funkin_tempo import meter_of_steps
 from chartkit.formats._json import Json, dict_of, list_of, number, text_of
+from chartkit.formats.commas import comma_notices
 from chartkit.formats.psych.attachment import Dialect, dialect_of
 from chartkit.model import Fault, Meter, Notice, TempoMap
 from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_STEP, merged_changes, nearest
@@ -85,6 +86,7 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
     if not bpms:
         notices.append(no_tempo(f"{prefix}bpm"))
     for row, value, path in stated:
+        notices += comma_notices("the BPM", value, prefix + path)
         if not usable_bpm(value) and (bpms or path != "bpm"):
             notices.append(bad_bpm(value, prefix + path, tempo.time_at(row)))
     return Timing(tempo, rows, tempo.times_at(rows))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from chartkit.formats._json import fields_text
 from chartkit.formats._sets import SetFile
 from chartkit.formats.quaver.objects import sample_names
 from chartkit.formats.quaver.syntax import Document, Entry
@@ -24,6 +25,9 @@ class QuaFile(SetFile):
     def locate(self, note: Note) -> int | None:
         entry = self.entry_of(note)
         return entry.line if entry else None
+
+    def as_written(self, note: Note, keys: int) -> str:
+        return fields_text(self.entry_of(note), "StartTime")
 
     def files(self) -> list[str]:
         # A set takes its pictures from its first file, and the others may have their own.

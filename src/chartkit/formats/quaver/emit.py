@@ -15,6 +15,7 @@ _PLAIN = re.compile(r"-?[\w.$](?:[\w.,+() /-]*[\w.)])?", re.ASCII)
 # Words that a YAML library would take for something other than text.
 _TYPED = re.compile(r"(?i)[-+.\d].*|null|true|false|yes|no|on|off|y|n")
 _LINE_ENDS = re.compile(r"(?<=[\n\x85\u2028\u2029])")
+_COMMENT = re.compile(r"(?<!\S)(#.*)")
 _ITEM = re.compile(r"( *)- +\S")
 
 
@@ -117,7 +118,17 @@ def _over(key: str, value: object, old: object, lines: Sequence[str], first: int
         return _field(key, value, "")
     spans = dict(zip(map(id, old), pairwise([*starts, end]), strict=True))
     pieces = [*lines[first - 1 : starts[0] - 1]]
+    staying = set(map(id, value))
+    comments = [  # Those of the items that are removed or written anew, the last first.
+        (at, f"{found[1]}\n")
+        for item, (start, stop) in reversed(spans.items())
+        if item not in staying
+        for at in reversed(range(start, stop))
+        if (found := _COMMENT.search(lines[at - 1]))
+    ]
     for item in value:
         span = spans.get(id(item))
+        while span and comments and comments[-1][0] < span[0]:
+            pieces.append(comments.pop()[1])
         pieces += lines[span[0] - 1 : span[1] - 1] if span else [_item(item, dashes[0][1])]
-    return "".join(pieces)
+    return "".join([*pieces, *(comment for _, comment in reversed(comments))])

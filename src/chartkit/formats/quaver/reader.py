@@ -8,7 +8,7 @@ from chartkit.errors import ReadError
 from chartkit.formats._redlines import tempo_from_reds
 from chartkit.formats.quaver.attachment import QuaFile
 from chartkit.formats.quaver.objects import read_objects, read_sound, sample_names
-from chartkit.formats.quaver.syntax import Entry, parse
+from chartkit.formats.quaver.syntax import Entry, decimal_commas, parse
 from chartkit.formats.quaver.timing import read_reds, read_scroll
 from chartkit.formats.source import Source
 from chartkit.model import LABEL, Chart, Event, Fault, Notice, Song, notes_from_times
@@ -28,7 +28,7 @@ def read(source: Source) -> Song:
     try:
         document = parse(source)
         key_lines = dict(document.key_lines)
-        song = _song(document.root, key_lines)
+        song = _song(document.root, key_lines, decimal_commas(document.text))
     except ReadError as error:
         # An error that opens with a top-level key points at that key, not at the whole mapping.
         line = key_lines.get(error.message.partition(" ")[0], error.position)
@@ -36,8 +36,7 @@ def read(source: Source) -> Song:
     return QuaFile(song, document).attached()
 
 
-def _song(root: Entry, key_lines: dict[str, int]) -> Song:
-    notices: list[Notice] = []
+def _song(root: Entry, key_lines: dict[str, int], notices: list[Notice]) -> Song:
     chart = _chart(root, notices)
     if root.number("QuaVersion") > 1:
         message = "QuaVersion is newer than 1, so the file may hold more than was read"

@@ -18,13 +18,25 @@ def _document(song: Song) -> Document:
     return song.attachment.document
 
 
+_POINT_LISTS = ("TimingPoints", "SliderVelocities")
+
+
+def _ties(song: Song, key: str) -> Iterator[tuple[Entry, Entry]]:
+    """Each point of a list that has no effect, with the next one at its time."""
+    latest: dict[float, Entry] = {}
+    for point in _document(song).root.entries(key):
+        time_ms = point.bounded("StartTime")
+        if time_ms in latest:
+            yield latest[time_ms], point
+        latest[time_ms] = point
+
+
 def _untie(damage: Damage) -> str:
     document, updates = _document(damage.song), {}
-    for key in ("TimingPoints", "SliderVelocities"):
-        points = document.root.entries(key)
-        last = {point.bounded("StartTime"): point for point in points}
-        if len(last) < len(points):
-            updates[key] = list(last.values())
+    lines = {notice.position for notice in damage.notices}
+    for key in _POINT_LISTS:
+        if idle := {id(old) for old, point in _ties(damage.song, key) if point.line in lines}:
+            updates[key] = [point for point in document.root.entries(key) if id(point) not in idle]
     return render_over(document, updates)
 
 
@@ -48,8 +60,9 @@ def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
     is_refused = any(notice.fault is Fault.REFUSED for notice in song.notices)
     entries = _document(song).root.entries("HitObjects") if is_refused else ()
     fractional = {entry.line for entry in entries if _whole_times(entry)}
+    differing = {new.line for key in _POINT_LISTS for old, new in _ties(song, key) if old != new}
     for notice in song.notices:
         if notice.fault is Fault.TIED_TIMING:
-            yield notice, _UNTIE
+            yield notice, _UNTIE._replace(safe=notice.position not in differing)
         elif notice.fault is Fault.REFUSED and notice.position in fractional:
             yield notice, _ROUND

@@ -6,6 +6,7 @@ parser's events avoids YAML's own typing, and takes half the time of `yaml.load`
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,13 +14,16 @@ import yaml
 from yaml.reader import ReaderError
 
 from chartkit.errors import ReadError
+from chartkit.formats.commas import comma_notices, may_be_thousands, with_point
 from chartkit.formats.source import Source
+from chartkit.model import Notice
 
 _DEPTH = 32
 # The game's serialiser does use aliases, for lists that notes share. They stay small.
 _ALIASED_VALUES = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 _TRUE = ("true", "yes", "on", "y")
+_COMMA_FIELD = re.compile(r"\b(\w*Time|Bpm|Multiplier|\w+Velocity): +['\"]?(-?\d+,\d+)")
 _INT32 = 2**31 - 1
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -50,6 +54,10 @@ class Entry(dict[str, Any]):
         try:
             value = float(text)
         except (ValueError, TypeError):
+            if (read_as := with_point(self.text(key))) != text:
+                if key.endswith("Time") and may_be_thousands(text):
+                    raise self.error(key, "a number with no comma, decimal or other") from None
+                return float(read_as)
             spelled = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "0"}
             if self.text(key).lower() not in spelled:
                 raise self.error(key, "a number") from None
@@ -91,6 +99,14 @@ def parse(source: Source) -> Document:
     if not isinstance(root, Entry):
         raise source.error("this is not a Quaver chart: it has no keys such as HitObjects", 1)
     return Document(text, root, key_lines)
+
+
+def decimal_commas(text: str) -> list[Notice]:
+    """A notice for each number that has a decimal comma."""
+    if not re.search(r",[0-9]", text):
+        return []
+    lines = enumerate(map(_COMMA_FIELD.search, text.split("\n")), 1)
+    return [each for at, found in lines if found for each in comma_notices(found[1], found[2], at)]
 
 
 def _build(events: Iterator[Any]) -> tuple[object, list[tuple[str, int]]]:

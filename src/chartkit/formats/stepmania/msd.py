@@ -12,6 +12,7 @@ from chartkit.formats.text import one_line
 # A comment, an escape, or one of "#:;". Starting with a set of characters makes the search quick.
 _SPECIAL = re.compile(r"[#:;\\/](?:(?<=/)/[^\n]*|(?<=\\).?|(?<!/))", re.DOTALL)
 _NUMBER = re.compile(r"\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
+COMMENT = r"//[^\n]*"
 # A stand-in by this name keeps a chart's place among the song's tags. Real names are upper case.
 CHART_PLACE = "chart"
 

@@ -13,6 +13,7 @@ from chartkit import limits
 from chartkit.formats.source import Source
 from chartkit.formats.stepmania import is_ssc
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
+from chartkit.formats.stepmania.commas import with_points
 from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, number, parse, render, value_of
 from chartkit.formats.stepmania.notedata import SECOND_PLAYER, Part
 from chartkit.formats.stepmania.steps import (
@@ -51,6 +52,7 @@ def read(source: Source) -> Song:
         raise source.error("this is not a simfile: it has no #TITLE, #BPMS or #NOTES tag", 1)
     ssc = is_ssc(source)
     notices: list[Notice] = []
+    tags = [with_points(tag, notices) for tag in tags]
     song_tags, chart_tags = _split(tags, ssc, notices)
 
     limits.check(len(chart_tags), limits.CHARTS, "charts", source.label)

@@ -5,24 +5,28 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 
 from chartkit.formats.base import Damage, Repair
+from chartkit.formats.commas import WRITE_POINTS
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
+from chartkit.formats.stepmania.commas import with_points
 from chartkit.formats.stepmania.mendholds import offer_for_holds
-from chartkit.formats.stepmania.msd import Tag, escape, number, parse, render, value_of
+from chartkit.formats.stepmania.msd import COMMENT, Tag, escape, number, parse, render, value_of
 from chartkit.formats.stepmania.reader import SM_FIELDS
-from chartkit.formats.stepmania.steps import EDIT
+from chartkit.formats.stepmania.steps import EDIT, names_a_slot
 from chartkit.formats.stepmania.timing import entries, is_usable, list_tags, read_timing
 from chartkit.formats.stepmania.unwind import FALLBACK_BPM
 from chartkit.formats.text import Names, decimal
 from chartkit.model import Fault, Notice, Song
 from chartkit.model.beats import ROWS_PER_BEAT
 
-_COMMENT = r"//[^\n]*"
 # An entry of a list, and a field of a tag. A comment may hold the mark that would end either.
-_ENTRY = re.compile(rf"(?:{_COMMENT}|[^,])+")
-_FIELD = re.compile(rf"(?:{_COMMENT}|\\.|[^:])*:", re.DOTALL)
+_ENTRY = re.compile(rf"(?:{COMMENT}|[^,])+")
+_FIELD = re.compile(rf"(?:{COMMENT}|\\.|[^:])*:", re.DOTALL)
+_LEAD = re.compile(rf"(?:\s|{COMMENT})*")
+_PLAIN_ENTRY = re.compile(r"\s*(?:[0-9]+\.?[0-9]*\s*=\s*(-?)[0-9]+\.?[0-9]*\s*)?")
 
 
 def _files(song: Song) -> tuple[SimSong, list[SimChart]]:
@@ -39,21 +43,29 @@ def _timings(song: Song) -> list[tuple[Tag, ...]]:
 
 def _respelled(damage: Damage, changes: Mapping[Tag, str]) -> str:
     tags, ending = parse(damage.source.text)
-    return "".join(tag.lead + changes.get(tag, tag.raw) for tag in tags) + ending
+    # `changes` has the tags as they were read, which is with decimal points.
+    spelled = (tag.lead + changes.get(with_points(tag, []), tag.raw) for tag in tags)
+    return "".join(spelled) + ending
+
+
+def _write_points(damage: Damage) -> str:
+    tags, ending = parse(damage.source.text)
+    return "".join(tag.lead + with_points(tag, []).raw for tag in tags) + ending
+
+
+def _entries_of(tag: Tag) -> list[str]:
+    return _ENTRY.findall(tag.raw.partition(":")[2].removesuffix(";"))
 
 
 # The beat and BPM of each entry of a list. None stands for one that is not a pair.
 _Pairs = Sequence[tuple[float, float] | None]
 
 
-def _edit_lists(damage: Damage, edit: Callable[[_Pairs, list[str | None], bool], None]) -> str:
+def _edit_lists(edit: Callable[[_Pairs, list[str | None], bool], None], damage: Damage) -> str:
     """Let `edit` respell the entries of each BPM list, or set them to None to remove them."""
     ssc, changes = _files(damage.song)[0].ssc, {}
     for tags in _timings(damage.song):
-        lists = {
-            tag: _ENTRY.findall(tag.raw.partition(":")[2].removesuffix(";"))
-            for tag in list_tags(tags, "BPMS", ssc)
-        }
+        lists = {tag: _entries_of(tag) for tag in list_tags(tags, "BPMS", ssc)}
         spelled: list[str | None] = [text for texts in lists.values() for text in texts]
         edit([_pair(text or "") for text in spelled], spelled, ssc)
         for tag, texts in lists.items():
@@ -64,7 +76,7 @@ def _edit_lists(damage: Damage, edit: Callable[[_Pairs, list[str | None], bool],
 
 
 def _pair(text: str) -> tuple[float, float] | None:
-    tag = Tag("BPMS", (re.sub(_COMMENT, "", text),), 0)
+    tag = Tag("BPMS", (re.sub(COMMENT, "", text),), 0)
     return next(((beat, number(bpm)) for beat, (bpm,), _ in entries([tag], "BPMS", True, [])), None)
 
 
@@ -76,7 +88,7 @@ def _usable(pairs: _Pairs, ssc: bool) -> list[tuple[float, int, float]]:
 def _drop_bad(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
     if usable := {at for _, at, _ in _usable(pairs, ssc)}:
         for at, text in enumerate(spelled):
-            if at not in usable and re.sub(_COMMENT, "", text or "").strip():
+            if at not in usable and re.sub(COMMENT, "", text or "").strip():
                 spelled[at] = None
 
 
@@ -91,7 +103,7 @@ def _drop_tied(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
 def _move_first(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
     for beat, at, _ in _usable(pairs, ssc)[:1]:
         if beat > 0:
-            first_piece = rf"^((?:{_COMMENT}|[\s=])*+)[^=]*"
+            first_piece = rf"^((?:{COMMENT}|[\s=])*+)[^=]*"
             spelled[at] = re.sub(first_piece, r"\g<1>0.000", spelled[at] or "", count=1)
 
 
@@ -150,32 +162,73 @@ def _sm_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
     tag, names = file.tags[0], iter(("", *SM_FIELDS))
 
     def respell(field: re.Match[str]) -> str:
-        indent = field[0][: len(field[0]) - len(field[0].lstrip())]
-        return f"{indent}{updates[name]}:" if (name := next(names)) in updates else field[0]
+        if (name := next(names)) not in updates:
+            return field[0]
+        lead, *_ = _LEAD.findall(field[0])
+        comments = "".join(f" {each}\n" for each in re.findall(COMMENT, field[0][len(lead) :]))
+        return f"{lead}{updates[name]}{comments}:"
 
     return {tag: _FIELD.sub(respell, tag.raw, count=1 + len(SM_FIELDS))}
 
 
-_DROP_BAD = Repair("remove the entry", True, lambda damage: _edit_lists(damage, _drop_bad))
-_REPAIRS = {
-    Fault.BAD_BPM: _DROP_BAD,
-    Fault.TIED_TIMING: Repair(
-        "remove the BPM that has no effect", True, lambda damage: _edit_lists(damage, _drop_tied)
-    ),
-    Fault.LATE_SEED: Repair(
-        "move the first BPM to beat 0", True, lambda damage: _edit_lists(damage, _move_first)
-    ),
-    Fault.SLOT_CLASH: Repair("make the one with the higher meter an edit", True, _demote),
-}
+def _has_plain_bpms(song: Song) -> bool:
+    """Whether every BPM entry is two plain numbers, and any that the game drops is a mere zero."""
+    ssc = _files(song)[0].ssc
+    for tag in (tag for tags in _timings(song) for tag in list_tags(tags, "BPMS", ssc)):
+        for text in _entries_of(tag):
+            pair = _pair(text)
+            is_kept = pair and is_usable(*pair, ssc)
+            found = _PLAIN_ENTRY.fullmatch(
+                re.sub(COMMENT, "", text) if is_kept or not pair else text
+            )
+            if not found or (ssc and found[1]):
+                return False
+    return True
+
+
+def _has_plain_slots(song: Song, label: str) -> bool:
+    """Whether the charts with this label have difficulties that the game can read."""
+    for chart in song.charts:
+        if chart.label == label and isinstance(file := chart.attachment, SimChart):
+            name = value_of(file.tags, "DIFFICULTY") if file.ssc else file.tags[0].fields[2].strip()
+            if name and not names_a_slot(name, file.ssc):
+                return False
+    return True
 
 
 def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
-    action = f"set the tempo to {_shown_bpm(song):g} BPM, or give the right one with --bpm"
-    repairs = {**_REPAIRS, Fault.NO_TEMPO: Repair(action, False, _give_tempo)}
+    commas = [notice for notice in song.notices if notice.fault is Fault.DECIMAL_COMMA]
+    clashes = {notice.chart for notice in song.notices if notice.fault is Fault.SLOT_CLASH}
+    plain_slots = all(_has_plain_slots(song, label) for label in clashes)
+    plain_bpms = _has_plain_bpms(song) and not commas
+    give_tempo = f"set the tempo to {_shown_bpm(song):g} BPM, or give the right one with --bpm"
+    repairs = {
+        Fault.BAD_BPM: Repair("remove the entry", plain_bpms, partial(_edit_lists, _drop_bad)),
+        # BPMs are reported as tied only when they differ, so one of the author's numbers goes.
+        Fault.TIED_TIMING: Repair(
+            "remove the BPM that has no effect", False, partial(_edit_lists, _drop_tied)
+        ),
+        Fault.LATE_SEED: Repair(
+            "move the first BPM to beat 0", plain_bpms, partial(_edit_lists, _move_first)
+        ),
+        Fault.NO_TEMPO: Repair(give_tempo, False, _give_tempo),
+        Fault.SLOT_CLASH: Repair(
+            "make the one with the higher meter an edit", plain_slots, _demote
+        ),
+        Fault.DECIMAL_COMMA: Repair(WRITE_POINTS, False, _write_points),
+    }
+    # The tags that were read have their points already, so only ambiguous commas are left.
+    ambiguous: list[Notice] = []
+    file, charts = _files(song)
+    for tag in (*file.tags, *(tag for chart in charts for tag in chart.tags)) if commas else ():
+        with_points(tag, ambiguous)
+    unsettled = {notice._replace(path=song.path) for notice in ambiguous}
+    if ambiguous:  # The pieces of a number must not be taken for bad entries.
+        del repairs[Fault.BAD_BPM], repairs[Fault.LATE_SEED], repairs[Fault.TIED_TIMING]
     # A bad entry that is the only one is the author's one clue to the tempo.
     untimed = {notice.chart for notice in song.notices if notice.fault is Fault.NO_TEMPO}
     for notice in song.notices:
-        repair = repairs.get(notice.fault)
-        if repair and not (repair is _DROP_BAD and notice.chart in untimed):
-            yield notice, repair
+        is_only_clue = notice.fault is Fault.BAD_BPM and notice.chart in untimed
+        if notice.fault in repairs and not is_only_clue and notice not in unsettled:
+            yield notice, repairs[notice.fault]
     yield from offer_for_holds(song)

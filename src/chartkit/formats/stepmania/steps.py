@@ -51,6 +51,10 @@ def slot_of(difficulty: str, description: str, meter: int, ssc: bool) -> str:
     return slot or _SLOT_NAMES.get(description) or by_meter
 
 
+def names_a_slot(difficulty: str, ssc: bool) -> bool:
+    return difficulty.lower() in _SLOT_NAMES or (not ssc and difficulty.lower() in _SM_ALIASES)
+
+
 def steps_type(chart: Chart) -> str:
     if WIDTHS.get(chart.style) == chart.keys or chart.keys not in DEFAULT_STYLES:
         return chart.style

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from chartkit.formats._funkin import FunkinFile
-from chartkit.formats._json import Kept
+from chartkit.formats._json import Kept, fields_text, list_of
 from chartkit.model import Loss, Note
 
 # The base game's stages, by Psych's names and then by V-Slice's.
@@ -37,6 +38,14 @@ class VSliceFile(FunkinFile):
 
     def locate(self, note: Note) -> str | None:
         return f"notes.{self.difficulty}[{note.origin - 1}]" if note.origin else None
+
+    @cached_property
+    def _entries(self) -> list[object]:
+        return list_of(self.kept.parse()["notes"].get(self.difficulty))
+
+    def as_written(self, note: Note, keys: int) -> str:
+        entries = self._entries[note.origin - 1 : note.origin]
+        return "".join(fields_text(entry, "t") for entry in entries)
 
     def losses(self) -> list[Loss]:
         message = "voice tracks lost their own offset from the instrumental"

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from chartkit.formats._funkin import FALLBACK_BPM, bad_bpm, no_tempo, usable_bpm
 from chartkit.formats._json import HUGE
 from chartkit.formats._schema import Lenient
+from chartkit.formats.commas import comma_notices
 from chartkit.model import Meter, Notice, TempoMap
 
 _Number = Annotated[float, Field(gt=-HUGE, lt=HUGE)]
@@ -67,6 +68,7 @@ class Metadata(_Part):
         for index, change in sorted(enumerate(self.time_changes), key=lambda pair: pair[1].t):
             time_ms = max(change.t, 0) - offset_ms
             meter = Meter(change.n, change.d) if min(change.n, change.d) > 0 else Meter()
+            notices += comma_notices("the BPM", change.bpm, f"timeChanges[{index}].bpm", path)
             if bpm := usable_bpm(change.bpm):
                 points.append((time_ms, bpm, meter))
             else:

@@ -154,7 +154,8 @@ def _write_events(
         lambda entry: edits.replaces(cue_of(entry, 0, tempo, 1).name),
     )
     added = [entry for event in edits.added for entry in entries_of(event, tempo, offset_ms)]
-    root["events"] = with_added(kept, added, "t")
+    if added or not root.get("events") or isinstance(root["events"], list):
+        root["events"] = with_added(kept, added, "t")
 
 
 def _write_notes(
@@ -178,7 +179,9 @@ def _write_notes(
         wanted = own.difficulty if own and is_named else difficulty_slug(duet)
         key = names.take(wanted, numbered="{}-{}")
         by_id[key] = duet
-        if own:
+        if own and not duet.lead.notes and not isinstance(old.get(key, []), list):
+            lists[key] = old[key]  # It could not be read, so it stays as it is.
+        elif own:
             lists[key] = kept_notes(list_of(old.get(own.difficulty)), duet, own, offset_ms, move)
         else:
             lists[key] = new_notes(duet, offset_ms)
