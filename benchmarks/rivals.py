@@ -40,7 +40,8 @@ _EDGES = (NoteType.TAP, NoteType.HOLD_HEAD, NoteType.TAIL)
 
 def command(tool, source, out):
     if tool == "chartkit":
-        return [*CHARTKIT, "convert", source, out, "--to", "sm"]
+        # The other tools keep the file's times, and all are judged by those.
+        return [*CHARTKIT, "convert", source, out, "--to", "sm", "--sync", "off"]
     return [sys.executable, "-c", _RIVALS[tool], source, out]
 
 

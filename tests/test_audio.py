@@ -13,6 +13,7 @@ from chartkit import Options
 
 RATE = 44_100
 TIMES = [500, 833, 1166, 2010, 2750, 3301]
+OSU_TIMES = [ms - 20 for ms in TIMES]  # osu! charts run this far ahead of the sound.
 
 
 def clicks(times_ms, format="WAV", level=0.8, rate=RATE, seconds=4):
@@ -51,15 +52,15 @@ def convert(source, dest, to=None, **options):
 @pytest.mark.parametrize("format", ["WAV", "MP3", "FLAC"])
 def test_clicks_stay_on_the_notes_from_osz_to_psych_to_stepmania_and_back(tmp_path, format):
     name = f"audio.{format.lower()}"
-    chart = osu_text(TIMES, audio=name, timing="500,333.333333\n2010,370")
+    chart = osu_text(OSU_TIMES, audio=name, timing="480,333.333333\n1990,370")
     write_tree(tmp_path, {"a.osz": zip_bytes({"a.osu": chart, name: clicks(TIMES, format)})})
     convert(tmp_path / "a.osz", tmp_path / "psych", "psych")
     convert(tmp_path / "psych", tmp_path / "sm", "sm")
     convert(tmp_path / "sm", tmp_path / "back.osz")
-    for step in ("psych", "sm", "back.osz"):
+    for step, times in (("psych", TIMES), ("sm", TIMES), ("back.osz", OSU_TIMES)):
         song = chartkit.load(tmp_path / step)
-        assert heard(song)[0] == pytest.approx(note_times(song), abs=2)
-        assert note_times(song) == pytest.approx(TIMES, abs=2)
+        assert heard(song)[0] == pytest.approx(TIMES, abs=2)
+        assert note_times(song) == pytest.approx(times, abs=2)
 
 
 def test_inst_and_voices_are_mixed_without_clipping(tmp_path):
@@ -97,7 +98,7 @@ def test_a_rate_moves_chart_lyrics_and_audio_together(tmp_path, to):
         "a.wav": clicks(TIMES),
         "a.lrc": "[00:01.20]la",
     }
-    convert(write_tree(tmp_path / "in", files), tmp_path / "out", to, rate=1.2)
+    convert(write_tree(tmp_path / "in", files), tmp_path / "out", to, rate=1.2, sync="off")
     song = chartkit.load(tmp_path / "out")
     assert note_times(song) == pytest.approx([ms / 1.2 for ms in TIMES], abs=2)
     assert heard(song)[0] == pytest.approx(note_times(song), abs=2)
@@ -107,7 +108,7 @@ def test_a_rate_moves_chart_lyrics_and_audio_together(tmp_path, to):
 
 def test_a_shift_moves_the_chart_and_leaves_the_audio(tmp_path):
     write_tree(tmp_path / "in", {"a.osu": osu_text([1000], audio="a.wav"), "a.wav": clicks([1000])})
-    convert(tmp_path / "in", tmp_path / "out", "sm", shift_ms=-9)
+    convert(tmp_path / "in", tmp_path / "out", "sm", shift_ms=-9, sync="off")
     assert note_times(chartkit.load(tmp_path / "out")) == [991]
     assert (tmp_path / "out/in/a.wav").read_bytes() == (tmp_path / "in/a.wav").read_bytes()
 

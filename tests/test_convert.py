@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support import (
@@ -42,9 +43,10 @@ def result_of(*args):
 def test_the_report_says_what_was_written_and_how_well(here):
     done = run("convert", "b.sm", "out.osu")
     assert done.exit_code == 0
-    assert done.stdout.splitlines()[:4] == [
+    assert done.stdout.splitlines()[:5] == [
         "Wrote out.osu",
         "  6 notes in 1 chart, read back in sync: the worst shift is 0.00 ms",
+        "  moved 20.0 ms earlier: -20.0 for osu!mania's early timing",
         "  lost: rolls became holds (1)",
         "  lost: lifts became taps (1)",
     ]
@@ -54,7 +56,7 @@ def test_json_is_the_one_document_on_stdout(here):
     result = result_of("a.osu", "out/a.sm")
     assert (result["sources"], result["status"], result["notes"]) == (["a.osu"], "ok", 2)
     assert (result["losses"], result["error"], result["max_error_ms"]) == ([], None, 0)
-    assert played(chartkit.load(result["outputs"][0]).charts[0]) == [(1000, 0), (1500, 1)]
+    assert played(chartkit.load(result["outputs"][0]).charts[0]) == [(1020, 0), (1520, 1)]
 
 
 def test_without_dest_the_output_goes_beside_the_source(here):
@@ -120,9 +122,8 @@ def test_a_writer_that_moves_a_note_is_caught_before_saving(here, monkeypatch):
         return [replace(written, files=files)]
 
     monkeypatch.setattr(writer, "write", late)
-    assert (
-        "the note at 00:01.000 in lane 1 moved (up to 3 ms" in result_of("a.osu", "x.sm")["error"]
-    )
+    error = result_of("a.osu", "x.sm", "--sync", "off")["error"]
+    assert "the note at 00:01.000 in lane 1 moved (up to 3 ms" in error
     assert not (here / "x.sm").exists()
 
 
@@ -144,7 +145,7 @@ def test_a_chart_that_the_target_cannot_hold_is_skipped_and_named(here):
 def test_an_awkward_title_survives_in_the_file_its_name_and_the_terminal(here):
     title = 'A;b:c // #d [bold] <e>?*|" \x1b[2J'
     write_tree(here, {"t.osu": osu_text(title=title)})
-    (path,) = result_of("t.osu", "out", "--to", "sm")["outputs"]
+    path = result_of("t.osu", "out", "--to", "sm")["outputs"][0]
     assert not set('<>:"|?*\x1b') & set(path)
     assert chartkit.load(path).title == title.replace("\x1b", " ")
     assert title.replace("\x1b", "\\x1b") in run("info", "t.osu").stdout
@@ -152,8 +153,8 @@ def test_an_awkward_title_survives_in_the_file_its_name_and_the_terminal(here):
 
 @pytest.mark.parametrize("title", ["CON", "nul.txt", "..", " ", "あ" * 300])
 def test_a_title_is_never_a_name_that_windows_refuses(tmp_path, title):
-    (path,) = chartkit.save(make_song(make_chart([(0, 0)]), title=title), tmp_path, "sm").outputs
-    for name in listing(tmp_path)[0].split("/"):
+    path = chartkit.save(make_song(make_chart([(0, 0)]), title=title), tmp_path, "sm").outputs[0]
+    for name in Path(path).relative_to(tmp_path).parts:
         assert name.partition(".")[0].upper() not in ("CON", "NUL", "")
         assert len(name.encode()) < 130
     assert chartkit.load(path).charts
@@ -210,7 +211,7 @@ def test_the_library_loads_edits_and_saves(here):
     song = chartkit.load("a.osu")
     result = chartkit.save(replace(song, title="New"), "new.sm", options=Options(shift_ms=9))
     assert (result.outputs, result.notes) == (("new.sm",), 2)
-    assert played(chartkit.load("new.sm").charts[0]) == [(1009, 0), (1509, 1)]
+    assert played(chartkit.load("new.sm").charts[0]) == [(1029, 0), (1529, 1)]
     with pytest.raises(chartkit.WriteError):
         chartkit.save(song, "new.sm")
 

@@ -9,7 +9,8 @@ from support import CORPUS, needs_corpus
 
 import chartkit
 from chartkit.formats.registry import all_formats
-from chartkit.model import JUDGED_KINDS, LONG_KINDS
+from chartkit.model import JUDGED_KINDS, LONG_KINDS, Retiming
+from chartkit.model.retime import retime_chart
 from chartkit.songs.suffixes import chart_suffixes
 
 # Files that are no chart by themselves, with a word from the message that says why.
@@ -78,6 +79,7 @@ def test_no_note_is_lost_unnamed_and_none_is_over_2_ms_out(path, target, tmp_pat
     gone = named["stacked-notes"] + named["early-notes"]
     assert sum(chart.judged for chart in back) == sum(chart.judged for chart in held) - gone
     cut = gone + named["shortened-holds"] + named["empty-holds"] + named["early-holds"]
+    held = [retime_chart(chart, Retiming(shift_ms=result.shift_ms)) for chart in held]
     for field, kinds, allowed in (
         ("time_ms", JUDGED_KINDS, named["early-notes"]),
         ("end_ms", LONG_KINDS, cut),

@@ -38,7 +38,12 @@ def test_an_osz_becomes_one_stepmania_song_with_its_media(tmp_path):
     write_tree(tmp_path, {"comet.osz": zip_bytes(SET)})
     code, (result,) = convert(tmp_path / "comet.osz", tmp_path / "out", "sm")
     assert (code, result["losses"], len(result["sources"])) == (0, [], 2)
-    assert listing(tmp_path / "out") == ["comet/Art/bg.PNG", "comet/Comet.sm", "comet/audio.ogg"]
+    assert listing(tmp_path / "out") == [
+        "Pack.ini",
+        "comet/Art/bg.PNG",
+        "comet/Comet.sm",
+        "comet/audio.ogg",
+    ]
     song = chartkit.load(tmp_path / "out" / "comet")
     assert ([c.name for c in song.charts], song.audio, song.background) == (
         ["Easy", "Hard"],
@@ -74,7 +79,7 @@ def test_a_psych_mod_is_laid_out_for_the_menu_and_reads_back_with_its_audio(tmp_
     ):
         _, (result,) = convert(tmp_path / source, tmp_path / f"back{number}", "sm")
         assert "audio" not in kinds(result)
-        assert len(listing(tmp_path / f"back{number}")) == 2
+        assert len(listing(tmp_path / f"back{number}")) == 3
 
 
 def test_a_tree_is_mirrored_and_unrelated_files_stay_apart(tmp_path):
@@ -97,7 +102,7 @@ def test_names_never_collide_on_a_disk_that_ignores_case(tmp_path):
     archive = zip_bytes({f"{name}/x.osu": osu_text() for name in ("Song", "SONG", "song?")})
     write_tree(tmp_path, {"p.zip": archive})
     convert(tmp_path / "p.zip", tmp_path / "out", "sm")
-    assert len({name.casefold() for name in listing(tmp_path / "out")}) == 3
+    assert len({name.casefold() for name in listing(tmp_path / "out")}) == 4
 
 
 def test_the_ssc_wins_and_only_an_lrc_that_belongs_to_no_chart_is_a_song(tmp_path):
@@ -120,6 +125,7 @@ def test_difficulties_with_different_music_stay_with_their_own(tmp_path):
     }
     convert(write_tree(tmp_path / "in", files), tmp_path / "sm", "sm")
     assert listing(tmp_path / "sm") == [
+        "Pack.ini",
         "in (part 2)/Comet (Fast).sm",
         "in (part 2)/b.ogg",
         "in/Comet.sm",
@@ -127,7 +133,7 @@ def test_difficulties_with_different_music_stay_with_their_own(tmp_path):
     ]
     convert(tmp_path / "in", tmp_path / "ssc", "ssc")
     assert [chart.audio for chart in chartkit.load(tmp_path / "ssc").charts] == ["", "b.ogg"]
-    assert len(listing(tmp_path / "ssc")) == 3
+    assert len(listing(tmp_path / "ssc")) == 4
 
 
 def test_a_set_written_back_keeps_each_files_own_metadata_and_its_storyboard(tmp_path):
@@ -159,7 +165,7 @@ def test_a_bad_song_is_reported_and_skip_existing_finishes_the_job(tmp_path, job
     )
     code, results = convert(pack, tmp_path / "out", "sm", "--jobs", jobs)
     assert (code, [r["status"] for r in results]) == (2, ["ok", "error", "ok", "error"])
-    assert sorted(os.listdir(tmp_path / "out")) == ["a", "c"]
+    assert sorted(os.listdir(tmp_path / "out")) == ["Pack.ini", "a", "c"]
     write_tree(pack, {"b/x.osu": osu_text(), "d.osz": zip_bytes(SET)})
     done = run("convert", pack, tmp_path / "out", "--to", "sm", "--skip-existing", "--jobs", jobs)
     assert done.exit_code == 0
@@ -185,7 +191,7 @@ def test_archive_names_in_a_code_page_are_decoded(tmp_path):
 def test_media_may_be_elsewhere_in_the_pack(tmp_path):
     write_tree(tmp_path / "in", {"song/a.osu": osu_text(audio="../shared.ogg"), "shared.ogg": OGG})
     convert(tmp_path / "in", tmp_path / "out", "sm")
-    assert listing(tmp_path / "out") == ["song/Comet.sm", "song/shared.ogg"]
+    assert listing(tmp_path / "out") == ["Pack.ini", "song/Comet.sm", "song/shared.ogg"]
 
 
 @pytest.mark.parametrize(
@@ -211,7 +217,7 @@ def test_media_outside_the_source_is_never_read(tmp_path, path):
         (tmp_path / "in/link.ogg").symlink_to(tmp_path / "secret.ogg")
     _, (result,) = convert(tmp_path / "in", tmp_path / "out", "sm")
     assert "audio" in kinds(result)
-    assert listing(tmp_path / "out") == ["in/Comet.sm"]
+    assert listing(tmp_path / "out") == ["Pack.ini", "in/Comet.sm"]
 
 
 def test_entries_that_point_out_of_an_archive_are_ignored_and_counted(tmp_path):
@@ -221,7 +227,7 @@ def test_entries_that_point_out_of_an_archive_are_ignored_and_counted(tmp_path):
     }
     write_tree(tmp_path, {"deep/a.osz": zip_bytes({"a.osu": osu_text(), **evil})})
     _, (result,) = convert(tmp_path / "deep/a.osz", tmp_path / "deep/out", "sm")
-    assert listing(tmp_path) == ["deep/a.osz", "deep/out/a/Comet.sm"]
+    assert listing(tmp_path) == ["deep/a.osz", "deep/out/Pack.ini", "deep/out/a/Comet.sm"]
     assert "ignored 4 entries" in result["warnings"][0]
 
 
@@ -271,7 +277,7 @@ def test_difficulties_that_spell_their_audio_differently_are_one_song(tmp_path):
     }
     write_tree(tmp_path / "in", {**files, "audio.ogg": OGG, "one.png": b"1", "two.png": b"2"})
     _, (result,) = convert(tmp_path / "in", tmp_path / "sm", "sm")
-    assert listing(tmp_path / "sm") == ["in/Comet.sm", "in/audio.ogg", "in/one.png"]
+    assert listing(tmp_path / "sm") == ["Pack.ini", "in/Comet.sm", "in/audio.ogg", "in/one.png"]
     assert kinds(result) == {"backgrounds"}
     convert(tmp_path / "in", tmp_path / "psych", "psych")
     week = json.loads((tmp_path / "psych/in/weeks/comet.json").read_text())

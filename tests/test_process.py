@@ -78,7 +78,7 @@ def test_workers_started_by_spawn_convert_a_pack(tmp_path):
     script += "from chartkit.__main__ import main; main()"
     args = ["convert", pack(tmp_path / "in", 3), tmp_path / "out", "--to", "sm", "--jobs", "2"]
     subprocess.run([sys.executable, "-c", script, *args], check=True, capture_output=True)
-    assert len(listing(tmp_path / "out")) == 6
+    assert len(listing(tmp_path / "out")) == 7
 
 
 def die_on_two(job):
@@ -112,12 +112,12 @@ def test_after_ctrl_c_every_song_is_whole_and_skip_existing_finishes(tmp_path):
     os.killpg(process.pid, signal.SIGINT)
     code, _, err = finish(process)
     assert (code, b"--skip-existing" in err) == (130, True)
-    assert listing(out) == [
-        f"{song}/{name}" for song in sorted(os.listdir(out)) for name in ("Comet.sm", "audio.ogg")
-    ]
+    songs = sorted(set(os.listdir(out)) - {"Pack.ini"})
+    files = [f"{song}/{name}" for song in songs for name in ("Comet.sm", "audio.ogg")]
+    assert listing(out) == ["Pack.ini", *files]
     assert len(os.listdir(out)) < 120
     assert finish(start("convert", source, out, "--to", "sm", "--skip-existing"))[0] == 0
-    assert len(listing(out)) == 240
+    assert len(listing(out)) == 241
 
 
 @posix_only
@@ -130,7 +130,7 @@ def test_a_closed_pipe_ends_the_run_with_a_message(tmp_path):
     os.close(writer)
     code, _, err = finish(process)
     assert (code, b"could not be printed" in err) == (2, True)
-    assert len(listing(tmp_path / "out")) == 2 * len(os.listdir(tmp_path / "out"))
+    assert len(listing(tmp_path / "out")) == 2 * len(os.listdir(tmp_path / "out")) - 1
 
 
 @posix_only

@@ -36,6 +36,11 @@ class Scroll(StrEnum):
     constant = "constant"
 
 
+class Sync(StrEnum):
+    game = "game"
+    off = "off"
+
+
 def convert(
     source: Annotated[
         str,
@@ -95,13 +100,21 @@ def convert(
             help="The tempo of a starter chart made from lyrics. [default: 120]",
         ),
     ] = None,
+    sync: Annotated[
+        Sync,
+        typer.Option(
+            "--sync",
+            help="`game` moves the chart so that it sounds in the new game as it did in its own. "
+            "`off` keeps the file's times.",
+        ),
+    ] = Sync.game,
     shift: Annotated[
         float,
         typer.Option(
             "--shift",
             metavar="MS",
             show_default=False,
-            help="Move the chart against its audio; positive is later.",
+            help="Move the chart further against its audio; positive is later.",
         ),
     ] = 0.0,
     rate: Annotated[
@@ -141,8 +154,9 @@ def convert(
 ) -> None:
     """Convert charts, songs or whole packs, in sync.
 
-    The output is read back and compared with the source before it is saved. The report gives the
-    furthest that any note moved, and names whatever the target could not hold.
+    Games differ in where they start the audio, so the chart is moved to allow for that. The output
+    is read back and compared with the source before it is saved. The report gives the furthest
+    that any note strayed, and names whatever the target could not hold.
 
     \b
     Examples:
@@ -161,6 +175,7 @@ def convert(
             shift,
             rate,
             scroll.value,
+            sync.value,
         )
         with progress("Converting") as (on_total, advance):
             each = chartkit.convert_each(
@@ -201,15 +216,17 @@ def _report(result: "Result", dry_run: bool, quiet: bool) -> None:
         say(f" {path}", tag="Would write" if dry_run else "Wrote", colour="green")
     if len(result.outputs) > _MOST_FILES:
         say(f"  and {counted(len(result.outputs) - _MOST_FILES, 'more file')}")
-    within = f"{result.max_error_ms:.2f} ms"
+    verdict = "read back in sync" if result.in_sync else "read back"
+    checked = f", {verdict}: the worst shift is {result.max_error_ms:.2f} ms"
     if result.charts:
         held = f"{counted(result.notes, 'note')} in {counted(result.charts, 'chart')}"
-        say(f"  {held}, read back in sync: the worst shift is {within}")
+        say(f"  {held}{checked}")
     if result.lyric_lines:
-        checked = "" if result.charts else f", read back in sync: the worst shift is {within}"
-        say(f"  {counted(result.lyric_lines, 'line')} of lyrics{checked}")
+        say(f"  {counted(result.lyric_lines, 'line')} of lyrics{'' if result.charts else checked}")
+    for line in result.shifts:
+        say(f"  {line}")
     if result.tempo_changes_added:
-        say(f"  {counted(result.tempo_changes_added, 'tempo change')} added to keep it so")
+        say(f"  {counted(result.tempo_changes_added, 'tempo change')} added to keep time")
     for loss in result.losses:
         is_named = loss.count == 1 and loss.kind in ("charts", "audio", "art")
         say(
@@ -229,6 +246,7 @@ def _summary(results: "list[Result]", dry_run: bool) -> None:
     notes = counted(sum(result.notes for result in done), "note")
     others = {
         "with losses": sum(bool(result.losses) for result in done),
+        "not known to be in sync": sum(not result.in_sync for result in done),
         "skipped": sum(result.status == "skipped" for result in results),
         "failed": sum(result.status == "error" for result in results),
     }

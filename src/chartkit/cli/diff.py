@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import chartkit
-from chartkit.cli.convert import Side
+from chartkit.cli.convert import Side, Sync
 from chartkit.cli.options import Encoding, Json, Keys, Tracks
 from chartkit.cli.terminal import CLEAN, FINDINGS, say, say_json
 from chartkit.words import counted
@@ -35,6 +35,13 @@ def diff(
         float,
         typer.Option("--tolerance", metavar="MS", help="How far apart two notes may be and match."),
     ] = 2.0,
+    sync: Annotated[
+        Sync,
+        typer.Option(
+            "--sync",
+            help="`game` compares what is heard in each game. `off` compares the files' times.",
+        ),
+    ] = Sync.game,
     show_all: Annotated[
         bool, typer.Option("--all", help="List every place, and not a few of each kind.")
     ] = False,
@@ -57,6 +64,7 @@ def diff(
         result = chartkit.diff(
             first, second, charts=chart or (), side=side.value if side else None,
             tolerance_ms=tolerance, encoding=encoding, keys=keys, tracks=track or (),
+            sync=sync.value,
         )  # fmt: skip
     except chartkit.ChartkitError as error:
         if as_json:
@@ -69,7 +77,10 @@ def diff(
             _show_pair(pair, show_all)
         for difference in result.lyrics:
             _show(difference, show_all, indent="")
-        say(f"{first} and {second} {'play the same' if result.same else 'differ'}.")
+        for warning in result.warnings:
+            say(f" {warning}", tag="note:", colour="cyan")
+        alike = "have the same times" if sync is Sync.off else "play the same"
+        say(f"{first} and {second} {alike if result.same else 'differ'}.")
     raise typer.Exit(CLEAN if result.same else FINDINGS)
 
 

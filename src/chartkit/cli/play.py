@@ -96,17 +96,22 @@ def _in_window(
     auto: bool,
     metronome: bool,
 ) -> "Score":
+    from chartkit.model import Retiming
+    from chartkit.model.retime import retime_chart
     from chartkit.play.clicks import beat_clicks, note_clicks, with_clicks
     from chartkit.play.game import Game
     from chartkit.play.output import Playback
     from chartkit.play.window.playing import play_in_window
     from chartkit.songs.audio import song_audio
+    from chartkit.songs.clocks import as_heard, song_gap
     from chartkit.songs.settings import SPEEDS, load_settings
 
     settings = load_settings()
     speed = settings.speed if speed is None else speed
     if not SPEEDS[0] <= speed <= SPEEDS[1]:
         raise chartkit.ChartkitError("--speed must be from {:g} to {:g}".format(*SPEEDS))
+    to_heard = Retiming(shift_ms=song_gap(song, chart).ms)
+    song, chart, start_ms = as_heard(song), retime_chart(chart, to_heard), to_heard.time(start_ms)
     try:
         audio, cause = song_audio(song, chart), "no audio file was found"
     except chartkit.ReadError as error:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 from chartkit import limits
 from chartkit.conversion.options import Options
+from chartkit.conversion.sync import Sync
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.text import Names
 from chartkit.model import (
@@ -62,9 +63,14 @@ DROPPED_NOTES = (Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL, Fault.UNCLOSED_HOLD, Fa
 _EARLY_MS = -1.0
 
 
-def adapt(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss]]:
-    """The chosen charts as `target` will hold them. The output is checked against these."""
-    song = retime(song, Retiming(options.rate, options.shift_ms))
+def adapt(
+    song: Song, target: Format, options: Options, sync: Sync | None = None
+) -> tuple[Song, list[Loss]]:
+    """The chosen charts as `target` will hold them. The output is checked against these.
+
+    Without `sync`, the games' clocks are not allowed for.
+    """
+    song = sync.apply(song) if sync else retime(song, Retiming(options.rate, options.shift_ms))
     lost: Counter[str] = Counter()
     losses: list[Loss] = []
     charts = []

@@ -25,6 +25,7 @@ class Options:
     shift_ms: float = 0.0
     rate: float = 1.0
     scroll: Literal["keep", "constant"] = "keep"
+    sync: Literal["game", "off"] = "game"
 
     def __post_init__(self) -> None:
         for name, is_valid, allowed in (
@@ -42,6 +43,7 @@ class Options:
             ),
             ("side", self.side in (None, "player", "opponent", "both"), "player, opponent or both"),
             ("scroll", self.scroll in ("keep", "constant"), "keep or constant"),
+            ("sync", self.sync in ("game", "off"), "game or off"),
         ):
             if not is_valid:
                 raise ChartkitError(f"--{name} must be {allowed}")

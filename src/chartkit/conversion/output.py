@@ -10,6 +10,7 @@ from chartkit.conversion.destination import Destination
 from chartkit.conversion.lyrics import lyrics_beside
 from chartkit.conversion.media import Media
 from chartkit.conversion.options import Options
+from chartkit.conversion.sync import Pack, Sync
 from chartkit.formats.base import Format, WriteOptions
 from chartkit.formats.check import write_checked
 from chartkit.formats.text import safe_name
@@ -28,13 +29,17 @@ class _Folder(NamedTuple):
 class Output:
     """The song folders that one source becomes: several, if its charts cannot share one."""
 
-    def __init__(self, target: Format, destination: Destination, options: Options) -> None:
+    def __init__(
+        self, target: Format, destination: Destination, options: Options, pack: Pack
+    ) -> None:
         self._target, self._destination, self._options = target, destination, options
+        self._pack = pack
         self._folders: list[_Folder] = []
         self._media: list[Media] = []
         self._losses: list[Loss] = []
         self._warnings: list[str] = []
         self.charts: list[Chart] = []
+        self.syncs: list[Sync] = []
         self.worst_ms = 0.0
         self.tempo_changes_added = 0
 
@@ -48,7 +53,8 @@ class Output:
         first_place = where.place_of(len(self._folders) + 1)
         saved_in = None if where.archive else on_disk(where.root, first_place)
         media = Media(source, target, how, self._options.rate, saved_in)
-        song, losses = adapt(source, target, self._options)
+        sync = Sync(source, target, self._options, media, self._pack)
+        song, losses = adapt(source, target, self._options, sync)
         if media.rendered:
             mixed = "keysounds and sound samples were mixed into the audio"
             losses = [x._replace(message=mixed) if x.kind == "keysounds" else x for x in losses]
@@ -67,6 +73,8 @@ class Output:
             self._warnings += written.warnings
             self.tempo_changes_added += written.tempo_changes_added
         self._media.append(media)
+        self.syncs.append(sync)
+        self._warnings += sync.warnings
         self._losses += losses + unsung + checked.losses
         self.charts += song.charts
         self.worst_ms = max(self.worst_ms, checked.worst_ms)
@@ -88,7 +96,7 @@ class Output:
             else:
                 files |= {posixpath.join(place, path): data for path, data in contents.items()}
         charts = {path: files.pop(path) for path in self.chart_paths()}
-        return files | charts
+        return files | self._pack.new_files() | charts
 
     def _missing(self) -> list[Loss]:
         return [loss for media in self._media for loss in media.missing if loss.count]

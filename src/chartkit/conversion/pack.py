@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,16 +14,19 @@ from chartkit.conversion.destination import Destination, Mirror
 from chartkit.conversion.options import Options
 from chartkit.conversion.report import Result
 from chartkit.conversion.song import Saving, convert_song
+from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.model import Lyrics
 from chartkit.songs import saving
 from chartkit.songs.discover import Found
+from chartkit.songs.folder import SongFolder
 from chartkit.songs.load import load_found
+from chartkit.songs.packini import PACK_INI
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
 
-_Job = tuple[Found, Destination]
+_Job = tuple[Found, Destination, Pack]
 
 
 class Task(NamedTuple):
@@ -42,12 +47,30 @@ def convert_all(
 ) -> Generator[Result, None, None]:
     """A result for each song, in the source's order."""
     task = task._replace(saving=task.saving._replace(owner=os.getpid()))
-    jobs = ((found, mirror.place(found)) for found in songs)
+    packs = Packs(registry.format_named(task.target))
+    jobs = (_job(found, mirror.place(found), packs) for found in songs)
     try:
-        yield from run_all(partial(_convert, task), jobs, _failed, workers, on_total)
+        with closing(run_all(partial(_convert, task), jobs, _failed, workers, on_total)) as results:
+            yield from _listing_pack_ini_once(results)
     finally:
         saving.sweep(mirror.root, os.getpid())
         close_trees()
+
+
+def _listing_pack_ini_once(results: Iterator[Result]) -> Iterator[Result]:
+    """Each song of a new pack brings its Pack.ini, since any of them may fail or finish first."""
+    listed: set[str] = set()
+    for result in results:
+        outputs = tuple(path for path in result.outputs if path not in listed)
+        listed.update(path for path in outputs if os.path.basename(path) == PACK_INI)
+        yield replace(result, outputs=outputs)
+
+
+def _job(found: Found, destination: Destination, packs: Packs) -> _Job:
+    if found.error:
+        return found, destination, Pack()
+    folder = SongFolder(found.place, posixpath.dirname(found.paths[0]))
+    return found, destination, packs.of(destination, registry.format_named(found.format), folder)
 
 
 def _failed(job: _Job, cause: str) -> Result:
@@ -56,12 +79,12 @@ def _failed(job: _Job, cause: str) -> Result:
 
 
 def _convert(task: Task, job: _Job) -> Result:
-    found, destination = job
+    found, destination, pack = job
     try:
         song = load_found(found)
         song = replace(song, lyrics=task.lyrics) if task.lyrics else song
         target = registry.format_named(task.target)
-        result = convert_song(song, target, destination, task.options, task.saving)
+        result = convert_song(song, target, destination, task.options, task.saving, pack)
     except ChartkitError as error:
         error.path = error.path or found.labels[0]
         return Result(found.labels, status="error", error=str(error))

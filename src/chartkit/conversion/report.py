@@ -23,7 +23,11 @@ class Result:
     losses: tuple[Loss, ...] = ()
     warnings: tuple[str, ...] = ()
     error: str | None = None
+    shift_ms: float = 0.0  # How much later the chart was put, after any change of rate.
+    shifts: tuple[str, ...] = ()  # That in words, and the same for charts with other music.
+    in_sync: bool = False  # It is known to sound in the target's game as it does in its own.
 
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]
-        return {**vars(self), "max_error_ms": round(self.max_error_ms, 3), "losses": losses}
+        rounded = {"max_error_ms": round(self.max_error_ms, 3), "shift_ms": round(self.shift_ms, 3)}
+        return {**vars(self), **rounded, "losses": losses}

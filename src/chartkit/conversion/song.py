@@ -13,12 +13,14 @@ from chartkit.conversion.destination import Destination
 from chartkit.conversion.options import Options
 from chartkit.conversion.output import Output
 from chartkit.conversion.report import Result
+from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import place
 from chartkit.formats.base import Feature, Format
 from chartkit.model import Fault, Song
 from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
+from chartkit.songs.clocks import game_of
 
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
@@ -36,11 +38,18 @@ class Saving(NamedTuple):
 
 @in_bulk()
 def convert_song(
-    song: Song, target: Format, destination: Destination, options: Options, how: Saving
+    song: Song,
+    target: Format,
+    destination: Destination,
+    options: Options,
+    how: Saving,
+    pack: Pack | None = None,
 ) -> Result:
+    """`pack` is given where several songs are converted together, and must agree on it."""
     sources = tuple(dict.fromkeys([song.path, *filter(None, (c.path for c in song.charts))]))
     song, skipped = choose_charts(song, target, options)
-    output = Output(target, destination, options)
+    pack = pack or Packs(target).of(destination, game_of(song), song.folder)
+    output = Output(target, destination, options, pack)
     for part in _by_audio(song, target):
         output.add(part)
 
@@ -66,6 +75,9 @@ def convert_song(
         tempo_changes_added=output.tempo_changes_added,
         losses=merge_losses(skipped + output.losses()),
         warnings=(*_warnings(song, target), *output.warnings()),
+        shift_ms=output.syncs[0].shift_ms,
+        shifts=tuple(dict.fromkeys(line for sync in output.syncs for line in sync.lines)),
+        in_sync=all(sync.in_sync for sync in output.syncs),
     )
 
 

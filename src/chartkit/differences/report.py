@@ -66,6 +66,7 @@ class Diff:
     second: str
     charts: tuple[ChartDiff, ...]
     lyrics: tuple[Difference, ...] = ()
+    warnings: tuple[str, ...] = ()  # What is not known about how the two are heard.
 
     @property
     def same(self) -> bool:
@@ -79,4 +80,5 @@ class Diff:
             "same": self.same,
             "charts": [chart.as_json() for chart in self.charts],
             "lyrics": [difference.as_json() for difference in self.lyrics],
+            "warnings": list(self.warnings),
         }

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from chartkit.differences.charts import diff_charts
+from chartkit.differences.clocks import on_one_clock
 from chartkit.differences.lyrics import diff_lyrics
 from chartkit.differences.pairing import pair_charts
 from chartkit.differences.report import ChartDiff, Diff, Difference
@@ -34,18 +35,28 @@ def diff(
     encoding: str | None = None,
     keys: int | None = None,
     tracks: Sequence[str] = (),
+    sync: str = "game",
 ) -> Diff:
     """How `second` plays differently from `first`. Each is a song, or the path of one.
 
     `charts` picks by name in either song. `side` is "player", "opponent" or "both", which joins
-    Funkin's two into one chart.
+    Funkin's two into one chart. With `sync="off"`, the files' times are compared, and not what is
+    heard in each game.
     """
     if not 0 <= tolerance_ms <= 1000:
         raise ChartkitError("--tolerance must be from 0 to 1000 ms")
     if side not in (None, "both", *Side):
         raise ChartkitError("--side must be player, opponent or both")
+    if sync not in ("game", "off"):
+        raise ChartkitError("--sync must be game or off")
     options = ReadOptions(encoding, keys, tuple(tracks))
-    songs = [_loaded(each, options) for each in (first, second)]
+    warnings: tuple[str, ...] = ()
+    try:
+        songs = [_loaded(each, options) for each in (first, second)]
+        if sync == "game":
+            songs, warnings = on_one_clock(*songs)
+    finally:
+        close_trees()
     ours, theirs = _chosen(songs, charts, side)
     are_sung = all(song.lyrics for song in songs)
     for song in songs:
@@ -65,7 +76,7 @@ def diff(
     lyrics: tuple[Difference, ...] = ()
     if are_sung:
         lyrics = tuple(diff_lyrics(songs[0].lyrics, songs[1].lyrics, tolerance_ms))
-    return Diff(_name(first), _name(second), tuple(compared), lyrics)
+    return Diff(_name(first), _name(second), tuple(compared), lyrics, warnings)
 
 
 def _name(given: SongOrPath) -> str:
@@ -73,10 +84,7 @@ def _name(given: SongOrPath) -> str:
 
 
 def _loaded(given: SongOrPath, options: ReadOptions) -> Song:
-    try:
-        return given if isinstance(given, Song) else load_found(only_song(given, None, options))
-    finally:
-        close_trees()
+    return given if isinstance(given, Song) else load_found(only_song(given, None, options))
 
 
 def _is_part(song: Song, given: SongOrPath) -> bool:

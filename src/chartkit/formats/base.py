@@ -12,6 +12,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from chartkit import limits
+from chartkit.formats.clocks import Clock
 from chartkit.formats.source import Source
 from chartkit.model import Attachment, Chart, Loss, Notice, Song
 from chartkit.model.bulk import in_bulk
@@ -121,6 +122,7 @@ class Format:
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
     # Of those, what the game starts at an unknown sample. Songs from other games get Ogg instead.
     audio_of_unknown_start: tuple[str, ...] = ()
+    clock: Clock = Clock()  # noqa: RUF009  A NamedTuple is immutable.
     ascii_media_names: bool = False  # Some of the game's players find no other media.
     archive: str = ""
     archive_folder: str = ""  # Where in its archive a song's files all go.

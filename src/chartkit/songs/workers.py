@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -31,7 +31,7 @@ def run_all(
     failed: Callable[[_Job, str], _Done],
     workers: int | None = None,
     on_total: Callable[[int], None] | None = None,
-) -> Iterator[_Done]:
+) -> Generator[_Done, None, None]:
     """`work(job)` for each job. Where that crashes or its process dies, `failed(job, cause)`."""
     first = list(islice(jobs, min(workers or cores(), _MOST_WORKERS)))
     if len(first) > 1:

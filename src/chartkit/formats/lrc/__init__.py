@@ -3,6 +3,7 @@
 import re
 
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.clocks import ON_THE_SOUND
 from chartkit.formats.source import Source
 
 
@@ -21,5 +22,6 @@ FORMATS = (
         keeps=Feature.LYRICS,
         keys=(),
         audio=(),
+        clock=ON_THE_SOUND,
     ),
 )

@@ -2,6 +2,7 @@
 
 from chartkit.formats._smfbytes import has_frets, header_at
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.clocks import ON_THE_SOUND
 
 MAX_KEYS = 64
 AUDIO = (".ogg", ".mp3", ".wav")
@@ -16,6 +17,7 @@ FORMATS = (
         keeps=Feature.SIDES | Feature.UNSIDED | Feature.METERS | Feature.LABELS | Feature.LYRICS,
         keys=range(1, MAX_KEYS + 1),
         audio=AUDIO,
+        clock=ON_THE_SOUND,
         encoding=None,
     ),
 )

@@ -4,6 +4,7 @@ import re
 
 from chartkit.formats._json import opens_object
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.clocks import ON_THE_SOUND
 from chartkit.formats.source import Source
 
 MARKER = "chartkit"
@@ -27,5 +28,6 @@ FORMATS = (
         keeps=~Feature.NONE,
         keys=range(1, MOST_KEYS + 1),
         audio=(".ogg", ".mp3", ".wav", ".flac", ".opus"),
+        clock=ON_THE_SOUND,
     ),
 )

@@ -4,6 +4,7 @@ import re
 
 from chartkit.formats._sets import set_key
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.clocks import Clock, osu_decoder
 from chartkit.formats.source import Source
 
 
@@ -34,6 +35,7 @@ FORMATS = (
         keys=range(1, 19),
         audio=(".ogg", ".mp3", ".wav"),
         archive=".osz",
+        clock=Clock(osu_decoder, lead_ms=20.0),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

@@ -4,6 +4,7 @@ import re
 
 from chartkit.formats._sets import set_key
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.clocks import Clock, quaver_decoder
 from chartkit.formats.source import Source
 
 
@@ -39,6 +40,7 @@ FORMATS = (
         needs_notes=True,
         holds_end_after_ms=0.5,  # An EndTime of 0 or less makes a tap.
         archive=".qp",
+        clock=Clock(quaver_decoder),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.clocks import Clock, stepmania_decoder
 from chartkit.formats.source import Source
 
 # The steps type that each key count is written as.
@@ -56,6 +57,7 @@ _SM = Format(
     keys=tuple(DEFAULT_STYLES),
     audio=(".ogg", ".mp3", ".wav"),
     guesses_media=True,
+    clock=Clock(stepmania_decoder, reads_pack_ini=True),
     plain_lyrics=True,
     song_key=_song_key,
     hidden_by="ssc",

@@ -1,0 +1,176 @@
+"""Work out how far a song must move to sound in the target's game as it does in its own."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from chartkit.conversion.destination import Destination
+from chartkit.conversion.media import Media, Route
+from chartkit.conversion.options import Options
+from chartkit.formats.base import Format
+from chartkit.model import Chart, Song
+from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.song import MediaFolder
+from chartkit.songs import clocks
+from chartkit.songs.clocks import AudioKind, AudioStart, Gap
+from chartkit.songs.packini import (
+    ITG_LEAD_MS,
+    PACK_INI,
+    UNBIASED,
+    PackIni,
+    pack_ini_above,
+    pack_ini_in,
+)
+from chartkit.songs.saving import on_disk
+from chartkit.songs.trees import DiskTree
+
+# A smaller shift would be printed as 0.0.
+_WORTH_SAYING_MS = 0.05
+
+
+class Pack(NamedTuple):
+    """The StepMania pack that a song goes into."""
+
+    ini: PackIni | None = None
+    new_path: str = ""  # Where below the destination's root `ini` has yet to be written.
+    has_other_songs: bool = False
+
+    def new_files(self) -> dict[str, bytes]:
+        return {self.new_path: self.ini.data} if self.ini and self.new_path else {}
+
+
+class Packs:
+    """Decides each pack's Pack.ini once, before any song is saved in it, so that workers agree."""
+
+    def __init__(self, target: Format) -> None:
+        self._target = target
+        self._chosen: dict[str, Pack] = {}
+
+    def of(self, where: Destination, source: Format, source_folder: MediaFolder | None) -> Pack:
+        if where.archive or not self._target.clock.reads_pack_ini:
+            return Pack()
+        folder, song = os.path.split(os.path.abspath(on_disk(where.root, where.folder)))
+        if folder not in self._chosen:
+            pack = Pack(pack_ini_in(DiskTree(folder)))
+            if not pack.ini and not where.loose:
+                ini = pack_ini_above(source_folder) if source.clock.reads_pack_ini else UNBIASED
+                if _holds_other_songs(folder, song):
+                    pack = Pack(has_other_songs=True)
+                elif ini and ini.data:
+                    pack = Pack(ini, posixpath.join(posixpath.dirname(where.folder), PACK_INI))
+            self._chosen[folder] = pack
+        return self._chosen[folder]
+
+
+def _holds_other_songs(pack: str, song: str) -> bool:
+    """The game takes every folder in a pack for a song."""
+    with suppress(OSError), os.scandir(pack) as entries:
+        return any(e.is_dir() and e.name != song and not e.name.startswith(".") for e in entries)
+    return False
+
+
+class Sync:
+    """The shifts of one song on its way to one target, and what the report says about them."""
+
+    def __init__(
+        self, song: Song, target: Format, options: Options, media: Media, pack: Pack
+    ) -> None:
+        self._song, self._target, self._options = song, target, options
+        self._source = clocks.game_of(song)
+        self._packs = clocks.pack_of(song), pack.ini
+        self._shifts_ms: dict[str, float] = {}  # By the `audio` of the charts.
+        self.lines: list[str] = []
+        self._doubts: list[str] = []
+        self.in_sync = True
+
+        names = clocks.audio_names(song)
+        for name in names:
+            charts = [chart for chart in song.charts if chart.audio == name]
+            before, after = self._audio(media, name, next(iter(charts), None))
+            if name == names[0]:
+                lyrics = self._difference(
+                    clocks.lyrics_gap(self._source, before), clocks.lyrics_gap(target, after)
+                )
+            notes = self._difference(
+                clocks.clock_gap(self._source, before, self._packs[0]),
+                clocks.clock_gap(target, after, self._packs[1]),
+            )
+            which = f"{', '.join(chart.label for chart in charts)} " if name != names[0] else ""
+            self._plan(name, notes if charts else lyrics, which)
+            if name == names[0]:
+                self._preview_ms = self._allowed(notes).mp3_ms
+        self._lyrics_ms = self._shift_ms(lyrics)
+        self.shift_ms = self._shifts_ms[names[0]]
+        # A file that the song takes along is understood alike on both sides.
+        if song.charts and self._packs[0] != self._packs[1]:
+            faults = (ini.fault for ini in self._packs if ini and ini.fault)
+            self._doubts += (clocks.may_be_out(fault, ITG_LEAD_MS) for fault in faults)
+        self.in_sync &= not self._doubts
+        self.warnings = self._doubts.copy()
+        if pack.has_other_songs and not self._source.clock.reads_pack_ini:
+            self.warnings.append(
+                f"this pack has no {PACK_INI}, so ITGmania by default plays the notes "
+                f"{ITG_LEAD_MS:g} ms late; StepMania and Etterna do not"
+            )
+
+    def apply(self, song: Song) -> Song:
+        """`song` at its new rate, and moved."""
+        song = clocks.shifted(song, self._shifts_ms, self._lyrics_ms, self._options.rate)
+        if song.preview_ms and self._preview_ms:  # It is a place in the audio, and has no lead.
+            song = replace(song, preview_ms=max(song.preview_ms + self._preview_ms, 0))
+        return song
+
+    def _audio(self, media: Media, name: str, chart: Chart | None) -> tuple[AudioStart, AudioStart]:
+        """How the music starts in the source and in the output. Any doubt of that is noted."""
+        before, route = clocks.audio_start(self._song, name), media.music(chart).route
+        if before is AudioKind.KEYSOUNDS:
+            return before, AudioKind.EXACT if media.rendered else before
+        # The player is left to bring a missing MP3, and will copy it if the game takes it.
+        is_same_file = route is Route.COPIED or (
+            before is AudioKind.MISSING_MP3
+            and ".mp3" in self._target.audio
+            and self._options.rate == 1
+        )
+        doubt = clocks.audio_doubt(before, self._source, self._target if is_same_file else None)
+        if doubt and chart:
+            self._doubts.append(doubt)
+        return before, before if is_same_file else AudioKind.EXACT
+
+    def _difference(self, source: Gap, target: Gap) -> Gap:
+        """The source's gap is a stretch of the music, so it shrinks with the rate."""
+        return Gap(*(a / self._options.rate - b for a, b in zip(source, target, strict=True)))
+
+    def _allowed(self, needed: Gap) -> Gap:
+        return Gap() if self._options.sync == "off" else needed
+
+    def _shift_ms(self, needed: Gap) -> float:
+        return round(self._allowed(needed).ms, 3) + self._options.shift_ms
+
+    def _plan(self, name: str, needed: Gap, which: str) -> None:
+        shift_ms = self._shifts_ms[name] = self._shift_ms(needed)
+        with_lead = self._source if self._source.clock.lead_ms else self._target
+        causes = (
+            "for where the MP3 starts",
+            f"for {with_lead.title}'s early timing",
+            "for the pack's ITG offset",
+            "from --shift",
+        )
+        amounts = (*self._allowed(needed), self._options.shift_ms)
+        parts = ", ".join(
+            f"{ms:+,.1f} {cause}"
+            for ms, cause in zip(amounts, causes, strict=True)
+            if abs(ms) >= _WORTH_SAYING_MS
+        )
+        if parts:
+            way = "earlier" if shift_ms < 0 else "later"
+            self.lines.append(f"{which}moved {abs(shift_ms):,.1f} ms {way}: {parts}")
+        late_ms = shift_ms - needed.ms
+        if abs(late_ms) > TOLERANCE_MS:
+            self.in_sync = False
+            if self._options.sync == "off":
+                out = f"{abs(late_ms):,.1f} ms {'early' if late_ms < 0 else 'late'}"
+                self.lines.append(f"{which}plays {out} in {self._target.title}, as --sync is off")
