@@ -16,7 +16,7 @@ from chartkit.play.window import tapping  # noqa: E402
 from chartkit.play.window.canvas import open_window  # noqa: E402
 from chartkit.play.window.keys import lane_keys, lanes_by_scancode  # noqa: E402
 from chartkit.play.window.playing import Player  # noqa: E402
-from chartkit.songs.audio import Audio  # noqa: E402
+from chartkit.songs.audio import from_samples  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -114,7 +114,9 @@ def test_every_lane_has_a_key_of_its_own():
 
 
 def test_the_clock_follows_a_running_device():
-    with closing(output.Playback(Audio(np.zeros((44_100, 2), np.float32), 44_100))) as playback:
+    with closing(
+        output.Playback(from_samples(np.zeros((44_100, 2), np.float32), 44_100))
+    ) as playback:
         playback.seek(500)
         deadline = time.monotonic() + 10
         while playback.sample().song_ms < 600 and time.monotonic() < deadline:
@@ -139,7 +141,7 @@ class FakeDevice:
 def test_what_the_device_is_given_and_what_happens_when_it_goes(monkeypatch):
     monkeypatch.setattr(miniaudio, "PlaybackDevice", FakeDevice)
     now = [0]
-    ramp = Audio(np.arange(1, 6, dtype=np.float32)[:, None], 1000)
+    ramp = from_samples(np.arange(1, 6, dtype=np.float32)[:, None], 1000)
     playback, pull = output.Playback(ramp, timer=lambda: now[0]), FakeDevice.latest.pull
     playback.seek(-5)
     assert pull(3) + pull(4) == [0, 0, 0, 0, 0, 1, 2]

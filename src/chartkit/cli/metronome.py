@@ -2,6 +2,7 @@
 
 import os
 from enum import StrEnum
+from io import BytesIO
 from typing import Annotated
 
 import typer
@@ -58,14 +59,19 @@ def metronome(
     on = on or (On.beats if song.charts else On.notes)
     if on is On.beats and not song.charts:
         raise chartkit.ChartkitError("lyrics have no tempo to click; use --on notes", song.path)
-    music = audio.song_audio(song, chosen)
+    damage: set[str] = set()
+    music = audio.song_audio(song, chosen, damage)
     clicks = beat_clicks(chosen, music) if on is On.beats else note_clicks(chosen)
     if not clicks:
         raise chartkit.ChartkitError(f"{chosen.label} has no {on} to click on", song.path)
     saved = output_path(path, dest, song, chosen if chart else None, ".metronome.wav")
     suffix = os.path.splitext(saved)[1].lower()
-    save_file(saved, audio.encode(with_clicks(music, clicks), suffix), force=force)
+    encoded = BytesIO()
+    audio.encode(with_clicks(music, clicks), encoded, suffix)
+    save_file(saved, encoded.getvalue(), force=force)
 
+    for message in sorted(damage):
+        say(f" {message}", tag="note:", colour="yellow", err=True)
     if not music:
         message = " no audio file was found, so this holds the clicks alone"
         say(message, tag="note:", colour="yellow", err=True)

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from chartkit.conversion.mediafiles import Copy, MediaFile, Mixdown
-from chartkit.errors import ChartkitError, ReadError
+from chartkit.errors import ChartkitError, ConvertError, ReadError
 from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
 from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Retiming, Song
@@ -102,6 +102,8 @@ class Media:
         for path, file in self._files.items():
             try:
                 made[path] = file.make(self.losses, dry_run)
+            except ConvertError:
+                raise
             except ChartkitError as error:
                 kind = "audio" if suffix_of(path) in AUDIO_SUFFIXES else "art"
                 self.losses.append(Loss(kind, 1, f"file was left out: {error}"))
@@ -127,6 +129,8 @@ class Media:
         except ChartkitError as error:
             self.losses.append(Loss("audio", 1, f"file was left out: {error}"))
             return None
+        if suffix_of(name) in AUDIO_SUFFIXES and suffix_of(name) != suffix_of(found):
+            self.warnings.append(f"{name} was not found, so {found} stands in for it")
         return found
 
     def _tracks(self, own: str) -> Sequence[str]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from typing import BinaryIO
 
 from chartkit import limits
 from chartkit.errors import ReadError
 from chartkit.model import Chart, Loss
 from chartkit.model.song import MediaFolder
+from chartkit.songs.length import audio_length_ms
 
 # An Ogg file's comments follow its first page, which is 58 bytes long.
 _COMMENT_BYTES = 1024
@@ -40,16 +42,28 @@ class Mixdown:
     def make(self, losses: list[Loss], dry_run: bool) -> bytes:
         from chartkit.songs import audio
 
+        damage: set[str] = set()
         if self.chart:
-            sound, missing = audio.render_samples(self.folder, self.chart)
+            sound, missing = audio.render_samples(self.folder, self.chart, damage)
             losses.append(Loss("audio", len(missing), "keysound files are missing from the mix"))
         else:
-            sound = audio.mix_tracks(self.folder, self.tracks)
+            sound = audio.mix_tracks(self.folder, self.tracks, damage)
         if sound is None:
             raise ReadError("none of the keysound files could be read")
+        # Audio that is too long is refused now, and not after two hours of it are encoded.
+        for track in self.tracks:
+            seconds = (audio_length_ms(self.folder, track) or 0) / 1000 / min(self.rate, 1)
+            count = seconds * sound.rate * sound.channels
+            limits.check(count, limits.AUDIO_SAMPLES, "audio samples", track)
+        output = BytesIO()
         if dry_run:
-            return b""
-        return audio.encode(audio.resample(sound, sound.rate, self.rate), ".ogg", self._comment)
+            sound.length_ms()  # Only decoding finds damage.
+        else:
+            audio.encode(
+                audio.resample(sound, sound.rate, self.rate), output, ".ogg", self._comment
+            )
+        losses += (Loss("audio", 1, f"audio file {text}") for text in sorted(damage))
+        return output.getvalue()
 
     def is_in(self, existing: BinaryIO) -> bool:
         return self._comment.encode() in existing.read(_COMMENT_BYTES)

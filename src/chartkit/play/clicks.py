@@ -9,7 +9,7 @@ import numpy as np
 from chartkit import limits
 from chartkit.model import JUDGED_KINDS, Chart
 from chartkit.play.beats import beats
-from chartkit.songs.audio import DEFAULT_RATE, Audio, mix
+from chartkit.songs.audio import DEFAULT_RATE, Audio, from_samples, mix
 
 Click = tuple[float, bool]  # Its time, and whether it is accented.
 
@@ -22,7 +22,7 @@ _BEAT_GAP_MS, _NOTE_GAP_MS = 40.0, 2.0
 
 def beat_clicks(chart: Chart, music: Audio | None = None) -> list[Click]:
     """A click a beat, accented on the bar, until both the notes and the music have ended."""
-    end_ms = max(chart.end_ms, len(music.samples) * 1000 / music.rate - _LENGTH_MS if music else 0)
+    end_ms = max(chart.end_ms, music.length_ms() - _LENGTH_MS if music else 0)
     limits.check(end_ms / 1000 * DEFAULT_RATE, limits.AUDIO_SAMPLES, "audio samples", chart.path)
     return [(ms, bar is not None) for ms, bar in beats(chart.tempo, 0, end_ms, _BEAT_GAP_MS)]
 
@@ -39,7 +39,7 @@ def note_clicks(chart: Chart) -> list[Click]:
 
 def with_clicks(music: Audio | None, clicks: list[Click]) -> Audio:
     """Each click starts on the very sample of its time. The music is turned down under them."""
-    music = music or Audio(np.zeros((1, 1), np.float32), DEFAULT_RATE)
+    music = music or from_samples(np.zeros((1, 1), np.float32), DEFAULT_RATE)
     sounds = {accented: _click(_PITCH_HZ[accented], music.rate) for accented in (False, True)}
     parts = ((time_ms, sounds[accented], _GAIN[accented]) for time_ms, accented in clicks)
     return mix([(0.0, music, _MUSIC_GAIN), *parts])
@@ -48,4 +48,4 @@ def with_clicks(music: Audio | None, clicks: list[Click]) -> Audio:
 def _click(pitch_hz: float, rate: int) -> Audio:
     seconds = np.arange(round(_LENGTH_MS * rate / 1000)) / rate
     wave = np.cos(2 * np.pi * pitch_hz * seconds) * np.exp(-seconds * 1000 / _DECAY_MS)
-    return Audio(wave.astype(np.float32)[:, None], rate)
+    return from_samples(wave.astype(np.float32)[:, None], rate)

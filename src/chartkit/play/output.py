@@ -49,7 +49,7 @@ class Playback:
         self._device = None
         self.silence = "no audio file"
         if audio:
-            self._samples = resample(audio, audio.rate, rate).samples
+            self._samples = resample(audio, audio.rate, rate).samples()
             self._device = self._open()
             self.silence = "" if self._device else "no audio device"
         self.clock = SongClock(

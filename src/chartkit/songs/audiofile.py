@@ -1,16 +1,20 @@
-"""Tell what an audio file holds, and open it with FFmpeg. Nothing here loads numpy."""
+"""Read audio files with FFmpeg: their type, length and frames. Nothing here loads numpy."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from io import SEEK_END
+from math import inf
 from typing import TYPE_CHECKING, BinaryIO
 
+from chartkit import limits
 from chartkit.errors import ReadError
 from chartkit.model.song import MediaFolder
 
 if TYPE_CHECKING:
+    from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
 # Playlists and scripts are left out, since they make FFmpeg open other files and addresses.
@@ -25,6 +29,11 @@ _SIGNATURES = {
     ".mp3": rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]",
 }
 _HEAD_BYTES = 64
+_OGG_PAGE_BYTES = 65_307  # The largest that a page can be.
+_STAMP_ERROR_SAMPLES = 2048  # The time stamps of undamaged Vorbis are out by up to this much.
+_PADDING_SAMPLES = 3 * 1152  # The most that an encoder adds at the two ends together.
+_MISSING_END_S = 0.25  # Many good files end a frame or two early.
+_NOT_AUDIO = "this is not audio that can be decoded"
 
 
 def audio_type(folder: MediaFolder, path: str) -> str | None:
@@ -36,14 +45,12 @@ def audio_type(folder: MediaFolder, path: str) -> str | None:
                 return suffix
         if re.match(_SIGNATURES[".mp3"], _after_id3(file)):
             return ".mp3"
-    try:
-        with open_audio(folder, path) as container:
+        with suppress(ReadError), open_audio(file, path) as container:
             codec = container.streams.audio[0].codec_context.codec.canonical_name
             if container.format.name == "wav" and codec.startswith(("pcm_s", "pcm_u", "pcm_f")):
                 return ".wav"
             return ".mp3" if container.format.name == codec == "mp3" else ""
-    except ReadError:
-        return None
+    return None
 
 
 def _after_id3(file: BinaryIO) -> bytes:
@@ -57,16 +64,118 @@ def _after_id3(file: BinaryIO) -> bytes:
 
 
 @contextmanager
-def open_audio(folder: MediaFolder, path: str) -> Iterator[InputContainer]:
+def open_audio(file: BinaryIO, path: str) -> Iterator[InputContainer]:
     """A file that has an audio stream, opened by its content. FFmpeg's errors become ours."""
     import av
 
-    with folder.open(path) as file:
+    try:
+        file.seek(0)
+        with av.open(file, "r", container_options=_OPTIONS) as container:
+            streams = container.streams.audio
+            if (
+                not streams
+                or not streams[0].codec_context
+                or not streams[0].codec_context.sample_rate
+            ):
+                raise ReadError(_NOT_AUDIO, path)
+            yield container
+    except (av.FFmpegError, OSError):
+        raise ReadError(_NOT_AUDIO, path) from None
+
+
+def decoded_frames(file: BinaryIO, path: str, damage: set[str]) -> Iterator[AudioFrame | float]:
+    """All that can be decoded. A number stands for so many seconds that are lost to damage.
+
+    The damage is described in `damage`. Junk before or after the audio is none.
+    """
+    import av
+
+    with open_audio(file, path) as container:
+        stream, is_mp3 = container.streams.audio[0], container.format.name == "mp3"
+        heard_s = unread_s = 0.0  # What has been given out, and what has failed to decode since.
+        due_s: float | None = None  # The time stamp that the next frame should have.
+        gaps_at: list[float] = []
+        is_cut_short = False
         try:
-            with av.open(file, "r", container_options=_OPTIONS) as container:
-                streams = container.streams.audio
-                if not streams or not streams[0].codec_context or not streams[0].sample_rate:
-                    raise ReadError("there is no audio in this file", path)
-                yield container
-        except (av.FFmpegError, OSError):
-            raise ReadError("this is not audio that can be decoded", path) from None
+            for packet in container.demux(stream):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    unread_s += _seconds(stream, packet.duration)
+                    continue
+                for frame in frames:
+                    if is_mp3:  # Where the rate changes, FFmpeg labels a frame with the old one.
+                        frame.sample_rate = stream.codec_context.sample_rate
+                    length_s = frame.samples / frame.sample_rate
+                    late_s = 0.0 if due_s is None or frame.time is None else frame.time - due_s
+                    if is_mp3:  # Junk looks like many frames, but hides only the one that follows.
+                        gap_s = length_s if unread_s and heard_s else 0.0
+                    else:
+                        is_late = late_s * frame.sample_rate > _STAMP_ERROR_SAMPLES
+                        gap_s = late_s if is_late else unread_s
+                    if gap_s:
+                        gaps_at.append(heard_s)
+                        yield gap_s
+                    if frame.time is not None:
+                        due_s = frame.time + length_s
+                    elif due_s is not None:
+                        due_s += gap_s + length_s
+                    heard_s, unread_s = heard_s + gap_s + length_s, 0.0
+                    yield frame
+        except av.FFmpegError:
+            is_cut_short = True
+        if not heard_s:
+            raise ReadError(_NOT_AUDIO, path)
+        if gaps_at:
+            damage.add(f"{path} is damaged at {gaps_at[0]:.1f} s, and may be out of sync after it")
+        missing_s = max(0.0 if is_mp3 else unread_s, _missing_s(container, file, heard_s))
+        if is_cut_short or missing_s > _MISSING_END_S:
+            damage.add(f"{path} is cut short or damaged: its sound ends at {heard_s:.1f} s")
+
+
+def _missing_s(container: InputContainer, file: BinaryIO, heard_s: float) -> float:
+    """How much longer the file says that it is. FFmpeg does not report a file that ends early."""
+    stream, size = container.streams.audio[0], file.seek(0, SEEK_END)
+    stated_s, byte_rate = (
+        _seconds(stream, stream.duration),
+        (stream.codec_context.bit_rate or 0) / 8,
+    )
+    match container.format.name:
+        case "ogg":  # It states no length, but its last page states its own size.
+            file.seek(max(0, size - _OGG_PAGE_BYTES))
+            page = b"OggS\0" + file.read().rpartition(b"OggS\0")[2]
+            parts = page[26] if len(page) > 26 else 0
+            return inf if len(page) < 27 + parts + sum(page[27 : 27 + parts]) else 0.0
+        case "wav":  # One that was written to a pipe states the greatest size that it can.
+            file.seek(4)
+            stated = int.from_bytes(file.read(4), "little")
+            return (stated - size) / byte_rate if byte_rate and stated < limits.MEDIA_BYTES else 0.0
+        case "mp3" | "aac" if stated_s * byte_rate <= size:  # The length is a guess from the size.
+            return 0.0
+    return stated_s - heard_s
+
+
+def length_ms(file: BinaryIO, path: str) -> float:
+    """How long the audio plays. It is decoded only if its header and its packets disagree."""
+    import av
+
+    with open_audio(file, path) as container, suppress(av.FFmpegError):
+        stream = container.streams.audio[0]
+        stated_s = _seconds(stream, stream.duration)
+        counted_s = _seconds(stream, sum(p.duration or 0 for p in container.demux(stream)))
+        # Without a LAME header, whose delay is the start time, these state only a guess.
+        if container.format.name in ("mp3", "aac") and not stream.start_time:
+            return 1000 * counted_s
+        if (
+            stated_s
+            and abs(stated_s - counted_s) * stream.codec_context.sample_rate <= _PADDING_SAMPLES
+        ):
+            return 1000 * stated_s
+    return 1000 * sum(
+        frame if isinstance(frame, float) else frame.samples / frame.sample_rate
+        for frame in decoded_frames(file, path, set())
+    )
+
+
+def _seconds(stream: AudioStream, duration: int | None) -> float:
+    return float((duration or 0) * (stream.time_base or 0))

@@ -14,7 +14,7 @@ from chartkit import limits
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.source import Source
-from chartkit.model import Song
+from chartkit.model import Fault, Notice, Song
 from chartkit.songs.suffixes import AUDIO_FILE, AUDIO_SUFFIXES, IMAGE_SUFFIXES
 from chartkit.songs.trees import DiskTree, Place, reading
 
@@ -49,7 +49,9 @@ class SongFolder:
     def open(self, relative: str) -> BinaryIO:
         tree = self.place.open()
         if not isinstance(tree, DiskTree):  # Decoders seek, which is slow in a packed entry.
-            return BytesIO(self.read(relative))
+            file = BytesIO(self.read(relative))
+            file.name = relative  # FFmpeg goes by the suffix where the content leaves a doubt.
+            return file
         path = tree.checked(self._in_tree(relative))
         with reading(path):
             limits.check(os.path.getsize(path), limits.MEDIA_BYTES, "bytes", path)
@@ -66,8 +68,16 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
     charts_here = re.compile(f"(?is).+{re.escape(source.suffix)}")
     alone = guesses and len(source.matching(charts_here)) <= 1
 
+    notices = list(song.notices)
+
     def guess(name: str, suffixes: Sequence[str], candidates: Sequence[str]) -> str:
-        return name if not candidates or folder.find(name, suffixes) else candidates[0]
+        if not candidates or folder.find(name, suffixes):
+            return name
+        if name or (suffixes is AUDIO_SUFFIXES and len(set(candidates)) > 1):
+            cause = f"{name} was not found" if name else "no audio file is named"
+            message = f"{cause}, so {candidates[0]} from the same folder stands in for it"
+            notices.append(Notice(Fault.GUESSED, message, path=source.label))
+        return candidates[0]
 
     if (
         (guesses or not audio)
@@ -83,7 +93,8 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
     if alone:
         background = guess(background, IMAGE_SUFFIXES, source.matching(_BACKGROUND))
         banner = guess(banner, IMAGE_SUFFIXES, source.matching(_BANNER))
-    return replace(song, folder=folder, audio=audio, background=background, banner=banner)
+    song = replace(song, audio=audio, background=background, banner=banner)
+    return replace(song, folder=folder, notices=tuple(notices))
 
 
 def same_audio(first: Song, second: Song) -> bool:

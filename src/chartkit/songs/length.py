@@ -1,11 +1,10 @@
-"""The length of a song's audio, from its header."""
+"""The length of a song's audio."""
 
 from __future__ import annotations
 
-from io import BytesIO
-
 from chartkit.errors import ChartkitError
 from chartkit.model.song import MediaFolder
+from chartkit.songs.audiofile import length_ms
 from chartkit.songs.suffixes import AUDIO_SUFFIXES
 
 
@@ -14,10 +13,8 @@ def audio_length_ms(folder: MediaFolder, name: str) -> float | None:
     path = folder.find(name, AUDIO_SUFFIXES)
     if path is None:
         return None
-    import soundfile  # It loads numpy, which a run that finds no audio does without.
-
     try:
-        with soundfile.SoundFile(BytesIO(folder.read(path))) as file:
-            return float(file.frames * 1000 / file.samplerate)
-    except (soundfile.SoundFileError, ChartkitError):
+        with folder.open(path) as file:
+            return length_ms(file, path)
+    except ChartkitError:
         return None
