@@ -116,7 +116,7 @@ def convert_each(
     if words or (dest and is_file(dest)):
         songs = iter([only_song(source, format, reading)])
     else:
-        songs = find_songs(source, format, reading, exclude=root)
+        songs = find_songs(source, format, reading, exclude=root, passed_over=True)
     mirror = Mirror(root, not dest, target, archives)
     task = Task(target.name, options or Options(), Saving(force, dry_run, skip_existing), words)
     return convert_all(task, songs, mirror, jobs, on_total)

@@ -209,6 +209,9 @@ def _report(result: "Result", dry_run: bool, quiet: bool) -> None:
         say_error(result.error)
     if result.error or quiet:
         return
+    if result.status == "skipped" and not result.outputs:
+        say(f" {result.warnings[0]}", tag="Passed over", colour="yellow")
+        return
     if result.status == "skipped":
         say(f" {result.outputs[0]}, which exists already", tag="Skipped")
         return
@@ -247,7 +250,8 @@ def _summary(results: "list[Result]", dry_run: bool) -> None:
     others = {
         "with losses": sum(bool(result.losses) for result in done),
         "not known to be in sync": sum(not result.in_sync for result in done),
-        "skipped": sum(result.status == "skipped" for result in results),
+        "skipped": sum(r.status == "skipped" and bool(r.outputs) for r in results),
+        "passed over": sum(r.status == "skipped" and not r.outputs for r in results),
         "failed": sum(result.status == "error" for result in results),
     }
     rest = "".join(f"; {count:,} {what}" for what, count in others.items() if count)

@@ -21,6 +21,10 @@ _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 def show_report(report: Report) -> None:
     from chartkit.rules import RULES
 
+    if report.passed_over:
+        say(f" {report.path}: {report.passed_over}", tag="Passed over", colour="yellow")
+    for warning in report.warnings:
+        say(f" {warning}", tag="note:", colour="cyan")
     if report.diff:
         _show_diff(report.diff)
     if report.changed:
@@ -90,6 +94,8 @@ def show_summary(reports: Sequence[Report]) -> None:
         parts.append(f"{safe:,} can be fixed with `chartkit lint --fix`{more}.")
     elif unsafe:
         parts.append(f"{unsafe:,} can be fixed with `chartkit lint --unsafe-fixes`.")
+    if unread := sum(bool(report.passed_over) for report in reports):
+        parts.append(f"Passed over {counted(unread, 'file')} that chartkit cannot read.")
     if failed := sum(bool(report.error) for report in reports):
         parts.append(f"{counted(failed, 'path')} could not be checked or fixed.")
     if tallies or changed:

@@ -75,11 +75,13 @@ def info(
 
 
 def _describe(song: "Song", wanted: Sequence[str], at: float | None) -> dict[str, Any]:
+    from chartkit.formats.encodings import encoding_warnings
     from chartkit.model.select import hardest, pick
     from chartkit.model.summary import instant, summarise
 
     charts = pick(song, wanted)
     document = summarise(replace(song, charts=charts))
+    document["warnings"] = encoding_warnings(song.notices)
     numbers = {id(chart): number for number, chart in enumerate(song.charts, 1)}
     for chart, entry in zip(charts, document["charts"], strict=True):
         entry["number"] = numbers[id(chart)]
@@ -100,6 +102,8 @@ def _show(song: dict[str, Any], shorten: bool) -> None:
     for field in _DETAILS:
         if song[field]:
             say(f"  {field}: {song[field]}")
+    for warning in song["warnings"]:
+        say(f" {warning}", tag="  note:", colour="cyan")
     charts = song["charts"]
     if charts:
         table(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
+from chartkit.formats.source import intended_name
 from chartkit.formats.text import Names, safe_name
 from chartkit.songs.discover import Found
 from chartkit.songs.suffixes import archive_suffixes, chart_suffixes, suffix_of
@@ -86,7 +87,7 @@ class Mirror:
             return file_destination(self.root)
         suffix = (self._target.archive or ".zip") if self._archives else ""
         if self._beside and found.named:
-            stem = os.path.splitext(found.labels[0])[0]
+            stem = os.path.splitext(intended_name(found.labels[0]))[0]
             return file_destination(self._names.take(stem, suffix or self._target.suffixes[0]))
         if self._target.variations and found.format == self._target.name and not suffix:
             song = found.place, posixpath.dirname(found.paths[0]), found.key

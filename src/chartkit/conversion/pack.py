@@ -17,12 +17,13 @@ from chartkit.conversion.song import Saving, convert_song
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
-from chartkit.model import Lyrics
+from chartkit.model import Song
 from chartkit.songs import saving
 from chartkit.songs.discover import Found
 from chartkit.songs.folder import SongFolder
-from chartkit.songs.load import load_found
+from chartkit.songs.load import load_found, with_lyrics
 from chartkit.songs.packini import PACK_INI
+from chartkit.songs.suffixes import suffix_of
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
 
@@ -35,7 +36,7 @@ class Task(NamedTuple):
     target: str
     options: Options
     saving: Saving
-    lyrics: Lyrics | None
+    lyrics: Song | None
 
 
 def convert_all(
@@ -80,16 +81,19 @@ def _failed(job: _Job, cause: str) -> Result:
 
 def _convert(task: Task, job: _Job) -> Result:
     found, destination, pack = job
+    if found.passed_over:
+        return Result(found.labels, status="skipped", warnings=(str(found.error),))
     try:
         song = load_found(found)
-        song = replace(song, lyrics=task.lyrics) if task.lyrics else song
+        song = with_lyrics(song, task.lyrics) if task.lyrics else song
         target = registry.format_named(task.target)
         result = convert_song(song, target, destination, task.options, task.saving, pack)
     except ChartkitError as error:
         error.path = error.path or found.labels[0]
         return Result(found.labels, status="error", error=str(error))
+    loaded = suffix_of(found.paths[0])
     hidden = (
-        f"{source.label} was passed over, as the game loads the .{found.format} beside it"
+        f"{source.label} was passed over, as the game loads the {loaded} beside it"
         for source in found.sources(found.hidden)
     )
     warnings = (*found.warnings, *hidden, *result.warnings)

@@ -16,6 +16,7 @@ from chartkit.conversion.report import Result
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import place
 from chartkit.formats.base import Feature, Format
+from chartkit.formats.encodings import encoding_warnings
 from chartkit.model import Fault, Song
 from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses
@@ -74,7 +75,7 @@ def convert_song(
         max_error_ms=output.worst_ms,
         tempo_changes_added=output.tempo_changes_added,
         losses=merge_losses(skipped + output.losses()),
-        warnings=(*_warnings(song, target), *output.warnings()),
+        warnings=(*encoding_warnings(song.notices), *_warnings(song, target), *output.warnings()),
         shift_ms=output.syncs[0].shift_ms,
         shifts=tuple(dict.fromkeys(line for sync in output.syncs for line in sync.lines)),
         in_sync=all(sync.in_sync for sync in output.syncs),

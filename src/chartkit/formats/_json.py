@@ -18,12 +18,16 @@ Json = dict[str, Any]
 HUGE = 1e12
 _NUMBER_LIKE = (float, int, str)
 _STYLE_BYTES = 256
+_LEADING_COMMENTS = re.compile(r"(?s)(?:\s|//[^\n]*|/\*.*?\*/)*+")
 _DECODER = json.JSONDecoder(strict=False)
 
 
 def opens_object(source: Source) -> bool:
-    """Whether a file starts as a JSON chart does, which is known without reading it all."""
-    return source.head.lstrip().startswith("{")
+    """Whether a file starts as a JSON chart does, which is known without reading it all.
+
+    A comment before the chart is looked past, so that the error can name it.
+    """
+    return _LEADING_COMMENTS.sub("", source.head, count=1).startswith("{")
 
 
 def parse(source: Source) -> Json:
@@ -34,13 +38,29 @@ def parse(source: Source) -> Json:
         if text.find("}", end) >= 0:
             raise json.JSONDecodeError("More follows the end of the chart", text, end)
     except json.JSONDecodeError as error:
-        cause = f"{error.msg[0].lower()}{error.msg[1:]}"
-        raise source.error(f"broken JSON: {cause}", f"{error.lineno}:{error.colno}") from None
+        named = _with_usual_cause(error)
+        cause = f"{named.msg[0].lower()}{named.msg[1:]}"
+        raise source.error(f"broken JSON: {cause}", f"{named.lineno}:{named.colno}") from None
     except (RecursionError, ValueError):
         raise source.error("the JSON is nested too deeply or holds an endless number") from None
     if not isinstance(root, dict):
         raise source.error("a chart is a JSON object, in { }", 1)
     return root
+
+
+def _with_usual_cause(error: json.JSONDecodeError) -> json.JSONDecodeError:
+    """The error in plain words, if it is one of the two slips that editing by hand leaves."""
+    text = error.doc
+    rest = text[error.pos :].lstrip()
+    if rest.startswith(("//", "/*")):
+        cause = "this is a comment, which JSON does not allow; remove it"
+        return json.JSONDecodeError(cause, text, len(text) - len(rest))
+    # Python points at the comma from 3.13 on, and at the bracket after it before that.
+    before = text[: error.pos + rest.startswith(",")].rstrip()
+    if before.endswith(",") and text[len(before) :].lstrip().startswith(("]", "}")):
+        cause = "this is a trailing comma, which JSON does not allow; remove it"
+        return json.JSONDecodeError(cause, text, len(before) - 1)
+    return error
 
 
 def validate(model: type[_Model], data: object, source: Source, prefix: str = "") -> _Model:

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import mido
 
 from chartkit.formats._smfbytes import WRAPPER, mend
-from chartkit.formats.source import Source, decode, detect_encoding
+from chartkit.formats.encodings import decode, detect_encoding, encoding_notices
+from chartkit.formats.source import Source
 from chartkit.formats.text import utf8
 from chartkit.model import Notice
 
@@ -102,10 +103,9 @@ def load(source: Source) -> tuple[Smf, list[Notice]]:
     tracks = [
         list(zip(accumulate(m.time for m in each), each, strict=True)) for each in file.tracks
     ]
-    encoding = source.options.encoding
-    if not encoding:
-        texts = (_raw_text(m) for each in file.tracks for m in each if m.type in _TEXT_FIELDS)
-        encoding = detect_encoding(b"".join(texts))
+    text = b"".join(_raw_text(m) for each in file.tracks for m in each if m.type in _TEXT_FIELDS)
+    encoding = source.options.encoding or detect_encoding(text, source.options.legacy_encodings)
+    notices += encoding_notices(text, encoding, decode(text, encoding), source.label)
     return Smf(file.type, file.ticks_per_beat, tracks, other_chunks, encoding), notices
 
 

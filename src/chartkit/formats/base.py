@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 from chartkit import limits
 from chartkit.formats.clocks import Clock
+from chartkit.formats.encodings import COMMON_ENCODINGS, with_title_as_read
 from chartkit.formats.source import Source
-from chartkit.model import Attachment, Chart, Loss, Notice, Song
+from chartkit.model import Attachment, Chart, Fault, Loss, Notice, Song
 from chartkit.model.bulk import in_bulk
 from chartkit.model.compare import TOLERANCE_MS
 
@@ -127,6 +128,7 @@ class Format:
     archive: str = ""
     archive_folder: str = ""  # Where in its archive a song's files all go.
     encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.
+    legacy_encodings: tuple[str, ...] = COMMON_ENCODINGS  # Its files are also found in these.
     # Where the game looks for audio by name, and not by what the chart says.
     audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
     # Failing the named files, the game picks audio, art and lyrics from the song's folder.
@@ -138,6 +140,7 @@ class Format:
     one_chart_a_file: bool = False  # If so they are gathered; if not, each is a song.
     variations: bool = False  # Songs of one key stay in one folder when written in this format.
     hidden_by: str = ""  # The format that the game prefers when a song has both.
+    preferred_suffix: str = ""  # Of two files that differ only in suffix, the game loads this.
     # Given the names of the folders down to a chart, how many levels up its song's files go.
     reach: Callable[[Sequence[str]], int] = lambda folders: 0
     # For a file that belongs to a chart but is none, such as events.json: what it is.
@@ -152,6 +155,7 @@ class Format:
 
     @in_bulk()
     def read(self, source: Source) -> Song:
+        source = source.with_encodings(self.legacy_encodings)
         song: Song = import_module(f"{self.package}.reader").read(source)
         label = source.label
         limits.check(len(song.charts), limits.CHARTS, "charts", label)
@@ -160,12 +164,17 @@ class Format:
         times = [t for c in charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
         times += (line.time_ms for line in song.lyrics.lines)
         limits.check_length(max(map(abs, times), default=0), label)
+        notices = (
+            with_title_as_read(notice, song.title) if notice.fault is Fault.ENCODING else notice
+            for notice in (*song.notices, *source.encoding_notices())
+        )
         return replace(
             song,
             format=song.format or self.name,
             path=label,
             charts=charts,
-            notices=tuple(notice._replace(path=notice.path or label) for notice in song.notices),
+            notices=tuple(notice._replace(path=notice.path or label) for notice in notices),
+            files=(label, *(neighbour.label for neighbour in source.opened)),
         )
 
     def write(self, song: Song, options: WriteOptions) -> list[Written]:

@@ -4,33 +4,35 @@ from __future__ import annotations
 
 import posixpath
 import re
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from chartkit import limits
 from chartkit.errors import ChartkitError, ReadError
+from chartkit.formats.encodings import COMMON_ENCODINGS, decode, detect_encoding, encoding_notices
+from chartkit.model import Notice
 
-# Naming ASCII lets most charts skip the slow guessing among the others.
-ENCODINGS = (
-    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "gb18030", "cp949",
-    "cp1252",
-)  # fmt: skip
 _HEAD_BYTES = 4096
 _MOST_KEYS = 18
+# Notepad adds .txt to the name that is typed, and Windows then hides it.
+_SAVED_BY_NOTEPAD = re.compile(r"(?is)(.+\.[a-z]{2,5})\.txt")
 
 
-def detect_encoding(data: bytes, among: Sequence[str] = ENCODINGS) -> str:
-    import chardet  # Slow to import, and not needed by every command.
+def folded(name: str) -> str:
+    """What is the same in every spelling of a file name: any letter case, and any normal form.
 
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=among)
-    return found["encoding"] or "utf-8"
+    macOS stores an accent apart from its letter, and its archives keep it so.
+    """
+    return unicodedata.normalize("NFC", name).casefold()
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """Bytes as text. As in the games, a bad byte never stops a load."""
-    return data.decode(encoding or detect_encoding(data), "replace").removeprefix("\ufeff")
+def intended_name(name: str) -> str:
+    """`a.osu` for `a.osu.txt`. Other names stay as they are."""
+    match = _SAVED_BY_NOTEPAD.fullmatch(name)
+    return match[1] if match else name
 
 
 class Tree(ABC):
@@ -47,6 +49,10 @@ class Tree(ABC):
     def label(self, path: str) -> str:
         """How a message names `path`."""
         return path
+
+    def folded_names(self, folder: str) -> dict[str, str]:
+        """The names in `folder`, each under the folded forms by which a chart may ask for it."""
+        return {folded(name): name for name in sorted(self.entries(folder))}
 
     @cached_property
     def _folded(self) -> dict[str, dict[str, str]]:
@@ -71,8 +77,8 @@ class Tree(ABC):
             entries = self.entries(found) if was_folder else {}
             if part not in entries and entries:
                 if found not in self._folded:
-                    self._folded[found] = {name.casefold(): name for name in sorted(entries)}
-                part = self._folded[found].get(part.casefold(), "")
+                    self._folded[found] = self.folded_names(found)
+                part = self._folded[found].get(folded(part), "")
             if part not in entries:  # So are "..", a drive and the empty start of an absolute path.
                 return None
             found, was_folder = posixpath.join(found, part), entries[part]
@@ -111,6 +117,7 @@ class ReadOptions(NamedTuple):
     encoding: str | None = None
     keys: int | None = None  # Lanes for plain MIDI music, or keys a side of a Funkin fork.
     tracks: tuple[str, ...] = ()  # MIDI tracks, by number or name.
+    legacy_encodings: tuple[str, ...] = COMMON_ENCODINGS  # What to choose from with no `encoding`.
 
     def check(self) -> None:
         if self.keys is not None and not 1 <= self.keys <= _MOST_KEYS:
@@ -118,7 +125,7 @@ class ReadOptions(NamedTuple):
         try:
             b" ".decode(self.encoding or "utf-8", "replace")
         except (LookupError, ValueError):
-            hint = "try utf-8, cp932, gb18030, cp949 or cp1252"
+            hint = "try utf-8, cp932, gb18030, big5, cp949, cp1250, cp1251 or cp1252"
             raise ChartkitError(f"there is no encoding called {self.encoding!r}; {hint}") from None
 
 
@@ -130,8 +137,9 @@ class Source:
         self.path = path
         self.options = options or ReadOptions()
         self.folder, self.name = posixpath.split(path)
-        self.stem, suffix = posixpath.splitext(self.name)
+        self.stem, suffix = posixpath.splitext(intended_name(self.name))
         self.suffix = suffix.lower()
+        self.opened: list[Source] = []  # The neighbours that a reader has asked for.
 
     @classmethod
     def of(cls, name: str, data: bytes, options: ReadOptions | None = None) -> Source:
@@ -148,7 +156,7 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        return self.options.encoding or detect_encoding(self.data)
+        return self.options.encoding or detect_encoding(self.data, self.options.legacy_encodings)
 
     @cached_property
     def text(self) -> str:
@@ -166,7 +174,22 @@ class Source:
     def neighbour(self, relative: str) -> Source | None:
         """Another file, by its path from this one's folder."""
         found = self.tree.find(self.folder, relative)
-        return None if found is None else Source(self.tree, found, self.options)
+        if found is None:
+            return None
+        self.opened.append(Source(self.tree, found, self.options))
+        return self.opened[-1]
+
+    def with_encodings(self, legacy: tuple[str, ...]) -> Source:
+        """This file, to be read in Unicode or in one of these legacy encodings."""
+        if legacy == self.options.legacy_encodings:
+            return self
+        return Source(self.tree, self.path, self.options._replace(legacy_encodings=legacy))
+
+    def encoding_notices(self) -> list[Notice]:
+        """What the user should know about the text that was read from here and from neighbours."""
+        was_read = "text" in self.__dict__
+        own = encoding_notices(self.data, self.encoding, self.text, self.label) if was_read else []
+        return own + [notice for other in self.opened for notice in other.encoding_notices()]
 
     def names_in(self, relative: str = "") -> list[str]:
         """The names of the files in a folder, by its path from this one's."""

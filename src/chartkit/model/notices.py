@@ -28,6 +28,7 @@ class Fault(StrEnum):
     NUL_PADDING = "nul-padding"
     BAD_STAMP = "bad-stamp"
     REFUSED = "refused"  # chartkit reads the file, but the game will not load it.
+    ENCODING = "encoding"  # The text is in a legacy encoding, or has bytes that fit no letter.
     GUESSED = "guessed"  # The file is ambiguous; the message says which reading was taken.
 
 

@@ -143,6 +143,7 @@ class Song:
     lyrics_file: str = ""
     format: str = field(default="", compare=False)
     path: str = field(default="", compare=False)
+    files: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Read to make it.
     other_backgrounds: tuple[str, ...] = field(default=(), compare=False)  # Of other difficulties.
     folder: MediaFolder | None = field(default=None, compare=False, repr=False)
     notices: tuple[Notice, ...] = field(default=(), compare=False, repr=False)

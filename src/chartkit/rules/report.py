@@ -25,7 +25,8 @@ class Report:
     """After a fix, `findings` and `tallies` are those that remain, and `fixed` counts the rest.
 
     `error` is why the file could not be read, or could not be fixed. `skipped` is why fixes that
-    it needs were not tried.
+    it needs were not tried. `passed_over` is why a song or an archive in a pack was not checked.
+    `warnings` are about how the file was read, and are not faults of the chart.
     """
 
     path: str
@@ -38,9 +39,13 @@ class Report:
     diff: str | None = None
     skipped: str | None = None
     error: str | None = None
+    passed_over: str | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def status(self) -> str:
+        if self.passed_over:
+            return "skipped"
         return "error" if self.error else "findings" if self.tallies else "ok"
 
     def counts(self) -> Counter[str]:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from chartkit.errors import ChartkitError, WriteError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
+from chartkit.formats.encodings import encoding_warnings
 from chartkit.formats.source import ReadOptions, Source
 from chartkit.model import Song
 from chartkit.rules.align import unified_diff
@@ -56,7 +57,9 @@ def check_all(
     on_total: Callable[[int], None] | None,
 ) -> Generator[Report, None, None]:
     """A report for each file, in the order of the paths."""
-    files = _files(song for path in paths for song in find_songs(path, format, options))
+    files = _files(
+        song for path in paths for song in find_songs(path, format, options, passed_over=True)
+    )
     try:
         yield from run_all(partial(_check, task), files, _failed, workers, on_total)
     finally:
@@ -83,6 +86,8 @@ def _failed(found: Found, cause: str) -> Report:
 
 
 def _check(task: Task, found: Found) -> Report:
+    if found.error and found.passed_over:
+        return Report(found.labels[0], passed_over=found.error.message)
     if found.error:
         return Report(found.labels[0], error=str(found.error))
     try:
@@ -137,7 +142,11 @@ def _examine(task: Task, found: Found, source: Source) -> tuple[Report, bool]:
         for label, (total, safe, unsafe) in counts.items():
             tallies.append(Tally(rule.code, label, total, safe, unsafe, min(total, limit)))
     quoted = findings if is_binary(source) else _with_excerpts(findings, source)
-    return Report(source.label, song.format, tuple(quoted), tuple(tallies)), fixable
+    own = (warning for warning in found.warnings if warning.startswith(source.label))
+    warnings = (*own, *encoding_warnings(song.notices))
+    return Report(
+        source.label, song.format, tuple(quoted), tuple(tallies), warnings=warnings
+    ), fixable
 
 
 def _with_excerpts(findings: list[Finding], source: Source) -> Iterator[Finding]:

@@ -16,9 +16,9 @@ from chartkit import limits
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.source import ReadOptions, Source
+from chartkit.formats.source import ReadOptions, Source, intended_name
 from chartkit.formats.text import without_difficulty
-from chartkit.songs.gather import Group, gather
+from chartkit.songs.gather import Group, gather, why_unread
 from chartkit.songs.suffixes import archive_suffixes, suffix_of
 from chartkit.songs.trees import DiskTree, Place, ZipTree
 
@@ -44,12 +44,13 @@ class Found:
     key: str = ""  # Its format's `song_key`.
     warnings: tuple[str, ...] = ()
     error: ChartkitError | None = None
+    passed_over: bool = False  # `error` says why it is left out, which is no failure of the run.
 
     def sources(self, paths: Sequence[str] | None = None) -> list[Source]:
         tree = self.place.open()
-        return [
-            Source(tree, path, self.options) for path in (self.paths if paths is None else paths)
-        ]
+        legacy = registry.format_named(self.format).legacy_encodings
+        options = self.options._replace(legacy_encodings=legacy)
+        return [Source(tree, path, options) for path in (self.paths if paths is None else paths)]
 
 
 def find_songs(
@@ -57,11 +58,14 @@ def find_songs(
     format: str | None = None,
     options: ReadOptions | None = None,
     exclude: str = "",
+    *,
+    passed_over: bool = False,
 ) -> Iterator[Found]:
     """Each song at `path`, which may be a pattern such as `*.osu`. Never yields nothing.
 
     `format` overrides detection for a file, and picks that format's files in a folder.
-    `exclude` is a folder to leave out.
+    `exclude` is a folder to leave out. With `passed_over`, the songs and archives that chartkit
+    cannot read come last. Where there is nothing else, they always come, as errors.
     """
     given = os.fspath(path)
     forced = registry.format_named(format) if format else None
@@ -75,19 +79,16 @@ def find_songs(
         matches = sorted(glob.glob(given.replace("[", "[[]"), recursive=True))
 
     nothing = True
-    files: dict[str, list[str]] = {}
-    for match in matches:
-        if os.path.isfile(match) and suffix_of(match) not in archive_suffixes():
-            files.setdefault(os.path.dirname(match), []).append(os.path.basename(match))
-            continue
-        for found in search.container(match, keep_name=len(matches) > 1):
+    unread: list[Found] = []
+    for found in search.everything(matches, exact=matches == [given]):
+        if found.passed_over:
+            unread.append(found)
+        else:
             nothing = False
             yield found
-    for folder, names in files.items():
-        for found in search.files(folder, names, exact=matches == [given]):
-            nothing = False
-            yield found
-    if nothing:
+    if nothing or passed_over:
+        yield from (replace(found, passed_over=not nothing) for found in unread)
+    if nothing and not unread:
         cause = "there are no charts in here" if matches else "no file matches this pattern"
         yield _failed(ReadError(cause, given))
 
@@ -96,12 +97,26 @@ def _failed(error: ChartkitError) -> Found:
     return Found(Place(""), (), (error.path,), error=error)
 
 
+def _passed_over(cause: str, label: str) -> Found:
+    return replace(_failed(ReadError(cause, label)), passed_over=True)
+
+
 @dataclass(frozen=True)
 class _Search:
     forced: Format | None
     options: ReadOptions
     exclude: str
     visit: int
+
+    def everything(self, matches: list[str], exact: bool) -> Iterator[Found]:
+        files: dict[str, list[str]] = {}
+        for match in matches:
+            if os.path.isfile(match) and suffix_of(match) not in archive_suffixes():
+                files.setdefault(os.path.dirname(match), []).append(os.path.basename(match))
+            else:
+                yield from self.container(match, keep_name=len(matches) > 1)
+        for folder, names in files.items():
+            yield from self.files(folder, names, exact)
 
     def files(self, folder: str, names: list[str], exact: bool) -> Iterator[Found]:
         place = Place(folder, tuple(names), visit=self.visit)
@@ -115,12 +130,22 @@ class _Search:
             yield from self._walk(Place(path, visit=self.visit), "", own, int(not keep_name))
         elif os.path.isfile(path):
             place = Place(folder, (name,), (name,), self.visit)
-            yield from self._walk(place, "", (os.path.splitext(name)[0],), int(not keep_name))
+            yield from self._archive(place, (os.path.splitext(name)[0],), int(not keep_name), path)
         else:
             cause = (
                 "this is not a file" if os.path.exists(path) else "there is no such file or folder"
             )
             yield _failed(ReadError(cause, path))
+
+    def _archive(
+        self, place: Place, trail: tuple[str, ...], top: int, label: str
+    ) -> Iterator[Found]:
+        is_empty = True
+        for found in self._walk(place, "", trail, top):
+            is_empty = False
+            yield found
+        if is_empty and not self.forced:
+            yield _passed_over("there are no charts in here", label)
 
     def _walk(self, place: Place, folder: str, trail: tuple[str, ...], top: int) -> Iterator[Found]:
         """`trail` names the folders down to this one. A copy of the tree drops the `top` few."""
@@ -135,14 +160,17 @@ class _Search:
         warnings = tree.warnings if isinstance(tree, ZipTree) else ()
         names = [name for name, is_folder in entries if not is_folder]
         for found in self._survey(place, folder, names, trail, exact=False):
-            yield replace(found, mirror=found.mirror[top:] or found.mirror, warnings=warnings)
+            mirror = found.mirror[top:] or found.mirror
+            yield replace(found, mirror=mirror, warnings=(*warnings, *found.warnings))
 
         for name, is_folder in entries:
             path = posixpath.join(folder, name)
             if not is_folder:
                 if suffix_of(name) in archive_suffixes():
                     inner = place._replace(archives=(*place.archives, path))
-                    yield from self._walk(inner, "", (*trail, os.path.splitext(name)[0]), top)
+                    yield from self._archive(
+                        inner, (*trail, os.path.splitext(name)[0]), top, tree.label(path)
+                    )
             elif not isinstance(tree, DiskTree):
                 # An archive often holds one folder that only repeats its name, or is a number.
                 wraps = not folder and len(entries) == 1 and (name.isdigit() or name == trail[-1])
@@ -162,6 +190,9 @@ class _Search:
         sources = (Source(tree, posixpath.join(folder, name), self.options) for name in names)
         songs, errors = gather(sources, self.forced, exact)
         yield from map(_failed, errors)
+        for name in () if exact else names:
+            if cause := why_unread(suffix_of(name)):
+                yield _passed_over(cause, tree.label(posixpath.join(folder, name)))
         for song in songs:
             up = song.format.reach(_folder_names(place, folder))
             found = Found(
@@ -174,6 +205,11 @@ class _Search:
                 tuple(song.hidden),
                 _mirror(song, trail, up, alone=len(songs) == 1),
                 key=song.key,
+                warnings=tuple(
+                    f"{tree.label(path)}: the game ignores this until .txt is taken off its name"
+                    for path in song.paths
+                    if intended_name(path) != path
+                ),
             )
             yield _reaching(found, up - len(Path(folder).parts))
 

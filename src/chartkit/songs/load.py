@@ -8,7 +8,7 @@ from dataclasses import replace
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.source import ReadOptions, Source
-from chartkit.model import Chart, Fault, Lyrics, Notice, Song
+from chartkit.model import Chart, Fault, Notice, Song
 from chartkit.songs.discover import Found, find_songs
 from chartkit.songs.folder import SongFolder, same_audio, with_media
 from chartkit.songs.gather import LYRICS_FORMAT
@@ -39,12 +39,16 @@ def load_found(found: Found) -> Song:
     lyrics = next((each.lyrics for each in files if each.lyrics), song.lyrics)
     if found.lyrics and not lyrics:
         try:
-            (beside,) = found.sources([found.lyrics])
-            lyrics = replace(registry.read(beside, LYRICS_FORMAT).lyrics, data=beside.data)
+            (beside,) = replace(found, format=LYRICS_FORMAT).sources([found.lyrics])
+            sung = registry.read(beside, LYRICS_FORMAT)
+            lyrics = replace(sung.lyrics, data=beside.data)
+            notices += (notice for notice in sung.notices if notice.fault is Fault.ENCODING)
         except ChartkitError as error:
             message = f"the lyrics were left out: {error.message}"
             notices.append(Notice(Fault.SKIPPED, message, error.position, path=error.path))
-    return replace(song, charts=tuple(charts), lyrics=lyrics, notices=tuple(notices))
+    others = found.sources([*found.hidden, *filter(None, [found.lyrics])])
+    read = (*(path for each in files for path in each.files), *(each.label for each in others))
+    return replace(song, charts=tuple(charts), lyrics=lyrics, notices=tuple(notices), files=read)
 
 
 def only_song(
@@ -63,9 +67,16 @@ def only_song(
     return first
 
 
-def load_lyrics(path: str | os.PathLike[str], options: ReadOptions) -> Lyrics:
-    """The lyrics of an .lrc file, or of any song that has some."""
+def load_lyrics(path: str | os.PathLike[str], options: ReadOptions) -> Song:
+    """An .lrc file, or any song that has lyrics, with only what `with_lyrics` takes from it."""
     song = load_found(only_song(path, None, ReadOptions(options.encoding)))
     if not song.lyrics:
         raise ReadError("there are no timed lyrics in here", os.fspath(path))
-    return song.lyrics
+    notices = tuple(notice for notice in song.notices if notice.fault is Fault.ENCODING)
+    return Song(lyrics=song.lyrics, notices=notices, files=song.files)
+
+
+def with_lyrics(song: Song, sung: Song) -> Song:
+    """`song` with the lyrics that `load_lyrics` gave."""
+    notices, files = song.notices + sung.notices, song.files + sung.files
+    return replace(song, lyrics=sung.lyrics, notices=notices, files=files)

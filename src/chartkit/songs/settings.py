@@ -9,7 +9,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from chartkit.errors import ReadError
-from chartkit.formats.source import decode
+from chartkit.formats.encodings import decode
 from chartkit.songs.saving import save_file
 from chartkit.songs.trees import reading
 

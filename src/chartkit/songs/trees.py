@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from io import BytesIO
@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from chartkit import limits
 from chartkit.errors import ReadError
-from chartkit.formats.source import ENCODINGS, ListedTree, Tree, detect_encoding
+from chartkit.formats.encodings import COMMON_ENCODINGS, decode, detect_encoding
+from chartkit.formats.source import ListedTree, Tree, folded
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
 
 _UTF8_NAME = 0x800
+# A name with no UTF-8 flag is in the code page of the system that made the archive.
+_NAME_ENCODINGS = (*COMMON_ENCODINGS, "cp950", "cp850", "cp866", "utf-8")
 _LINK_MODE, _MODE_MASK = 0o120000, 0o170000
 
 
@@ -85,9 +88,20 @@ class ZipTree(ListedTree):
         unpacked = sum(info.file_size for info in entries)
         limits.check(unpacked, limits.UNPACKED_BYTES, "bytes unpacked", self._label)
 
+        unflagged = {
+            id(info): info.filename.encode("cp437", "replace")  # `zipfile` took it for this.
+            for info in entries
+            if not info.flag_bits & _UTF8_NAME and not info.filename.isascii()
+        }
+        encoding = _encoding_of_names(unflagged.values(), path) if unflagged else None
         ignored = 0
         self._files: dict[str, ZipInfo] = {}
-        for name, info in zip(_names(entries, path), entries, strict=True):
+        self._name_bytes: dict[str, bytes] = {}
+        for info in entries:
+            name = info.filename
+            if raw := unflagged.get(id(info)):
+                name = decode(raw, encoding)
+                self._name_bytes.update(zip(name.split("/"), raw.split(b"/"), strict=False))
             parts = [part for part in name.replace("\\", "/").split("/") if part != "."]
             is_link = info.external_attr >> 16 & _MODE_MASK == _LINK_MODE
             if is_link or not parts or not parts[0] or ".." in parts or parts[0][1:] == ":":
@@ -98,6 +112,16 @@ class ZipTree(ListedTree):
         super().__init__(self._files)
         warning = f"{self._label}: ignored {ignored} entries that point outside it"
         self.warnings = (warning,) if ignored else ()
+
+    def folded_names(self, folder: str) -> dict[str, str]:
+        """A name is too short to show its encoding, so a chart may ask for any reading of it."""
+        readings = {
+            folded(decode(self._name_bytes[name], encoding)): name
+            for name in self.entries(folder)
+            if name in self._name_bytes
+            for encoding in _NAME_ENCODINGS
+        }
+        return readings | super().folded_names(folder)
 
     @contextmanager
     def _unpacking(self, label: str) -> Iterator[None]:
@@ -132,19 +156,10 @@ class ZipTree(ListedTree):
             return file.read(info.file_size)
 
 
-def _names(entries: list[ZipInfo], archive: str) -> list[str]:
-    """Names with no UTF-8 flag are in their maker's code page, which `zipfile` takes for 437."""
-    raw = {
-        id(info): info.filename.encode("cp437", "replace")
-        for info in entries
-        if not info.flag_bits & _UTF8_NAME and not info.filename.isascii()
-    }
-    if not raw:
-        return [info.filename for info in entries]
-    # osu! reads them as Japanese, whoever made the archive.
-    among = ("utf-8", "cp932") if archive.lower().endswith(".osz") else ENCODINGS
-    encoding = detect_encoding(b"\n".join(raw.values()), among)
-    return [raw[id(i)].decode(encoding, "replace") if id(i) in raw else i.filename for i in entries]
+def _encoding_of_names(names: Iterable[bytes], archive: str) -> str:
+    # osu! reads them as Japanese, whoever made the archive, so that is what they mostly are.
+    is_osu = archive.lower().endswith(".osz")
+    return detect_encoding(b"\n".join(names), ("cp932", "gb18030") if is_osu else COMMON_ENCODINGS)
 
 
 class Place(NamedTuple):

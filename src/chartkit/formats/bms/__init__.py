@@ -5,6 +5,7 @@ import re
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.source import Source
 
+LEGACY_ENCODINGS = ("cp932", "cp949")
 SUFFIXES = (".bms", ".bme", ".bml", ".pms")
 
 
@@ -42,6 +43,7 @@ FORMATS = (
         audio_of_unknown_start=(".mp3",),
         ascii_media_names=True,
         encoding=None,
+        legacy_encodings=LEGACY_ENCODINGS,
         song_key=_song_key,
         one_chart_a_file=True,
     ),

@@ -9,13 +9,13 @@ from contextlib import suppress
 from chartkit.formats._beats import song_file
 from chartkit.formats._sets import chart_stem
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.bms import SUFFIXES
+from chartkit.formats.bms import LEGACY_ENCODINGS, SUFFIXES
 from chartkit.formats.bms.attachment import BmsFile
 from chartkit.formats.bms.body import Body, Carried, body
 from chartkit.formats.bms.header import gauge_headers, headers
 from chartkit.formats.bms.lanes import DECLARED_KEYS, POPN_SUFFIX, layout_for
 from chartkit.formats.bms.rewrite import rewrite
-from chartkit.formats.source import decode
+from chartkit.formats.encodings import decode, detect_encoding
 from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Song
 
@@ -76,6 +76,6 @@ def _encoded(text: str, own: str | None) -> bytes:
     for encoding in filter(None, (own, "cp932")):
         with suppress(UnicodeError):
             data = text.encode(encoding)
-            if decode(data) == text:
+            if decode(data, detect_encoding(data, LEGACY_ENCODINGS)) == text:
                 return data
     return text.encode("utf-8-sig", "replace")

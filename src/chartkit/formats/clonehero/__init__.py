@@ -48,6 +48,7 @@ FORMATS = (
         audio_of_unknown_start=(".mp3",),
         encoding=None,
         audio_plan=_audio_plan,
+        preferred_suffix=".mid",
         song_key=lambda source: source.stem.casefold(),
         companion=lambda source: "the details of a song" if source.suffix == ".ini" else "",
     ),

@@ -4,6 +4,7 @@ import re
 
 from chartkit.formats.base import Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
+from chartkit.formats.encodings import COMMON_ENCODINGS
 from chartkit.formats.source import Source
 
 
@@ -23,5 +24,7 @@ FORMATS = (
         keys=(),
         audio=(),
         clock=ON_THE_SOUND,
+        # Lyrics come in more languages than charts, and have enough text to tell them apart.
+        legacy_encodings=(*COMMON_ENCODINGS, "big5", "cp1250", "cp1251"),
     ),
 )
