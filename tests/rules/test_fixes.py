@@ -120,7 +120,7 @@ def test_unsafe_fix(name):
 
 
 def test_a_tail_that_may_end_a_forks_hold_is_kept():
-    file = sm("X000 3100")
+    file = sm("Q000 3100")
     assert fixed(file, unsafe=True) == file
 
 

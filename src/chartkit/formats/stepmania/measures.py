@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import compress
+from itertools import compress, count
 from operator import itemgetter, ne
 
 from chartkit.formats.stepmania.attachment import SimChart
@@ -14,6 +14,7 @@ from chartkit.formats.stepmania.notedata import (
     SECOND_PLAYER,
     SOUND,
     TAIL,
+    co_op_char,
     is_second_players,
     render,
 )
@@ -67,6 +68,9 @@ def _measures(
         rows, end_rows = list(compress(rows, own)), list(compress(end_rows, own))
     lanes = list(map(itemgetter(1), notes))
     cells = list(map(CHARS.__getitem__, map(itemgetter(2), notes)))
+    if isinstance(chart.attachment, SimChart):  # Other charts get notes that StepMania can play.
+        for index in compress(count(), map(itemgetter(6), notes)):
+            cells[index] = co_op_char(notes[index]) or cells[index]
     for index, note in enumerate(notes if keysounds else ()):
         if note.detail and note.detail.sample:
             cells[index] += f"[{keysounds[note.detail.sample]}]"

@@ -104,7 +104,7 @@ _REPAIRS = {
 
 
 def offer_for_holds(song: Song) -> Iterator[tuple[Notice, Repair]]:
-    # Forks have heads of their own, such as the X and Y of co-op charts, which these tails may end.
+    # An unknown cell may be the head of some fork's hold, which these tails may end.
     forked = {notice.chart for notice in song.notices if notice.fault is Fault.UNKNOWN_CELL}
     for notice, _, partners in _broken(song):
         if notice.chart not in forked:

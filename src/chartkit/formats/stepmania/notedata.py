@@ -18,8 +18,14 @@ KINDS = {
     "1": Kind.TAP, "2": Kind.HOLD, "4": Kind.ROLL, "L": Kind.LIFT, "M": Kind.MINE, "F": Kind.FAKE,
 }  # fmt: skip
 CHARS = {kind: char for char, kind in KINDS.items()}
-HEADS, TAIL, SOUND = "24", "3", "K"
+# In StepF2's co-op charts each player has a letter: a capital for a tap, a small one for a head.
+CO_OP_LETTERS = {"Co-op Player 1": "X", "Co-op Player 2": "Y", "Co-op Player 3": "Z"}
+_CO_OP_PLAYERS = {letter: player for player, letter in CO_OP_LETTERS.items()}
+KINDS |= dict.fromkeys("XYZ", Kind.TAP) | dict.fromkeys("xyz", Kind.HOLD)
+HEADS, TAIL, SOUND = "24xyz", "3", "K"
 SECOND_PLAYER = "Player 2"
+# The origin of the notes after a routine chart's "&". A co-op note's type does not tell its half.
+SECOND_HALF = 2
 
 # A cell is one character or a pump fork's {2|n|1|0}; an attack and a keysound may follow.
 CELL = re.compile(r"(\{.\|[^{}]{0,20}\}|.)(?:\{[^{}|]{0,200}\})?(?:\[([^\[\]]{0,20})\])?")
@@ -33,7 +39,15 @@ Cell = tuple[int, str, Detail | None]
 
 
 def is_second_players(note: Note) -> bool:
-    return note.detail is not None and note.detail.type == SECOND_PLAYER
+    """Whether a note of a routine chart belongs after its "&"."""
+    player = note.detail.type if note.detail else ""
+    return player == SECOND_PLAYER or (player in CO_OP_LETTERS and note.origin == SECOND_HALF)
+
+
+def co_op_char(note: Note) -> str:
+    """A co-op player's letter for a tap or a hold, and nothing for any other note."""
+    letter = CO_OP_LETTERS.get(note.detail.type, "") if note.detail else ""
+    return {Kind.TAP: letter, Kind.HOLD: letter.lower()}.get(note.kind, "")
 
 
 class _Lines(dict[str, tuple[Cell, ...]]):
@@ -55,7 +69,8 @@ class _Lines(dict[str, tuple[Cell, ...]]):
                 char = ("f" + char[1]) if is_fake else char[1]
             sample = self._keysounds[index] if 0 <= index < len(self._keysounds) else ""
             if char not in "0 &":
-                detail = Detail(sample, type=self._type) if sample or self._type else None
+                player = _CO_OP_PLAYERS.get(char[-1].upper(), self._type)
+                detail = Detail(sample, type=player) if sample or player else None
                 cells.append((lane, char, detail))
         self[line] = found = tuple(cells)
         return found

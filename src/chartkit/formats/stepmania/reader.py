@@ -15,7 +15,7 @@ from chartkit.formats.stepmania import is_ssc
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.commas import with_points
 from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, number, parse, render, value_of
-from chartkit.formats.stepmania.notedata import SECOND_PLAYER, Part
+from chartkit.formats.stepmania.notedata import CO_OP_LETTERS, SECOND_HALF, SECOND_PLAYER, Part
 from chartkit.formats.stepmania.steps import (
     EDIT,
     LIGHTS,
@@ -161,7 +161,7 @@ def _chart(
     texts = data.split("&")[:2] if style.endswith("-routine") else [data]
     parts = tuple(Part(text, line + texts[0].count("\n") * at) for at, text in enumerate(texts))
     limits.check(len(parts[0].measures), limits.MEASURES, "measures", source.label)
-    limits.check(sum(map(data.count, "124")), limits.NOTES, "notes", source.label)
+    limits.check(sum(map(data.count, "124XYZxyz")), limits.NOTES, "notes", source.label)
     keys = WIDTHS.get(style) or min(max(parts[0].width(), 1), _WIDEST)
 
     tempo = timing.tempo
@@ -169,12 +169,16 @@ def _chart(
     sounds: list[Sound] = []
     for part, player in zip(parts, ("", SECOND_PLAYER), strict=False):
         notes, played, faults = part.read(keys, keysounds, player)
+        if player:
+            notes = [(*note[:5], SECOND_HALF) for note in notes]
         placed = _merge_players(placed, notes) if placed else notes
         sounds += (Sound(tempo.time_at(row), sample) for row, sample in played)
         notices += (
             Notice(fault, _MESSAGES[fault].format(lane + 1), part.line_of(row), tempo.time_at(row))
             for fault, row, lane in faults
         )
+    if any(letter in data for letter in "XYZxyz"):
+        notices += _co_op_notices(placed, tags[-1].line)
     if tempo.warps or timing.fakes:
         placed = [
             n if timing.is_judged(n[0]) else (n[0], n[1], Kind.FAKE, n[0], *n[4:]) for n in placed
@@ -199,6 +203,15 @@ def _chart(
         refusal="it drives a cabinet's lamps and is not played" if style == LIGHTS else "",
     )
     return chart, parts, {**fields, "DIFFICULTY": slot}
+
+
+def _co_op_notices(placed: Sequence[RowNote], line: int) -> list[Notice]:
+    count = sum(detail.type in CO_OP_LETTERS for *_, detail, _ in placed if detail)
+    message = (
+        f"X, Y and Z were read as StepF2's co-op notes ({count:,} here); "
+        "StepMania itself leaves them out of a simfile"
+    )
+    return [Notice(Fault.GUESSED, message, line)] if count else []
 
 
 def _merge_players(first: list[RowNote], second: list[RowNote]) -> list[RowNote]:
