@@ -51,10 +51,12 @@ def metronome(
     from chartkit.play.choose import choose_chart
     from chartkit.play.clicks import beat_clicks, note_clicks, with_clicks
     from chartkit.songs import audio
+    from chartkit.songs.clocks import as_heard
     from chartkit.songs.saving import save_file
 
     dest = destination(dest, output, audio.WRITABLE_SUFFIXES)
     song = chartkit.load(path, from_format, encoding=encoding, keys=keys, tracks=track or ())
+    song = as_heard(song)
     chosen = choose_chart(song, chart)
     on = on or (On.beats if song.charts else On.notes)
     if on is On.beats and not song.charts:

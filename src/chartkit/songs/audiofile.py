@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from chartkit import limits
 from chartkit.errors import ReadError
 from chartkit.model.song import MediaFolder
+from chartkit.songs.mp3 import read_mp3_header
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
@@ -43,7 +44,7 @@ def audio_type(folder: MediaFolder, path: str) -> str | None:
         for suffix, signature in _SIGNATURES.items():
             if re.match(signature, head, re.DOTALL):
                 return suffix
-        if re.match(_SIGNATURES[".mp3"], _after_id3(file)):
+        if read_mp3_header(file):
             return ".mp3"
         with suppress(ReadError), open_audio(file, path) as container:
             codec = container.streams.audio[0].codec_context.codec.canonical_name
@@ -53,24 +54,17 @@ def audio_type(folder: MediaFolder, path: str) -> str | None:
     return None
 
 
-def _after_id3(file: BinaryIO) -> bytes:
-    """The first bytes after an ID3v2 tag, whose size is stored in four bytes of seven bits."""
-    file.seek(0)
-    tag = file.read(10)
-    if len(tag) < 10 or not tag.startswith(b"ID3"):
-        return b""
-    file.seek(10 + (tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9]))
-    return file.read(2)
-
-
 @contextmanager
 def open_audio(file: BinaryIO, path: str) -> Iterator[InputContainer]:
     """A file that has an audio stream, opened by its content. FFmpeg's errors become ours."""
     import av
 
     try:
+        # Tags and junk before an MP3's first frame would change where FFmpeg starts its sound.
+        mp3 = read_mp3_header(file)
+        options = _OPTIONS | {"skip_initial_bytes": str(mp3.position if mp3 else 0)}
         file.seek(0)
-        with av.open(file, "r", container_options=_OPTIONS) as container:
+        with av.open(file, "r", "mp3" if mp3 else None, container_options=options) as container:
             streams = container.streams.audio
             if (
                 not streams
