@@ -426,3 +426,21 @@ def test_constant_scroll_leaves_no_freeze():
 def test_a_tempo_change_between_rows_needs_no_scroll_factor():
     song = bms("#BPM01 90000", "#00008:0001000000", "#00103:78", "#00211:01")
     assert "SC:" not in export(song, "bms", rate=2).text
+
+
+@pytest.mark.parametrize("options", [{}, {"rate": 2}, {"shift_ms": 37}])
+def test_an_lnobj_ends_a_note_begun_in_the_long_channel(options):
+    song = parse("a.bms", "#BPM 120\n#LNOBJ ZZ\n#00151:01\n#00211:ZZ\n#00351:0101\n")
+    assert played(song.charts[0]) == [(2000, 1, 4000), (6000, 1, 7000)]
+    assert not song.notices
+    assert len(export(song, "bms", **options).reread().charts[0].notes) == 2
+
+
+@pytest.mark.parametrize("hold", ["#00151:01000100", "#LNOBJ ZZ\n#00111:0100ZZ00"])
+def test_a_mine_on_or_inside_a_long_note_is_dropped(hold):
+    song = parse("a.bms", f"#BPM 120\n{hold}\n#001D1:0A0A0A0A\n")
+    assert [(n.time_ms, n.kind) for n in song.charts[0].notes] == [
+        (2000, Kind.HOLD),
+        (3500, Kind.MINE),
+    ]
+    assert export(song, "ssc").losses == {"unreadable-notes": 3}

@@ -134,15 +134,29 @@ def test_audio_is_found_by_name_and_goes_back_under_those_names():
 
 def test_notes_mid_has_difficulties_a_cutoff_and_markers_that_are_no_notes():
     song = guitar(
-        *notes((0, 96, 159), (480, 100, 160), (0, 101, 9), (0, 116, 9), (0, 59, 9), (960, 61, 9))
+        *notes((0, 96, 161), (480, 100, 162), (0, 101, 9), (0, 116, 9), (0, 59, 9), (960, 61, 9))
     )
     assert song.format == "chart"
     assert [(c.name, c.keys, played(c)) for c in song.charts] == [
         ("Easy", 5, [(1000, 1)]),
-        ("Expert", 5, [(0, 0), (500, 4, 666.667)]),
+        ("Expert", 5, [(0, 0), (500, 4, 668.75)]),
     ]
     custom = guitar(*notes((0, 96, 120)), ini="[song]\nsustain_cutoff_threshold=100\ndelay=10")
     assert played(custom.charts[0]) == [(10, 0, 135)]
+
+
+@pytest.mark.parametrize(("pitch", "flags"), [(96, ["120 = N 5 0"]), (98, [])])
+def test_in_notes_mid_a_fret_of_the_chord_before_is_strummed(pitch, flags):
+    # In a .chart both would be hammer-ons, so the strum needs the flag that flips it.
+    text = export(guitar(*notes((0, 96, 9), (0, 97, 9), (120, pitch, 9))), "chart").text
+    assert [line for line in body(text, "ExpertSingle") if " N 5" in line] == flags
+
+
+def test_only_the_first_track_of_notes_mid_sets_the_tempo():
+    song = guitar(tempo(0, 500_000), tempo(480, 250_000), *notes((1920, 96, 9)))
+    assert played(song.charts[0]) == [(2000, 0)]
+    assert [notice.position for notice in song.notices] == ["track 2, tick 480"]
+    assert played(export(song, "chart").reread().charts[0]) == [(2000, 0)]
 
 
 def sysex(tick, difficulty, kind, starts):

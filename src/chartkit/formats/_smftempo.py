@@ -35,7 +35,7 @@ class Timing(NamedTuple):
 
 
 def timing(smf: Smf, source: Source, only: int | None = None, start_ms: float = 0.0) -> Timing:
-    """The tempo map from all tracks, or from `only` one sequence of a type 2 file."""
+    """The tempo map from all tracks, or from `only` the one that sets the tempo."""
     bpms: dict[int, float] = {}
     meters: dict[int, Meter] = {}
     notices = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from chartkit.formats.bms.lanes import HIDDEN, LONG, MINE, PLAIN, Layout, channel_of, lane_of
@@ -36,10 +37,12 @@ class NoteReader:
 
     def read(self, layout: Layout) -> None:
         for index, lane in enumerate(layout.lanes):
-            pairs = list(self._long(self._objects(lane, LONG)))
+            first, plain = len(self.notes), self._objects(lane, PLAIN)
+            pairs = list(self._long(self._objects(lane, LONG), plain))
             self.notes += (Found(index, Kind.HOLD, *pair) for pair in pairs)
-            self._plain(index, self._outside(self._objects(lane, PLAIN), pairs))
-            self.notes += (Found(index, Kind.MINE, mine) for mine in self._objects(lane, MINE))
+            self._plain(index, self._outside(plain, pairs))
+            if mines := self._objects(lane, MINE):
+                self._mines(index, mines, self.notes[first:])
         for channel, objects in self._timeline.channels.items():
             if lane_of(channel) not in (None, *layout.lanes) and channel[0] not in HIDDEN:
                 for placed in objects:
@@ -60,12 +63,29 @@ class NoteReader:
             kept.append(placed)
         return kept
 
-    def _long(self, objects: Sequence[Placed]) -> Iterator[tuple[Placed, Placed]]:
-        if not self._runs:
-            yield from zip(objects[::2], objects[1::2], strict=False)
-            if len(objects) % 2:
-                self._report(Fault.UNCLOSED_HOLD, "a long note never ends", objects[-1])
-            return
+    def _long(
+        self, objects: Sequence[Placed], plain: Sequence[Placed]
+    ) -> Iterator[tuple[Placed, Placed]]:
+        """The heads and tails of a lane's long notes. `plain` is its other channel."""
+        return self._runs_of(objects) if self._runs else self._pairs_of(objects, plain)
+
+    def _pairs_of(
+        self, objects: Sequence[Placed], plain: Sequence[Placed]
+    ) -> Iterator[tuple[Placed, Placed]]:
+        """Objects start and end long notes in turn. In beatoraja, an #LNOBJ ends one as well."""
+        waiting = list(reversed(objects))
+        while waiting:
+            head = waiting.pop()
+            after = bisect_right(plain, head.row, key=itemgetter(0))
+            end = plain[after] if after < len(plain) and plain[after].id in self._end_ids else None
+            if end and not (waiting and waiting[-1].row <= end.row):
+                yield head, end
+            elif waiting:
+                yield head, waiting.pop()
+            else:
+                self._report(Fault.UNCLOSED_HOLD, "a long note never ends", head)
+
+    def _runs_of(self, objects: Sequence[Placed]) -> Iterator[tuple[Placed, Placed]]:
         head = None
         for placed, following in zip(objects, [*objects[1:], None], strict=False):
             head, end_row = head or placed, self._timeline.slot_end(placed)
@@ -82,12 +102,23 @@ class NoteReader:
             after = bisect_right(starts, placed.row)
             if not after or placed.row > pairs[after - 1][1].row:
                 kept.append(placed)
-            elif placed.row > starts[after - 1]:
+            elif placed.row > starts[after - 1] and placed is not pairs[after - 1][1]:
                 message = "a note inside a long note is only played as a sound"
                 self._report(Fault.SKIPPED_NOTE, message, placed)
                 self.demoted.append(placed)
             # Charts double a long note's start with a plain note, for players that have none.
         return kept
+
+    def _mines(self, lane: int, mines: Sequence[Placed], notes: Sequence[Found]) -> None:
+        """beatoraja drops a mine that is on a note of its lane, or inside a long note."""
+        spans = sorted((note.head.row, (note.tail or note.head).row) for note in notes)
+        for mine in mines:
+            after = bisect_right(spans, mine.row, key=itemgetter(0))
+            if after and mine.row <= spans[after - 1][1]:
+                message = "the game drops a mine that is on a note or inside a long note"
+                self._report(Fault.SKIPPED_NOTE, message, mine)
+            else:
+                self.notes.append(Found(lane, Kind.MINE, mine))
 
     def _plain(self, lane: int, objects: Sequence[Placed]) -> None:
         notes, tap = self.notes, Kind.TAP

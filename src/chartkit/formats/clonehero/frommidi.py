@@ -6,10 +6,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
+from math import isclose
 
 from chartkit.formats._smf import Key, Smf, load
 from chartkit.formats._smfbytes import FRET_TRACKS
 from chartkit.formats._smftempo import timing
+from chartkit.formats._ticks import Clock
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, Midi
 from chartkit.formats.clonehero.syntax import FRETS, OPEN_LANE, Section, entry, in_order
@@ -34,7 +36,8 @@ def read_midi(source: Source, ini: header.Settings) -> tuple[Document, list[Noti
     smf, notices = load(source)
     if smf.division < 0:
         raise source.error("the file counts SMPTE frames, not beats, so the game cannot load it")
-    timed = timing(smf, source, start_ms=header.start_ms({}, ini))
+    timed = timing(smf, source, only=0, start_ms=header.start_ms({}, ini))
+    notices += _ignored_tempos(smf, timed.clock)
     sections = [Section.of("Song", [f"  Resolution = {smf.division}"])]
     sections += Section.of("SyncTrack", []), Section.of("Events", in_order(_events(smf)))
     tracks: dict[str, tuple[int, Sequence[int], dict[int, Key]]] = {}
@@ -57,6 +60,17 @@ def read_midi(source: Source, ini: header.Settings) -> tuple[Document, list[Noti
     sections.append(Section("", [""]))
     document = Document(sections, timed.clock, timed.tempo, others, Midi(smf, timed, tracks))
     return document, notices + timed.notices
+
+
+def _ignored_tempos(smf: Smf, clock: Clock) -> Iterator[Notice]:
+    """The game takes its tempo from the first track alone. Copies of that tempo are harmless."""
+    for number, track in enumerate(smf.tracks[1:], 2):
+        for tick, message in track:
+            if message.type == "set_tempo":
+                time_ms = clock.time(tick)
+                if not isclose(message.tempo * clock.tempo.bpm_at(time_ms + 1e-6), 60_000_000):
+                    cause = "the game ignores a tempo that is not in the first track"
+                    yield Notice(Fault.SKIPPED, cause, f"track {number}, tick {tick}", time_ms)
 
 
 def _events(smf: Smf) -> Iterator[tuple[int, str]]:
@@ -118,10 +132,10 @@ def _section(
     ini: header.Settings,
 ) -> tuple[Section, dict[int, Key]]:
     """The section, and the note behind each of its line numbers."""
-    cutoff = header.sustain_cutoff(ini, smf.division // 3)
+    cutoff = header.sustain_cutoff(ini, smf.division // 3 + 1)
     lines: list[tuple[int, str, Key | None]] = []
     for tick, lane, key in notes:
-        length = key.end - tick if key.end - tick >= cutoff else 0
+        length = key.end - tick if key.end - tick > cutoff else 0
         lines.append((*entry(tick, f"N {syntax.NOTE_TYPES[lane]} {length}"), key))
     marks = (*_flags(notes, smf, track, tier, ini), *_phrases(smf.keys[track], ini))
     lines += ((tick, text, None) for tick, text in marks)
@@ -139,13 +153,16 @@ def _flags(
     is_tap = _covers([*_spans(keys, _TAP), *_ranges(smf, track, tier, _TAP_RANGE)])
     given = max(header.setting(ini, "hopo_frequency"), 0)
     if ini.get("eighthnote_hopo", "").lower() in ("1", "true"):
-        given = given or per_beat // 2
+        given = given or per_beat // 2 + 1
     in_midi, in_chart = given or per_beat // 3 + 1, given or 65 * per_beat // 192
-    last_tick, last_lanes = 0, None
+    last_tick = 0
+    last_lanes: list[int] = []
     for tick, chord in groupby(notes, lambda note: note[0]):
         lanes = [lane for _, lane, _ in chord]
-        can_be = last_lanes is not None and len(lanes) == 1 and lanes != last_lanes
-        wanted = not is_strum(tick) and (is_hopo(tick) or (can_be and tick - last_tick <= in_midi))
+        can_be = bool(last_lanes) and len(lanes) == 1 and lanes != last_lanes
+        # Only in MIDI is a note strummed when its fret was in the chord before it.
+        is_natural = can_be and tick - last_tick <= in_midi and lanes[0] not in last_lanes
+        wanted = not is_strum(tick) and (is_hopo(tick) or is_natural)
         if is_tap(tick):
             yield entry(tick, f"N {syntax.TAPPED} 0")
         elif wanted != (can_be and tick - last_tick <= in_chart):

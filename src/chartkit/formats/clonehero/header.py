@@ -77,7 +77,7 @@ def start_ms(chart: Settings, ini: Settings) -> float:
 
 
 def sustain_cutoff(ini: Settings, default: int) -> float:
-    """The fewest ticks that make a sustain."""
+    """The most ticks that the game plays as no sustain."""
     given = number(ini.get(CUTOFF, ""))
     return default if given is None or given < 0 else given
 

@@ -136,7 +136,7 @@ def _chart(
     for line, tick, kind, value in section.entries():
         if kind == "N" and len(numbers := integers(value)) >= 2:
             if numbers[0] in _LANES:
-                length = 0 if 0 <= numbers[1] < cutoff else numbers[1]
+                length = 0 if 0 <= numbers[1] <= cutoff else numbers[1]
                 rows.append((tick, _LANES[numbers[0]], length, line))
             elif numbers[0] in (syntax.FORCED, syntax.TAPPED):
                 flagged.add(tick)
