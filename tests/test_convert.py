@@ -251,7 +251,9 @@ def test_stray_bytes_after_a_psych_chart_are_reported_and_ignored():
 
 def test_holds_that_funkin_engines_would_drop_are_pointed_out(here):
     write_tree(here, {"short.osu": osu_text(objects="64,192,3000,128,0,3040:0:0:0:0:")})
-    assert any("under one step" in text for text in result_of("short.osu", "x.json")["warnings"])
+    assert [loss["kind"] for loss in result_of("short.osu", "x.json")["losses"]].count(
+        "short-holds"
+    ) == 1
 
 
 @pytest.mark.parametrize("target", ["osu", "qua", "malody", "bms", "ssc"])

@@ -28,7 +28,7 @@ def test_a_chart_comes_back_with_what_the_format_declares(record, data):
     exported = export(make_song(chart), record.name)
     song = exported.reread()
     assert song.format == record.name
-    assert exported.losses.keys() <= {"scroll", "meters"}
+    assert exported.losses.keys() <= {"scroll", "meters", "short-holds"}
     (back,) = song.charts
     assert back.keys == keys
     ours, theirs = (sorted(c.notes, key=lambda n: (n.lane, n.time_ms)) for c in (chart, back))

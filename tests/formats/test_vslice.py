@@ -53,12 +53,14 @@ def test_a_shift_changes_only_the_offset():
     assert (chart, meta["offsets"]["instrumental"]) == (json.loads(CHART.read_text()), 70)
 
 
-def test_a_late_start_becomes_the_offset_of_one_tempo():
+def test_a_late_start_becomes_a_made_up_tempo_before_the_first_beat():
     song = make_song(make_chart([(300, 2, 800)], TempoMap.constant(120, 300), level=7))
     chart, meta = documents(export(song, "vslice"))
-    assert chart["notes"] == {"hard": [{"t": 2000, "d": 2, "l": 500}]}
-    assert (meta["offsets"], meta["playData"]["ratings"]) == ({"instrumental": 1700}, {"hard": 7})
-    assert [(change["t"], change["bpm"]) for change in meta["timeChanges"]] == [(0, 120)]
+    assert chart["notes"] == {"hard": [{"t": 300, "d": 2, "l": 500}]}
+    assert meta["playData"]["ratings"] == {"hard": 7}
+    # A quarter of a beat at the true tempo, and three quarters in the 175 ms that are left.
+    changes = [(change["t"], change["bpm"]) for change in meta["timeChanges"]]
+    assert changes == [(0, 120), (125, pytest.approx(0.75 * 60_000 / 175)), (300, 120)]
 
 
 def test_a_variation_has_its_own_metadata_and_audio():

@@ -37,6 +37,7 @@ _MESSAGES = {
     "fakes": "fake notes, which are never judged, were left out",
     "early-notes": "notes before the start of the audio were left out",
     "early-holds": "holds that end before the audio starts became taps",
+    "key-count": "charts gained an empty last lane, since the game cannot play their key count",
     "keysounds": "keysounds and sound samples were left out",
     "hitsounds": "notes lost their whistle, finish or clap",
     "note-types": "special notes became plain ones",
@@ -81,6 +82,9 @@ def adapt(
         # A format can hold whatever was read from it.
         if not target.owns(chart.attachment):
             chart = _with_known_notes(chart, target.keeps, lost)
+            if chart.keys in target.padded_keys:
+                chart = replace(chart, keys=chart.keys + 1)
+                lost["key-count"] += 1
             if Feature.STACKS not in target.keeps:
                 chart, settled = settle(chart, cut_overlaps=Feature.OVERLAPS not in target.keeps)
                 losses += settled

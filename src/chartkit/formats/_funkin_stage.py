@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from math import ceil
 
@@ -18,7 +18,7 @@ from chartkit.formats._funkin_cues import (
     two_values,
 )
 from chartkit.formats._funkin_tempo import SLACK_MS
-from chartkit.model import CAMERA, LABEL, Event, Loss, Lyrics, Side
+from chartkit.model import CAMERA, LABEL, Chart, Event, Loss, Lyrics, Note, Side
 from chartkit.model.notes import by_time
 
 HEY = "Hey!"
@@ -71,6 +71,13 @@ def animations(event: Event) -> list[tuple[str, str]]:
         both = [(PLAYER, "hey"), (GIRLFRIEND, "cheer")]
         return [pair for pair in both if pair[0] == only] or both
     return []
+
+
+def short_holds(charts: Iterable[Chart], is_tap: Callable[[Note], bool], where: str) -> Loss:
+    """The holds that are written whole, but that `where` draws no sustain for."""
+    holds = (note for chart in charts for note in chart.notes if note.end_ms > note.time_ms)
+    message = f"holds are too short for {where}, and play as taps there (see `chartkit lint`)"
+    return Loss("short-holds", sum(map(is_tap, holds)), message)
 
 
 def idle_events(pairs: Iterable[Duet], family: str, built_in: Collection[str]) -> Loss:

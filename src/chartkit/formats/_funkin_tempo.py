@@ -19,6 +19,8 @@ from chartkit.model.retime import retime_tempo
 # How far the grid may be from the author's before a made-up tempo brings it back. Red lines of
 # osu! are cut to whole milliseconds, which alone puts them this far out.
 SLACK_MS = 1.0
+# V-Slice hides a sustain once no more than this is left of it (`Strumline.updateNotes`).
+VSLICE_LONGEST_TAP_MS = 10.0
 
 
 class Stretch(NamedTuple):
@@ -44,6 +46,11 @@ def step_length(bpm: float) -> float:
 
 def step_length_at(tempo: TempoMap, time_ms: float) -> float:
     return step_length(tempo.bpm_at(time_ms))
+
+
+def codename_longest_tap_ms(opening_bpm: float) -> float:
+    """Codename builds no sustain up to this length (`StrumLine.generate`)."""
+    return max(0.75 * step_length(opening_bpm), 10.0)
 
 
 def meter_of_steps(steps: int) -> Meter:
@@ -151,6 +158,26 @@ def running_points(tempo: TempoMap, from_ms: float, first_note_ms: float) -> lis
             row = reached
         before = stretch
     return points
+
+
+def points_without_offset(tempo: TempoMap, from_ms: float, first_note_ms: float) -> list[Point]:
+    """As `running_points`, but they open at the true tempo and keep the author's bar lines.
+
+    The time up to the first bar line counts as one bar, most of it at a made-up tempo. If a note
+    comes before that line, the same is done with the first beat.
+    """
+    first = stretches(tempo, from_ms)[0]
+    for rows, latest_ms in ((first.meter.rows, first_note_ms), (ROWS_PER_BEAT, inf)):
+        line_ms = first.time_at(ceil(first.row / rows + 0.5) * rows)
+        extra_ms = line_ms - from_ms - rows * row_length(first.bpm)
+        if abs(extra_ms) <= SLACK_MS:
+            break
+        if not rows % ROWS_PER_BEAT and line_ms <= min(latest_ms + SLACK_MS, first.end_ms):
+            bend_ms = from_ms + rows / 4 * row_length(first.bpm)
+            made_up = round(row_length((line_ms - bend_ms) / (rows * 3 / 4)), 6)
+            opening = Point(from_ms, first.bpm, first.meter), Point(bend_ms, made_up, first.meter)
+            return [*opening, *running_points(tempo, line_ms, first_note_ms)]
+    return running_points(tempo, from_ms, first_note_ms)
 
 
 def _joined(first: Stretch, first_note_ms: float) -> Stretch:

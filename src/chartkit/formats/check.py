@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from chartkit.errors import ChartkitError, ConvertError, LimitError
 from chartkit.formats.base import Feature, Format, WriteOptions, Written
 from chartkit.formats.source import MemoryTree, ReadOptions, Source
-from chartkit.model import Chart, Loss, Lyrics, Song
+from chartkit.model import Chart, Loss, Lyrics, Song, float32
 from chartkit.model.clocktime import clock
 from chartkit.model.compare import compare_notes, scroll_differences
+
+# If 32-bit floats can add no more than this, and the tolerance has room, they are not worked out.
+_UNREPORTED_DRIFT_MS = 0.25
 
 
 class Checked(NamedTuple):
@@ -41,7 +45,12 @@ def write_checked(song: Song, target: Format, options: WriteOptions) -> Checked:
             if len(wanted) != len(found):
                 raise _failure(song, f"{path} holds {len(found)} charts, not {len(wanted)}")
             for chart, read_back in zip(wanted, found, strict=True):
-                worst_ms = max(worst_ms, _check_chart(song, chart, read_back, options.tolerance_ms))
+                error_ms = _check_chart(song, chart, read_back, options.tolerance_ms)
+                # Within one game and at one rate, the source is rounded just as the output is.
+                is_rounded_alike = target.owns(chart.attachment) and song.retiming.rate == 1
+                if target.float32_time and not is_rounded_alike:
+                    error_ms = _check_float32(song, chart, read_back, error_ms, options)
+                worst_ms = max(worst_ms, error_ms)
                 unwritten.pop(id(chart), None)
                 span = chart.notes[0].time_ms, chart.end_ms
                 unseen += scroll_differences(chart.scroll, read_back.scroll, *span)
@@ -78,6 +87,23 @@ def _check_chart(song: Song, chart: Chart, back: Chart, tolerance_ms: float) -> 
             hint = f" (up to {result.worst_ms:.3g} ms; see --tolerance)" if what == "moved" else ""
             raise _failure(song, f"in {chart.label}, {where} {what}{hint}")
     raise _failure(song, f"in {chart.label}, a note moved by {result.worst_ms:.3g} ms")
+
+
+def _check_float32(
+    song: Song, chart: Chart, back: Chart, exact_ms: float, options: WriteOptions
+) -> float:
+    """The worst shift in either arithmetic, for a chart that is within `exact_ms` in exact."""
+    drift_ms = float32.drift_bound_ms(back.tempo, back.end_ms)
+    if drift_ms <= min(_UNREPORTED_DRIFT_MS, options.tolerance_ms - exact_ms):
+        return exact_ms
+    ours, theirs = (sorted(each.notes, key=attrgetter("lane", "kind")) for each in (chart, back))
+    times = [time_ms for note in ours for time_ms in (note.time_ms, note.end_ms)]
+    rows = [row for note in theirs for row in (note.row, note.end_row)]
+    game_ms = float32.worst_error_ms(back.tempo, rows, times)
+    if game_ms > options.tolerance_ms:
+        cause = f"the game's 32-bit arithmetic moves a note by {game_ms:.3g} ms (see --tolerance)"
+        raise _failure(song, f"in {chart.label}, {cause}")
+    return max(exact_ms, game_ms)
 
 
 def _check_lyrics(song: Song, back: Lyrics) -> float:

@@ -7,7 +7,7 @@ freeze and a warp is a leap. Normal speed is a factor of 1 at the tempo that las
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import ceil, floor, isclose
 
 from chartkit.model.beats import ROWS_PER_BEAT, nearest, row_length
@@ -23,6 +23,10 @@ _LEAP_SPEED = 5
 _SLACK_MS = 4.0
 # Enough to be on one side of a leap.
 _EDGE_MS = 1e-6
+# StepMania sums drawn beats in a 32-bit float. Up to here it places a note within 1/1000 of a beat.
+_MOST_DRAWN_BEATS = 32_768
+# A leap of this many beats clears the screen, and so looks like any longer one.
+_SCREEN_BEATS = 64
 
 
 def track_from_factors(
@@ -90,6 +94,26 @@ def factors_from_track(
         if not isclose(factor, pairs[-1][1], rel_tol=1e-5, abs_tol=1e-6):
             pairs.append((row, round(factor, 6)))
     return [] if len(pairs) == 1 else list(dict(pairs).items())
+
+
+def with_drawable_leaps(factors: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """`factors`, with the longest leaps shortened if they carry the field past what can be drawn.
+
+    Far enough out, StepMania's 32-bit floats draw neighbouring notes at one place.
+    """
+    drawn = [(end - row) / ROWS_PER_BEAT * factor for (row, factor), (end, _) in pairwise(factors)]
+    if max(map(abs, accumulate(drawn)), default=0) <= _MOST_DRAWN_BEATS:
+        return factors
+    leaps = [at for at in range(len(drawn)) if abs(factors[at][1]) >= _LEAP_SPEED]
+    leaps.sort(key=lambda at: abs(drawn[at]))
+    # Half of the range is shared out, and what short leaps do not use goes to the longer ones.
+    spare_beats, shortened = _MOST_DRAWN_BEATS / 2, list(factors)
+    for done, at in enumerate(leaps):
+        (row, factor), beats = factors[at], abs(drawn[at])
+        allowed = min(beats, max(spare_beats / (len(leaps) - done), _SCREEN_BEATS))
+        shortened[at] = row, round(factor * allowed / beats, 6)
+        spare_beats -= allowed
+    return shortened
 
 
 def _marked_rows(track: ScrollTrack, tempo: TempoMap) -> list[int]:

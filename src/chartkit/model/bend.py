@@ -36,6 +36,7 @@ class Grid(NamedTuple):
     stops: bool = False
     delays: bool = False
     warps: bool = False
+    float32: bool = False  # The game sums time in 32-bit floats. See `model.float32`.
     latest_start_ms: float = inf  # Tick 0 must come by this audio time.
 
     def bpm(self, wanted: float) -> float:

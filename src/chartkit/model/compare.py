@@ -19,6 +19,9 @@ _NOISE_MS = 1e-6
 _LONG_RUN_MS, _SHORT_RUN_MS, _PROBE_GAP_MS = 30, 4, 200
 # The field may be out by this share of the way that it moves, plus this much time at its speed.
 _SCROLL_SHARE, _SCROLL_SLACK_MS = 0.03, 4
+# A run this brief and this fast is a leap, which no eye follows. All leaps that gain this much
+# travel clear the screen, and so look alike.
+_LEAP_RUN_MS, _LEAP_SPEED, _OFF_SCREEN_MS = 50, 100, 5_000
 
 _lane, _kind, _end = itemgetter(1), itemgetter(2), itemgetter(3)
 _lane_and_kind = itemgetter(1, 2)
@@ -139,6 +142,9 @@ def scroll_differences(
     edges = sorted({from_ms, to_ms, *(t for t in changes if from_ms < t < to_ms)})
     probes: list[float] = []
     for start, end in pairwise(edges):
+        fastest = max(abs(track.speed_at((start + end) / 2)) for track in (first, second))
+        if end - start <= _LEAP_RUN_MS and fastest >= _LEAP_SPEED:
+            continue
         if end - start >= _LONG_RUN_MS:
             probes += (start + (end - start) / 3, end - (end - start) / 3)
         elif end - start >= _SHORT_RUN_MS and (not probes or start - probes[-1] > _PROBE_GAP_MS):
@@ -152,8 +158,14 @@ def scroll_differences(
         )
         for start, end in pairwise(probes)
     ]
-    scale = next((a / b for _, a, b, _ in sorted(spans, reverse=True) if a > 0 and b > 0), 1.0)
+    steady = (
+        a / b
+        for length, a, b, speed in sorted(spans, reverse=True)
+        if 0 < a < length * speed + _OFF_SCREEN_MS and b > 0
+    )
+    scale = next(steady, 1.0)
     return sum(
         abs(a - b * scale) > _SCROLL_SHARE * max(abs(a), length) + _SCROLL_SLACK_MS * speed
+        and not (a * b > 0 and min(abs(a), abs(b * scale)) > length * speed + _OFF_SCREEN_MS)
         for length, a, b, speed in spans
     )

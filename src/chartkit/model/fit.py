@@ -6,7 +6,7 @@ will write it, and only if a note then misses its time is the tempo bent (see `b
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from math import ceil, floor, inf
@@ -14,6 +14,7 @@ from operator import itemgetter, sub
 from typing import NamedTuple
 
 from chartkit import limits
+from chartkit.model import float32
 from chartkit.model.beats import (
     ROWS_PER_BEAT,
     ROWS_PER_MEASURE,
@@ -65,6 +66,47 @@ class Fit:
 
 def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
     """Fit `charts` to one map, which is the first chart's with as few changes as will do."""
+    done = _exact_fit(charts, grid, tolerance_ms)
+    if not grid.float32 or done.worst_ms > tolerance_ms:
+        return done
+    last_ms = max(chart.end_ms for chart in charts)
+    if done.worst_ms + float32.drift_bound_ms(done.tempo, last_ms) <= tolerance_ms:
+        return done
+    tried = []
+    for candidate in _float32_candidates(charts, done, grid, tolerance_ms):
+        rows, times = _rows_and_times(charts, candidate)
+        exact_ms = _worst(candidate.tempo, Points(times, rows, []), 1)
+        worst_ms = max(exact_ms, float32.worst_error_ms(candidate.tempo, rows, times))
+        tried.append(replace(candidate, worst_ms=worst_ms))
+        if worst_ms <= tolerance_ms:
+            break
+    return min(tried, key=lambda each: each.worst_ms)
+
+
+def _float32_candidates(
+    charts: Sequence[Chart], exact: Fit, grid: Grid, tolerance_ms: float
+) -> Iterator[Fit]:
+    """Fits that may hold both exactly and in 32-bit floats, those that change least first."""
+    yield exact
+    step_ms = float32.resolution_ms(exact.tempo, max(chart.end_ms for chart in charts))
+    # The roundings of many stops cannot be aligned away, so at last those become slow tempos.
+    has_pauses = exact.tempo.stops or exact.tempo.delays
+    for each_grid in (grid, grid._replace(stops=False)) if has_pauses else (grid,):
+        for margin_ms in (steps * step_ms for steps in (1, 2, 4, 8)):
+            if margin_ms < tolerance_ms:
+                closer = _exact_fit(charts, each_grid, tolerance_ms - margin_ms)
+                yield closer
+                yield replace(closer, tempo=float32.aligned(closer.tempo, grid.bpm))
+
+
+def _rows_and_times(charts: Sequence[Chart], done: Fit) -> tuple[list[int], list[float]]:
+    """Every note's start and end, on a grid that has one tick a row."""
+    rows = [row for placed in done.charts for row in (*placed.starts, *placed.ends)]
+    times = [t for chart in charts for t in (*map(_time, chart.notes), *map(_end, chart.notes))]
+    return rows, times
+
+
+def _exact_fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
     tempo = charts[0].tempo
     # With stops to hand, a warp is written as a very fast tempo and the rows stay as they are.
     if (tempo.delays and not grid.delays) or not grid.stops:

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from math import ceil, floor, inf
 
+from chartkit.formats._funkin_tempo import VSLICE_LONGEST_TAP_MS, codename_longest_tap_ms
+from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.psych.attachment import Dialect, PsychFile
 from chartkit.formats.psych.filing import engine_step
+from chartkit.formats.vslice.attachment import VSliceFile
 from chartkit.model import CAMERA, Chart, Fault, Kind, Note, Side
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
@@ -65,19 +68,40 @@ def missing_bpm_seed(subject: Subject) -> Iterator[Hit]:
         yield Hit(message, chart, holds[0], Fix(action, True, seeded))
 
 
-@rule("S002", Severity.WARNING, ["psych"], safe=TOLERANCE_MS)
+@rule("S002", Severity.WARNING, ["psych", "vslice", "codename"], safe=TOLERANCE_MS)
 def vanishing_sustain(subject: Subject) -> Iterator[Hit]:
     """A sustain is too short for an engine to draw any of it.
 
     Why it matters: it plays as a tap. Psych up to 0.7, Kade and the base game need a whole step of
     the song's first tempo, and even a length that an editor saved as one step can fall short in its
     last digit. Psych 1.0 and later JS Engine builds need half a step of the section's tempo.
+    Codename needs over three quarters of a step of the first tempo, and V-Slice over 10 ms.
 
     Fix: lengthens it to just past what the engines need. That is safe up to {safe} ms and unsafe
     beyond, and never runs into the next note. Where there is no room, move that note or make this
     one a tap.
     """
-    return _sustain_hits(subject, vanishing=True)
+    yield from _sustain_hits(subject, vanishing=True)
+    for chart, engine, longest_tap_ms in _charts_with_one_limit(subject):
+        for lane in subject.lanes(chart):
+            for at, note in enumerate(lane):
+                length = round(note.end_ms - note.time_ms, 6)
+                if note.kind is Kind.HOLD and EMPTY_MS <= length <= longest_tap_ms:
+                    message = (
+                        f"the {length:.6g} ms sustain plays as a tap: "
+                        f"{engine} needs over {longest_tap_ms:.6g} ms"
+                    )
+                    fix = _lengthen(lane, at, length, [_past(longest_tap_ms)])
+                    yield Hit(message, chart, note, fix)
+
+
+def _charts_with_one_limit(subject: Subject) -> Iterator[tuple[Chart, str, float]]:
+    """Each V-Slice or Codename chart, its engine, and the longest sustain that it does not draw."""
+    for chart in subject.charts:
+        if isinstance(chart.attachment, VSliceFile):
+            yield chart, "V-Slice", VSLICE_LONGEST_TAP_MS
+        elif isinstance(chart.attachment, CodenameFile) and chart.tempo.seeded:
+            yield chart, "Codename", codename_longest_tap_ms(chart.attachment.start_bpm)
 
 
 @rule("S003", Severity.WARNING, ["psych"], safe=TOLERANCE_MS)

@@ -15,11 +15,12 @@ from chartkit.formats._funkin import (
 from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_cues import Edits
 from chartkit.formats._funkin_entries import kept_objects, with_added
-from chartkit.formats._funkin_stage import cues_with_camera, idle_events
+from chartkit.formats._funkin_stage import cues_with_camera, idle_events, short_holds
 from chartkit.formats._funkin_tempo import (
     added_changes,
+    codename_longest_tap_ms,
     is_only_retimed,
-    running_points,
+    points_without_offset,
     spelled_bpm,
     stretches,
 )
@@ -32,7 +33,7 @@ from chartkit.formats.codename.notes import write_notes
 from chartkit.formats.codename.strumlines import lines_of, new_lines, who_is
 from chartkit.formats.codename.timing import SIGNATURE, TEMPO_EVENTS, signature, tempo_events
 from chartkit.formats.text import Names, safe_name, utf8
-from chartkit.model import Chart, Song
+from chartkit.model import Chart, Loss, Song
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
@@ -61,7 +62,15 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     if not (options.loose or options.in_place):
         files["data/config/freeplaySonglist.txt"] = utf8(f"{folder_name(song)}\n")
     losses = [idle_events(pairs, CodenameFile.family, BUILT_IN)]
+    losses += (_short_holds(d) for d in pairs if not isinstance(d.lead.attachment, CodenameFile))
     return [Written(files, charts, losses, sum(part.added for part in parts))]
+
+
+def _short_holds(duet: Duet) -> Loss:
+    longest_ms = codename_longest_tap_ms(stretches(duet.lead.tempo, 0)[0].bpm)
+    return short_holds(
+        duet.charts, lambda n: round(n.end_ms - n.time_ms, 6) <= longest_ms, "Codename"
+    )
 
 
 class _Difficulty:
@@ -84,7 +93,7 @@ class _Difficulty:
             if retiming.rate != 1:
                 self._tempo_fields = {"bpm": spelled_bpm(file.start_bpm * retiming.rate)}
         else:
-            points = running_points(lead.tempo, 0, duet.first_ms)
+            points = points_without_offset(lead.tempo, 0, duet.first_ms)
             bpm = stretches(lead.tempo, 0)[0].bpm
             beats, steps = signature(points[0].meter)
             self._tempo_fields = {

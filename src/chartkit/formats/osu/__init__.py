@@ -7,6 +7,9 @@ from chartkit.formats.base import Feature, Format
 from chartkit.formats.clocks import Clock, osu_decoder
 from chartkit.formats.source import Source
 
+# Above 10 keys lazer builds two equal stages, so an odd count loses a lane.
+LAZER_SPLIT_KEYS = range(11, 18, 2)
+
 
 def _sniff(source: Source) -> bool:
     return source.head.lstrip().startswith("osu file format")
@@ -33,6 +36,7 @@ FORMATS = (
         | Feature.BACKGROUND
         | Feature.CHART_AUDIO,
         keys=range(1, 19),
+        padded_keys=LAZER_SPLIT_KEYS,
         audio=(".ogg", ".mp3", ".wav"),
         archive=".osz",
         clock=Clock(osu_decoder, lead_ms=20.0),

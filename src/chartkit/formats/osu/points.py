@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
-from math import ceil, inf
+from math import ceil, floor, inf
 
 from chartkit.formats._redlines import (
     Red,
@@ -13,29 +13,74 @@ from chartkit.formats._redlines import (
     reds_from_tempo,
     spread_leaps,
 )
+from chartkit.formats.osu.syntax import LARGEST
 from chartkit.formats.osu.timing import FASTEST, SLOWEST
 from chartkit.formats.text import decimal
-from chartkit.model import Chart, Speed
+from chartkit.model import Chart, ScrollTrack, Speed
 from chartkit.model.beats import beat_length
 from chartkit.model.notes import by_time
 
-# Too fast to be taken for the music's tempo, and the fastest that lazer honours.
-_LEAP_BPM = 10_000.0
+# lazer clamps a beat to between 60,000 and 6 ms. Leaps take the fastest, which no music has.
+_SLOWEST_BPM, _LEAP_BPM = 1.0, 10_000.0
+# A leap is drawn out by at most this much on either side. By then it has long cleared the screen.
+_SPREAD_MS = 20.0
+# From this speed up, a note whose time is cut short into a leap is drawn visibly out of place.
+_LEAP_SPEED = 100.0
 
 
 def timing_lines(chart: Chart) -> list[str]:
     """Red and green lines for a chart's tempo and scroll track."""
-    speeds = spread_leaps(chart.scroll)
-    reds = _started_early(reds_from_tempo(chart.tempo), speeds, chart)
+    reds = [
+        red._replace(bpm=min(max(red.bpm, _SLOWEST_BPM), _LEAP_BPM))
+        for red in reds_from_tempo(chart.tempo)
+    ]
+    top_speed = FASTEST * _LEAP_BPM / normal_bpm(reds, chart.end_ms)
+    speeds = _with_playable_leaps(spread_leaps(chart.scroll), top_speed, chart)
+    reds = _started_early(reds, speeds, chart)
     reds = _with_leaps(reds, speeds, chart.end_ms)
     lines = [
         (red.time_ms, f"{decimal(beat_length(red.bpm), 12)},{red.beats},1,0,100,1,0")
         for red in reds
     ]
-    for time_ms, multiplier in greens_from_track(chart.scroll, reds, chart.end_ms):
+    for time_ms, multiplier in greens_from_track(ScrollTrack(tuple(speeds)), reds, chart.end_ms):
         length = -100 / min(max(multiplier, SLOWEST), FASTEST)
         lines.append((time_ms, f"{decimal(length, 10)},4,1,0,100,0,0"))
     return [f"{decimal(time_ms, 3)},{rest}" for time_ms, rest in sorted(lines, key=by_time)]
+
+
+def _with_playable_leaps(speeds: list[Speed], top_speed: float, chart: Chart) -> list[Speed]:
+    """`speeds`, with each leap that is too fast drawn out so that it covers the same distance.
+
+    It starts earlier, or else ends later. It never takes in a note, which would then fly past
+    unseen, nor more than half of the speed beside it.
+    """
+    leaps = [
+        at for at in range(1, len(speeds) - 1) if speeds[at].speed > min(top_speed, _LEAP_SPEED)
+    ]
+    if not leaps:
+        return speeds
+    times = [-LARGEST, *sorted(t for n in chart.notes for t in (n.time_ms, n.end_ms)), inf]
+    speeds = list(speeds)
+    for at in leaps:
+        before, leap, after = speeds[at - 1 : at + 2]
+        speed = min(leap.speed, top_speed)
+        length_ms = (after.time_ms - leap.time_ms) * leap.speed / speed
+        before_ms = before.time_ms if at > 1 else -inf  # The first speed extends backwards.
+        until_ms = speeds[at + 2].time_ms if at + 2 < len(speeds) else inf
+        last_note_ms = times[max(bisect_right(times, leap.time_ms + 1e-6) - 1, 0)]
+        next_note_ms = min(times[bisect_left(times, after.time_ms - 1e-6)], LARGEST)
+        earliest_ms = max(last_note_ms, (before_ms + leap.time_ms) / 2, leap.time_ms - _SPREAD_MS)
+        # The next note is written at a whole millisecond, and the leap must be over by then.
+        latest_ms = min(
+            floor(next_note_ms + 1e-4), (after.time_ms + until_ms) / 2, after.time_ms + _SPREAD_MS
+        )
+        if latest_ms <= earliest_ms:
+            latest_ms = after.time_ms
+        start_ms = max(min(after.time_ms, latest_ms) - length_ms, earliest_ms)
+        speeds[at] = Speed(start_ms, speed)
+        speeds[at + 1] = after._replace(time_ms=min(start_ms + length_ms, latest_ms))
+    speeds[0] = speeds[0]._replace(time_ms=min(speeds[0].time_ms, speeds[1].time_ms - 1))
+    return speeds
 
 
 def _started_early(reds: list[Red], speeds: list[Speed], chart: Chart) -> list[Red]:
@@ -68,7 +113,7 @@ def _with_leaps(reds: list[Red], speeds: list[Speed], end_ms: float) -> list[Red
             or point.speed * main_bpm <= reds[after - 1].bpm * FASTEST * 1.0001
         ):
             continue
-        leap = Red(from_ms, max(main_bpm * point.speed / FASTEST, _LEAP_BPM))
+        leap = Red(from_ms, _LEAP_BPM)
         last = bisect_right(starts, to_ms)
         for time_ms in (from_ms, *starts[after:last]):
             lines[time_ms] = leap._replace(time_ms=time_ms)

@@ -7,6 +7,7 @@ from math import floor
 
 from chartkit.formats._sets import chart_stem
 from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.osu import LAZER_SPLIT_KEYS
 from chartkit.formats.osu.attachment import OsuFile
 from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
 from chartkit.formats.osu.objects import object_lines
@@ -30,6 +31,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         path = options.path(names.take(_stem(song, chart), ".osu"), only=len(song.charts) == 1)
         written.files[path] = utf8("\r\n".join(lines))
         written.charts[path] = [chart]
+        if chart.keys in LAZER_SPLIT_KEYS:  # Only a beatmap's own key count is left so.
+            written.warnings.append(f"lazer merges two of the {chart.keys} lanes of {chart.label}")
     return [written]
 
 

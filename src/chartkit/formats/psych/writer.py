@@ -7,7 +7,7 @@ from bisect import bisect_left
 from chartkit.formats._funkin import Duet, credit_fields, difficulty_slug, duets, slug
 from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_record import KEYS
-from chartkit.formats._funkin_stage import idle_events
+from chartkit.formats._funkin_stage import idle_events, short_holds
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
 from chartkit.formats._json import Json, dump, tidy
 from chartkit.formats.base import WriteOptions, Written
@@ -20,7 +20,7 @@ from chartkit.formats.psych.rewrite import Rewrite
 from chartkit.formats.psych.sections import aim_camera, cut_sections
 from chartkit.formats.psych.timing import Timing, sections_of
 from chartkit.formats.text import Names
-from chartkit.model import Loss, Side, Song
+from chartkit.model import Loss, Note, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.difficulty import tier_of
 from chartkit.model.notes import by_time
@@ -51,6 +51,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         else:
             root, timing, missed = _new_chart(song, duet, form)
             losses.append(Loss("camera", missed, "camera turns within a section were left out"))
+            losses.append(_short_holds(duet, timing, form))
         added += added_changes(duet.lead.tempo, [change.bpm for change in timing.tempo.changes])
         suffix = names.take(difficulty_slug(duet), numbered="{}-{}")
         listed = duet.lead.name.replace(",", "").strip()  # The week separates them by commas.
@@ -71,12 +72,24 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     return [Written(files, dict(charts), losses, added, _warnings(song))]
 
 
+def _short_holds(duet: Duet, timing: Timing, form: Form) -> Loss:
+    """Psych 1.0 needs half a step of the section's tempo, and older engines a whole first step."""
+    whole_ms = 0 if form.absolute else engine_step(timing.bpm(0))
+
+    def is_tap(note: Note) -> bool:
+        half_ms = engine_step(timing.bpm(timing.section_at(note.time_ms))) / 2
+        return note.end_ms - note.time_ms + form.reach_ms < max(whole_ms, half_ms)
+
+    return short_holds(duet.charts, is_tap, "Psych 1.0" if form.absolute else "some Psych engines")
+
+
 def _warnings(song: Song) -> list[str]:
     """The file has these notes right, but some engines cannot play them so."""
     short = early = 0
     for chart in song.charts:
         whole_ms = engine_step(chart.tempo.bpm_at(0)) - TOLERANCE_MS
-        short += sum(0 < note.end_ms - note.time_ms < whole_ms for note in chart.notes)
+        if isinstance(chart.attachment, PsychFile):  # For other charts, these count as a loss.
+            short += sum(0 < note.end_ms - note.time_ms < whole_ms for note in chart.notes)
         early += bisect_left(chart.notes, -TOLERANCE_MS, key=by_time)
     counts = {
         "holds are under one step, so some engines play them as taps (see `chartkit lint`)": short,

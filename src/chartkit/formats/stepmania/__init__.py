@@ -55,6 +55,7 @@ _SM = Format(
     | Feature.BACKGROUND
     | Feature.BANNER,
     keys=tuple(DEFAULT_STYLES),
+    float32_time=True,
     audio=(".ogg", ".mp3", ".wav"),
     guesses_media=True,
     clock=Clock(stepmania_decoder, reads_pack_ini=True),

@@ -68,14 +68,24 @@ def _own(chart: Chart, ssc: bool) -> SimChart | None:
 
 
 def _fit(charts: Sequence[Chart], ssc: bool, tolerance_ms: float) -> Fit:
+    # A simfile's own timing is not refitted for 32-bit floats: the game rounded the source alike.
+    float32 = not all(_has_own_tempo(c) and c.tempo == charts[0].tempo for c in charts)
     if ssc:
-        return fit(charts, SSC_GRID, tolerance_ms)
+        return fit(charts, SSC_GRID._replace(float32=float32), tolerance_ms)
     if all(_own(chart, ssc) for chart in charts):
         # An .sm's own negative BPMs can stay, as long as nothing about them has to change.
         done = fit(charts, SSC_GRID, tolerance_ms)
         if all(_keeps_rhythm(chart, done.tempo, ssc) for chart in charts):
             return done
-    return fit(charts, SM_GRID, tolerance_ms)
+    return fit(charts, SM_GRID._replace(float32=float32), tolerance_ms)
+
+
+def _has_own_tempo(chart: Chart) -> bool:
+    """Whether the chart is timed as its simfile was, apart from the offset."""
+    file = chart.attachment
+    return isinstance(file, SimChart) and chart.tempo.is_timed_as(
+        replace(file.original.tempo, start_ms=chart.tempo.start_ms)
+    )
 
 
 def _as_read(file: SimChart) -> TempoMap:

@@ -10,7 +10,7 @@ from chartkit.formats.stepmania.steps import EDIT, SLOTS, steps_type
 from chartkit.formats.text import Names, decimal
 from chartkit.model import LABEL, Chart, Meter, Song, TempoMap
 from chartkit.model.beats import ROWS_PER_BEAT, nearest
-from chartkit.model.beatscroll import factors_from_track
+from chartkit.model.beatscroll import factors_from_track, with_drawable_leaps
 from chartkit.model.difficulty import assign_slots, mean_density
 from chartkit.model.song import OPPONENT_MARK
 
@@ -69,7 +69,9 @@ def timing_tags(chart: Chart, tempo: TempoMap, ssc: bool) -> dict[str, str]:
     def row_of(time_ms: float) -> int:
         return max(nearest(tempo.row_at(time_ms)), 0)
 
-    factors = factors_from_track(chart.scroll, tempo, chart.end_ms, chart.notes)
+    factors = with_drawable_leaps(
+        factors_from_track(chart.scroll, tempo, chart.end_ms, chart.notes)
+    )
     zooms = {row_of(t): f"{decimal(to)}={decimal(ms / 1000)}=1" for t, to, ms in chart.scroll.zooms}
     labels = {
         row_of(event.time_ms): escape(" ".join(event.values).replace(",", ";").replace("=", "-"))

@@ -15,12 +15,12 @@ from chartkit.formats._funkin import (
 )
 from chartkit.formats._funkin_cues import Edits
 from chartkit.formats._funkin_entries import file_move, kept_objects, move_object, with_added
-from chartkit.formats._funkin_stage import cues_with_camera, idle_events
+from chartkit.formats._funkin_stage import cues_with_camera, idle_events, short_holds
 from chartkit.formats._funkin_tempo import (
+    VSLICE_LONGEST_TAP_MS,
     added_changes,
-    first_beat_ms,
     is_only_retimed,
-    running_points,
+    points_without_offset,
     same_grid,
     spelled_bpm,
 )
@@ -32,10 +32,9 @@ from chartkit.formats.vslice.attachment import STAGES, VSliceFile
 from chartkit.formats.vslice.events import BUILT_IN, cue_of, entries_of
 from chartkit.formats.vslice.notes import kept_notes, new_notes
 from chartkit.model import CAMERA, Loss, Retiming, Song
-from chartkit.model.beats import ROWS_PER_BEAT
+from chartkit.model.compare import TOLERANCE_MS
 
 _MADE_BY = "chartkit"
-_USUAL_BARS = [beats * ROWS_PER_BEAT for beats in range(1, 9)]
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
@@ -68,7 +67,16 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         files[posixpath.join(folder, beside)] = dump(meta, "  ")
     files |= {at: dump(each, "  ") for at, each in layout.packaging(song, name, options).items()}
     charts = [chart for duet in written for chart in duet.charts]
-    return [Written(files, {path: charts}, _losses(song, pairs, main), added)]
+    return [Written(files, {path: charts}, _losses(song, pairs, main), added, _warnings(offset_ms))]
+
+
+def _warnings(offset_ms: float) -> list[str]:
+    if offset_ms <= TOLERANCE_MS:
+        return []
+    return [
+        f"the chart starts {offset_ms:,.0f} ms before its audio, so V-Slice 0.7 ends the song that "
+        "much early and skips any notes in that time"
+    ]
 
 
 def _is_own(duet: Duet) -> bool:
@@ -124,11 +132,10 @@ def _write_tempo(
             if bpm := usable_bpm(change.get("bpm")):
                 change["bpm"] = spelled_bpm(bpm * rate)
     else:
-        # Time 0 goes on a bar line before the audio: the game would cut off audio before it.
-        bar = tempo.change_at(0).meter.rows
-        start_ms = first_beat_ms(tempo, first_ms, bar if bar in _USUAL_BARS else ROWS_PER_BEAT)
-        points = running_points(tempo, start_ms, main.first_ms)
-        offset_ms, added = -start_ms, added_changes(tempo, [point.bpm for point in points])
+        # A negative offset cuts off the start of the audio, and in 0.7 a positive one cuts off its
+        # end. So there is none, unless notes come before the audio.
+        points = points_without_offset(tempo, first_ms, main.first_ms)
+        offset_ms, added = -first_ms, added_changes(tempo, [point.bpm for point in points])
         meta["timeChanges"] = [
             {"t": tidy(t + offset_ms), "bpm": spelled_bpm(bpm), "n": n, "d": d, "bt": [4, 4, 4, 4]}
             for t, bpm, (n, d) in points
@@ -206,6 +213,11 @@ def _losses(song: Song, pairs: Sequence[Duet], main: Duet) -> list[Loss]:
     shared = f"all difficulties share those of {main.lead.name}"
     return [
         idle_events([main], VSliceFile.family, BUILT_IN),
+        short_holds(
+            (chart for duet in pairs if not _is_own(duet) for chart in duet.charts),
+            lambda note: note.end_ms - note.time_ms <= VSLICE_LONGEST_TAP_MS,
+            "V-Slice",
+        ),
         Loss("events", own_events, f"events or speed changes were left out: {shared}"),
         Loss("timing", own_grids, f"charts kept their notes but lost their own BPMs: {shared}"),
     ]
