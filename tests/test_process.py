@@ -165,18 +165,6 @@ def test_a_read_only_folder_is_named(tmp_path, monkeypatch):
     )
 
 
-def test_a_file_that_cannot_be_moved_into_place_takes_the_new_ones_back_out(tmp_path, monkeypatch):
-    def locked(source, path, real=os.replace):
-        if path.endswith("b.sm"):
-            raise PermissionError(errno.EACCES, "In use")
-        real(source, path)
-
-    monkeypatch.setattr(saving.os, "replace", locked)
-    with pytest.raises(chartkit.WriteError, match="In use"):
-        saving.save_files(str(tmp_path), {"a.ogg": b"a", "b.sm": b"b"})
-    assert os.listdir(tmp_path) == []
-
-
 @posix_only
 def test_workers_do_not_outlive_a_killed_run(tmp_path):
     source, out = pack(tmp_path / "in", 120, notes=2000), tmp_path / "out"

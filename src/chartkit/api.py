@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
@@ -24,6 +25,8 @@ from chartkit.formats.text import safe_name
 from chartkit.model import Song
 from chartkit.songs.discover import find_songs
 from chartkit.songs.load import load_found, load_lyrics, only_song
+from chartkit.songs.sources import Run
+from chartkit.songs.staging import clear_abandoned
 from chartkit.songs.trees import close_trees
 
 StrPath = str | os.PathLike[str]
@@ -72,12 +75,17 @@ def save(
     force: bool = False,
     dry_run: bool = False,
 ) -> Result:
-    """Write a song to a chart file, an archive or a folder, once it has been read back."""
+    """Write a song to a chart file, an archive or a folder, once it has been read back.
+
+    With `force`, a file that the song was loaded from is replaced, and kept as NAME.bak.
+    """
     path = os.fspath(dest)
     destination = (
         file_destination(path) if is_file(path) else Destination(path, safe_name(song.title))
     )
     target = choose_target(path, to)
+    if not dry_run:
+        clear_abandoned(destination.root)
     try:
         return convert_song(song, target, destination, options or Options(), Saving(force, dry_run))
     finally:
@@ -117,8 +125,10 @@ def convert_each(
         songs = iter([only_song(source, format, reading)])
     else:
         songs = find_songs(source, format, reading, exclude=root, passed_over=True)
-    mirror = Mirror(root, not dest, target, archives)
-    task = Task(target.name, options or Options(), Saving(force, dry_run, skip_existing), words)
+    options = options or Options()
+    mirror = Mirror(root, not dest, target, archives, options.rate)
+    saving = Saving(force, dry_run, skip_existing, Run(source, root, time.monotonic_ns()))
+    task = Task(target.name, options, saving, words)
     return convert_all(task, songs, mirror, jobs, on_total)
 
 

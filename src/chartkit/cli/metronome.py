@@ -70,7 +70,7 @@ def metronome(
     suffix = os.path.splitext(saved)[1].lower()
     encoded = BytesIO()
     audio.encode(with_clicks(music, clicks), encoded, suffix)
-    save_file(saved, encoded.getvalue(), force=force)
+    save_file(saved, encoded.getvalue(), force=force, made_from=song)
 
     for message in sorted(damage):
         say(f" {message}", tag="note:", colour="yellow", err=True)

@@ -35,7 +35,7 @@ def preview(
     chosen = choose_chart(song, chart)
     picture = draw_preview(song, chosen)
     saved = output_path(path, dest, song, chosen if chart else None, ".svg")
-    save_file(saved, picture.svg.encode(), force=force)
+    save_file(saved, picture.svg.encode(), force=force, made_from=song)
     if as_json:
         size = {"width": picture.width, "height": picture.height}
         facts = {"chart": chosen.label, "notes": chosen.judged, "findings": len(picture.findings)}

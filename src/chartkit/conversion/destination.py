@@ -14,7 +14,9 @@ from chartkit.formats.base import Format
 from chartkit.formats.source import intended_name
 from chartkit.formats.text import Names, safe_name
 from chartkit.songs.discover import Found
-from chartkit.songs.suffixes import archive_suffixes, chart_suffixes, suffix_of
+from chartkit.songs.saving import rivals_of
+from chartkit.songs.sources import same_file
+from chartkit.songs.suffixes import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
 
 # Charts that cannot share a song go to further folders, named like this.
 _PART = "{} (part {})"
@@ -32,6 +34,14 @@ class Destination(NamedTuple):
     @property
     def loose(self) -> bool:
         return not self.folder and not self.archive
+
+    def warnings(self, target: Format) -> list[str]:
+        """What to say of a file name that the user chose, and that the game may pass over."""
+        if not (self.loose and target.one_file_a_folder):
+            return []
+        rivals = rivals_of(os.path.join(self.root, self.file_name))
+        cause = "the game loads only one from a song's folder, so give each a folder of its own"
+        return [f"{rivals[0]} is beside {self.file_name}; {cause}"] if rivals else []
 
     def place_of(self, number: int) -> str:
         """The path below the root of the song's `number`th folder or archive."""
@@ -75,8 +85,12 @@ def default_folder(source: str, target: Format) -> str:
 class Mirror:
     """Gives each song of a source a place of its own, the same on every run."""
 
-    def __init__(self, root: str, beside: bool, target: Format, archives: bool) -> None:
+    def __init__(
+        self, root: str, beside: bool, target: Format, archives: bool, rate: float = 1
+    ) -> None:
         self.root, self._beside, self._target, self._archives = root, beside, target, archives
+        self._copy_mark = target.name if rate == 1 else f"{rate:g}x"
+        self._simfiles: dict[str, str] = {}  # The one that this run puts in each folder.
         self._names = Names()
         self._shared: dict[object, Destination] = {}
 
@@ -87,14 +101,34 @@ class Mirror:
             return file_destination(self.root)
         suffix = (self._target.archive or ".zip") if self._archives else ""
         if self._beside and found.named:
-            stem = os.path.splitext(intended_name(found.labels[0]))[0]
-            return file_destination(self._names.take(stem, suffix or self._target.suffixes[0]))
+            return self._beside_file(found, suffix or self._target.suffixes[0])
         if self._target.variations and found.format == self._target.name and not suffix:
             song = found.place, posixpath.dirname(found.paths[0]), found.key
             if song not in self._shared:
                 self._shared[song] = self._taken((*found.mirror[:-1], found.key), suffix)
             return self._shared[song]
         return self._taken(found.mirror, suffix)
+
+    def _beside_file(self, found: Found, suffix: str) -> Destination:
+        """A file of the source's name, unless that is the source or would spoil its song folder."""
+        target, stem = self._target, os.path.splitext(intended_name(found.labels[0]))[0]
+        is_source = any(same_file(stem + suffix, label) for label in found.labels)
+        if target.one_file_a_folder and not self._archives:
+            needs_folder = is_source or self._is_second_simfile(found, stem + suffix)
+        else:  # A game that finds files by fixed names cannot have two versions in one folder.
+            needs_folder = is_source and target.audio_plan is not None
+        if needs_folder:
+            folder, name = os.path.split(self._names.take(f"{stem}-{self._copy_mark}"))
+            return Destination(folder, name)
+        stem += f" ({self._copy_mark})" if is_source else ""
+        return file_destination(self._names.take(stem, suffix))
+
+    def _is_second_simfile(self, found: Found, path: str) -> bool:
+        """Whether `path` would add a second simfile to a song folder, which is one with audio."""
+        if os.path.lexists(path) or not found.sources()[0].matching(AUDIO_FILE):
+            return False
+        first = self._simfiles.setdefault(os.path.dirname(path), path)
+        return first != path or bool(rivals_of(path))
 
     def _taken(self, mirror: Sequence[str], suffix: str) -> Destination:
         names = (_PART_ENDING.sub(r" part \1", safe_name(name, length=80)) for name in mirror)

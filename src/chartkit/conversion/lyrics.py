@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from chartkit.formats.text import without_difficulty
 from chartkit.model import Loss, Retiming, Song
 from chartkit.songs.gather import LYRICS_FORMAT
 from chartkit.songs.saving import on_disk
+from chartkit.songs.sources import same_file
 
 _SUFFIX = ".lrc"
 
@@ -30,11 +30,13 @@ def lyrics_beside(
         return song, {}, []
     data, losses = _content(song, target)
     stem = without_difficulty(posixpath.splitext(chart_path)[0])
-    path = os.path.abspath(on_disk(where.root, stem + _SUFFIX))
-    if where.loose and path == os.path.abspath(song.lyrics.path):
+    path = on_disk(where.root, posixpath.join(where.folder, stem + _SUFFIX))
+    if not where.archive and same_file(path, song.lyrics.path):
         # The user's own file is never written over. It serves as it is wherever it can.
         if data == song.lyrics.data or not (target.plain_lyrics or song.retiming != Retiming()):
-            return replace(song, lyrics_file=stem + _SUFFIX), {}, []
+            # Further folders of the song, if it needs any, get a copy.
+            copy = {stem + _SUFFIX: song.lyrics.data} if where.folder and song.lyrics.data else {}
+            return replace(song, lyrics_file=stem + _SUFFIX), copy, []
         stem += f" ({target.name})"
     return replace(song, lyrics_file=stem + _SUFFIX), {stem + _SUFFIX: data}, losses
 

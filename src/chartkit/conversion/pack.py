@@ -18,11 +18,11 @@ from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.model import Song
-from chartkit.songs import saving
 from chartkit.songs.discover import Found
 from chartkit.songs.folder import SongFolder
 from chartkit.songs.load import load_found, with_lyrics
 from chartkit.songs.packini import PACK_INI
+from chartkit.songs.staging import clear_abandoned
 from chartkit.songs.suffixes import suffix_of
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
@@ -47,14 +47,23 @@ def convert_all(
     on_total: Callable[[int], None] | None,
 ) -> Generator[Result, None, None]:
     """A result for each song, in the source's order."""
-    task = task._replace(saving=task.saving._replace(owner=os.getpid()))
     packs = Packs(registry.format_named(task.target))
-    jobs = (_job(found, mirror.place(found), packs) for found in songs)
+    roots: set[str] = set()
+
+    def place(found: Found) -> Destination:
+        destination = mirror.place(found)
+        if destination.root not in roots and not task.saving.dry_run:
+            roots.add(destination.root)
+            clear_abandoned(destination.root)
+        return destination
+
+    jobs = (_job(found, place(found), packs) for found in songs)
     try:
         with closing(run_all(partial(_convert, task), jobs, _failed, workers, on_total)) as results:
             yield from _listing_pack_ini_once(results)
     finally:
-        saving.sweep(mirror.root, os.getpid())
+        for root in roots:  # A worker may have died.
+            clear_abandoned(root)
         close_trees()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from chartkit.conversion.adapt import DROPPED_NOTES
@@ -22,6 +23,7 @@ from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
 from chartkit.songs.clocks import game_of
+from chartkit.songs.sources import Run, Sources
 
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
@@ -34,7 +36,7 @@ class Saving(NamedTuple):
     force: bool = False
     dry_run: bool = False
     skip_existing: bool = False
-    owner: int | None = None  # The process that runs the pack.
+    run: Run | None = None
 
 
 @in_bulk()
@@ -48,6 +50,7 @@ def convert_song(
 ) -> Result:
     """`pack` is given where several songs are converted together, and must agree on it."""
     sources = tuple(dict.fromkeys([song.path, *filter(None, (c.path for c in song.charts))]))
+    originals = Sources(song, how.run)
     song, skipped = choose_charts(song, target, options)
     pack = pack or Packs(target).of(destination, game_of(song), song.folder)
     output = Output(target, destination, options, pack)
@@ -58,16 +61,17 @@ def convert_song(
     chart_paths = tuple(saving.on_disk(root, path) for path in charts)
     if how.skip_existing and all(map(os.path.exists, chart_paths)):
         return Result(sources, chart_paths, "skipped")
-    # Refuse before any audio is encoded.
-    saving.needed(root, dict.fromkeys(charts, b""), force=how.force)
+    sole = charts if target.one_file_a_folder and destination.folder else ()
+    plan_saving = partial(saving.plan_saving, root, force=how.force, sole=sole, sources=originals)
+    plan_saving(dict.fromkeys(charts, b""))  # Refuse before any audio is encoded.
     files = output.make_files(how.dry_run)
-    files = saving.needed(root, files, force=how.force, shared=files.keys() - charts)
+    plan = plan_saving(files, shared=files.keys() - charts)
     if not how.dry_run:
-        saving.save_files(root, files, how.owner)
+        saving.save_planned(plan)
     return Result(
         sources,
         outputs=tuple(
-            dict.fromkeys([*chart_paths, *(saving.on_disk(root, path) for path in files)])
+            dict.fromkeys([*chart_paths, *(saving.on_disk(root, path) for path in plan.files)])
         ),
         charts=len(output.charts),
         notes=sum(chart.judged for chart in output.charts),
@@ -75,7 +79,13 @@ def convert_song(
         max_error_ms=output.worst_ms,
         tempo_changes_added=output.tempo_changes_added,
         losses=merge_losses(skipped + output.losses()),
-        warnings=(*encoding_warnings(song.notices), *_warnings(song, target), *output.warnings()),
+        warnings=(
+            *encoding_warnings(song.notices),
+            *_warnings(song, target),
+            *output.warnings(),
+            *plan.warnings(),
+            *destination.warnings(target),
+        ),
         shift_ms=output.syncs[0].shift_ms,
         shifts=tuple(dict.fromkeys(line for sync in output.syncs for line in sync.lines)),
         in_sync=all(sync.in_sync for sync in output.syncs),

@@ -142,6 +142,7 @@ class Format:
     one_chart_a_file: bool = False  # If so they are gathered; if not, each is a song.
     variations: bool = False  # Songs of one key stay in one folder when written in this format.
     hidden_by: str = ""  # The format that the game prefers when a song has both.
+    one_file_a_folder: bool = False  # The game loads only one such file from a song's folder.
     preferred_suffix: str = ""  # Of two files that differ only in suffix, the game loads this.
     # Given the names of the folders down to a chart, how many levels up its song's files go.
     reach: Callable[[Sequence[str]], int] = lambda folders: 0

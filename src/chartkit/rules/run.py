@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 from chartkit.errors import ChartkitError, WriteError
@@ -28,7 +27,7 @@ from chartkit.rules.subject import Subject
 from chartkit.songs.discover import Found, find_songs
 from chartkit.songs.gather import LYRICS_FORMAT
 from chartkit.songs.load import read_source
-from chartkit.songs.saving import save_files
+from chartkit.songs.saving import rewrite_file
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
 
@@ -186,7 +185,7 @@ def _fix(task: Task, found: Found, source: Source, before: Report) -> Report:
     after = replace(after, fixed=dict(before.counts() - after.counts()), changed=True)
     if not task.save:
         return replace(after, diff=_diff(source, fixed))
-    return replace(after, backup=_save(source.label, source.data, fixed.data, task.backup))
+    return replace(after, backup=rewrite_file(source.label, fixed.data, backup=task.backup))
 
 
 def _diff(old: Source, new: Source) -> str:
@@ -197,16 +196,3 @@ def _diff(old: Source, new: Source) -> str:
         # JSON on one line is shown an entry a line, or the change could not be seen.
         texts = [_ENTRY_START.sub("\n", text) for text in texts]
     return "\n".join(unified_diff(texts[0].split("\n"), texts[1].split("\n"), old.label))
-
-
-def _save(label: str, original: bytes, fixed: bytes, backup: bool) -> str | None:
-    """Replace a file, or the one that it links to. Returns the path of its backup."""
-    path = os.path.realpath(label) if os.path.islink(label) else label
-    if not os.access(path, os.W_OK):
-        raise WriteError("is read-only", label)
-    folder, name = os.path.split(path)
-    # An earlier backup may be the only copy of the author's own work.
-    names = (f"{name}.{number}.bak" if number > 1 else f"{name}.bak" for number in count(1))
-    free = next(each for each in names if not os.path.lexists(os.path.join(folder, each)))
-    save_files(folder, {**({free: original} if backup else {}), name: fixed})
-    return os.path.join(folder, free) if backup else None

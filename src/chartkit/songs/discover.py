@@ -70,13 +70,10 @@ def find_songs(
     given = os.fspath(path)
     forced = registry.format_named(format) if format else None
     search = _Search(
-        forced, options or ReadOptions(), exclude and os.path.abspath(exclude), time.monotonic_ns()
+        forced, options or ReadOptions(), exclude and _real(exclude), time.monotonic_ns()
     )
     search.options.check()
-    if os.path.lexists(given) or not re.search(r"[*?]", given):
-        matches = [given]
-    else:  # Windows shells leave patterns to the program. Brackets are common in chart names.
-        matches = sorted(glob.glob(given.replace("[", "[[]"), recursive=True))
+    matches = matching_paths(given)
 
     nothing = True
     unread: list[Found] = []
@@ -91,6 +88,18 @@ def find_songs(
     if nothing and not unread:
         cause = "there are no charts in here" if matches else "no file matches this pattern"
         yield _failed(ReadError(cause, given))
+
+
+def matching_paths(given: str) -> list[str]:
+    """The paths that `given` stands for. Windows shells leave patterns to the program."""
+    if os.path.lexists(given) or not re.search(r"[*?]", given):
+        return [given]
+    # Brackets are common in chart names.
+    return sorted(glob.glob(given.replace("[", "[[]"), recursive=True))
+
+
+def _real(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
 
 
 def _failed(error: ChartkitError) -> Found:
@@ -180,7 +189,7 @@ class _Search:
                     tree.checked(path)
                 except ChartkitError as error:
                     yield _failed(error)
-            elif os.path.abspath(tree.label(path)) != self.exclude:
+            elif not self.exclude or _real(tree.label(path)) != self.exclude:
                 yield from self._walk(place, path, (*trail, name), top)
 
     def _survey(

@@ -62,6 +62,7 @@ _SM = Format(
     plain_lyrics=True,
     song_key=_song_key,
     hidden_by="ssc",
+    one_file_a_folder=True,
 )
 _SSC = replace(
     _SM,
