@@ -168,7 +168,9 @@ class Format:
         times += (line.time_ms for line in song.lyrics.lines)
         limits.check_length(max(map(abs, times), default=0), label)
         notices = (
-            with_title_as_read(notice, song.title) if notice.fault is Fault.ENCODING else notice
+            with_title_as_read(notice, song.title, self.legacy_encodings)
+            if notice.fault is Fault.ENCODING
+            else notice
             for notice in (*song.notices, *source.encoding_notices())
         )
         return replace(

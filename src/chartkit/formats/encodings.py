@@ -68,12 +68,11 @@ def encoding_notices(data: bytes, encoding: str, text: str, path: str) -> list[N
     return [Notice(Fault.ENCODING, f'{message}, giving "{excerpt}"', path=path)]
 
 
-def with_title_as_read(notice: Notice, title: str) -> Notice:
+def with_title_as_read(notice: Notice, title: str, legacy: Sequence[str]) -> Notice:
     """An encoding notice completed with the song's title, by which the user can judge it."""
     shown = f'; the title reads "{title}"' if title else ""
-    return notice._replace(
-        message=f"{notice.message}{shown}. If that is wrong, name the right one with --encoding"
-    )
+    remedy = f"If that is wrong, give --encoding, such as {', '.join(legacy)} or utf-8"
+    return notice._replace(message=f"{notice.message}{shown}. {remedy}")
 
 
 def encoding_warnings(notices: Iterable[Notice]) -> list[str]:
