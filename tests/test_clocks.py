@@ -207,6 +207,16 @@ def test_a_missing_mp3_leaves_a_stated_doubt(tmp_path, target, shift_ms, doubt):
     assert [doubt in warning for warning in result.warnings] == [True] * bool(doubt)
 
 
+@pytest.mark.parametrize(
+    ("data", "target"),
+    [(b"", "sm"), (b"not audio", "sm"), (CBR[: len(CBR) // 2], "psych")],
+    ids=["empty", "unreadable", "cut-short"],
+)
+def test_bad_audio_is_never_reported_as_in_sync(tmp_path, data, target):
+    write_tree(tmp_path / "in", {"a.osu": osu_text(audio="a.mp3"), "a.mp3": data})
+    assert not convert(tmp_path / "in", tmp_path / "out", target).in_sync
+
+
 def test_an_unknown_decoder_leaves_a_stated_doubt_except_within_its_game(tmp_path):
     write_tree(tmp_path / "mc", {"a.mp3": CBR})
     chartkit.save(make_song(make_chart([(1000, 0)]), audio="a.mp3"), tmp_path / "mc/a.mc")

@@ -30,7 +30,7 @@ def seconds(song):
 @pytest.mark.parametrize("target", ["osu", "ssc", "qua", "psych", "malody"])
 @pytest.mark.parametrize("name", ["butterfly", "marisa", "left-right", "dadbattle"])
 def test_a_song_reaches_the_game_whole_and_in_sync(tmp_path, name, target):
-    (result,) = chartkit.convert(SONGS / name, tmp_path, target)
+    (result,) = chartkit.convert(SONGS / name, tmp_path, target, chartkit.Options(extra_keys=True))
     assert (result.error, result.in_sync) == (None, True)
     assert "audio" not in {loss.kind for loss in result.losses}
     source, port = chartkit.load(SONGS / name), chartkit.load(tmp_path)

@@ -98,6 +98,11 @@ class Output:
         charts = {path: files.pop(path) for path in self.chart_paths()}
         return files | self._pack.new_files() | charts
 
+    def is_in_sync(self) -> bool:
+        """Once the files are made. Audio that was damaged or left out has no known start."""
+        lost = {loss.kind for media in self._media for loss in media.losses if loss.count}
+        return "audio" not in lost and all(sync.in_sync for sync in self.syncs)
+
     def _missing(self) -> list[Loss]:
         return [loss for media in self._media for loss in media.missing if loss.count]
 

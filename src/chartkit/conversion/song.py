@@ -88,7 +88,7 @@ def convert_song(
         ),
         shift_ms=output.syncs[0].shift_ms,
         shifts=tuple(dict.fromkeys(line for sync in output.syncs for line in sync.lines)),
-        in_sync=all(sync.in_sync for sync in output.syncs),
+        in_sync=output.is_in_sync(),
     )
 
 

@@ -12,7 +12,7 @@ from chartkit.conversion.destination import Destination
 from chartkit.conversion.media import Media, Route
 from chartkit.conversion.options import Options
 from chartkit.formats.base import Format
-from chartkit.model import Chart, Song
+from chartkit.model import Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.song import MediaFolder
 from chartkit.songs import clocks
@@ -84,33 +84,25 @@ class Sync:
         self._packs = clocks.pack_of(song), pack.ini
         self._shifts_ms: dict[str, float] = {}  # By the `audio` of the charts.
         self.lines: list[str] = []
-        self._doubts: list[str] = []
+        self.warnings: list[str] = []
         self.in_sync = True
 
-        names = clocks.audio_names(song)
-        for name in names:
-            charts = [chart for chart in song.charts if chart.audio == name]
-            before, after = self._audio(media, name, next(iter(charts), None))
-            if name == names[0]:
-                lyrics = self._difference(
-                    clocks.lyrics_gap(self._source, before), clocks.lyrics_gap(target, after)
-                )
-            notes = self._difference(
-                clocks.clock_gap(self._source, before, self._packs[0]),
-                clocks.clock_gap(target, after, self._packs[1]),
-            )
-            which = f"{', '.join(chart.label for chart in charts)} " if name != names[0] else ""
-            self._plan(name, notes if charts else lyrics, which)
-            if name == names[0]:
-                self._preview_ms = self._allowed(notes).mp3_ms
-        self._lyrics_ms = self._shift_ms(lyrics)
-        self.shift_ms = self._shifts_ms[names[0]]
-        # A file that the song takes along is understood alike on both sides.
-        if song.charts and self._packs[0] != self._packs[1]:
-            faults = (ini.fault for ini in self._packs if ini and ini.fault)
-            self._doubts += (clocks.may_be_out(fault, ITG_LEAD_MS) for fault in faults)
-        self.in_sync &= not self._doubts
-        self.warnings = self._doubts.copy()
+        main, *others = names = clocks.audio_names(song)
+        starts = {name: self._audio_starts(media, name) for name in names}
+        before, after = starts[main]
+        lyrics = self._difference(
+            clocks.lyrics_gap(self._source, before), clocks.lyrics_gap(target, after)
+        )
+        notes = self._needed(before, after)
+        self._plan(main, notes if song.charts else lyrics, "")
+        for name in others:
+            labels = ", ".join(chart.label for chart in song.charts if chart.audio == name)
+            self._plan(name, self._needed(*starts[name]), f"{labels} ")
+        self.shift_ms = self._shifts_ms[main]
+        self._lyrics_ms, self._preview_ms = self._shift_ms(lyrics), self._allowed(notes).mp3_ms
+
+        if song.charts:
+            self._doubt(*clocks.pack_doubts(*self._packs))
         if pack.has_other_songs and not self._source.clock.reads_pack_ini:
             self.warnings.append(
                 f"this pack has no {PACK_INI}, so ITGmania by default plays the notes "
@@ -124,8 +116,13 @@ class Sync:
             song = replace(song, preview_ms=max(song.preview_ms + self._preview_ms, 0))
         return song
 
-    def _audio(self, media: Media, name: str, chart: Chart | None) -> tuple[AudioStart, AudioStart]:
+    def _doubt(self, *doubts: str) -> None:
+        self.warnings += filter(None, doubts)
+        self.in_sync &= not any(doubts)
+
+    def _audio_starts(self, media: Media, name: str) -> tuple[AudioStart, AudioStart]:
         """How the music starts in the source and in the output. Any doubt of that is noted."""
+        chart = next((chart for chart in self._song.charts if chart.audio == name), None)
         before, route = clocks.audio_start(self._song, name), media.music(chart).route
         if before is AudioKind.KEYSOUNDS:
             return before, AudioKind.EXACT if media.rendered else before
@@ -135,10 +132,16 @@ class Sync:
             and ".mp3" in self._target.audio
             and self._options.rate == 1
         )
-        doubt = clocks.audio_doubt(before, self._source, self._target if is_same_file else None)
-        if doubt and chart:
-            self._doubts.append(doubt)
+        if chart:
+            other_game = self._target if is_same_file else None
+            self._doubt(clocks.audio_doubt(before, self._source, other_game))
         return before, before if is_same_file else AudioKind.EXACT
+
+    def _needed(self, before: AudioStart, after: AudioStart) -> Gap:
+        return self._difference(
+            clocks.clock_gap(self._source, before, self._packs[0]),
+            clocks.clock_gap(self._target, after, self._packs[1]),
+        )
 
     def _difference(self, source: Gap, target: Gap) -> Gap:
         """The source's gap is a stretch of the music, so it shrinks with the rate."""

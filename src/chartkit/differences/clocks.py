@@ -6,13 +6,15 @@ from chartkit.formats.clocks import Mp3Header
 from chartkit.model import Song
 from chartkit.songs import clocks
 from chartkit.songs.clocks import AudioKind, AudioStart
+from chartkit.songs.packini import PackIni
 
 
 def on_one_clock(first: Song, second: Song) -> tuple[list[Song], tuple[str, ...]]:
     """Both songs on the first's clock, and what is in doubt about that."""
     ours, theirs = _audio_starts(first), _audio_starts(second)
     ours, theirs = _completed(ours, theirs), _completed(theirs, ours)
-    gaps = [_gaps(first, ours), _gaps(second, theirs)]
+    packs = clocks.pack_of(first), clocks.pack_of(second)
+    gaps = [_gaps(first, ours, packs[0]), _gaps(second, theirs, packs[1])]
     games = [clocks.game_of(first), clocks.game_of(second)]
     lyrics = [clocks.lyrics_gap(g, s[""]).ms for g, s in zip(games, (ours, theirs), strict=True)]
     base_ms = gaps[0][clocks.audio_names(first)[0]]
@@ -24,6 +26,7 @@ def on_one_clock(first: Song, second: Song) -> tuple[list[Song], tuple[str, ...]
         doubts = [clocks.audio_doubt(ours[""], *games)]
     else:
         doubts = [clocks.audio_doubt(ours[""], games[0]), clocks.audio_doubt(theirs[""], games[1])]
+    doubts += clocks.pack_doubts(*packs)
     return songs, tuple(dict.fromkeys(filter(None, doubts)))
 
 
@@ -43,6 +46,6 @@ def _completed(
     return completed
 
 
-def _gaps(song: Song, starts: dict[str, AudioStart]) -> dict[str, float]:
-    game, pack = clocks.game_of(song), clocks.pack_of(song)
+def _gaps(song: Song, starts: dict[str, AudioStart], pack: PackIni | None) -> dict[str, float]:
+    game = clocks.game_of(song)
     return {name: clocks.clock_gap(game, start, pack).ms for name, start in starts.items()}

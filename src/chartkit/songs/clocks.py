@@ -19,8 +19,8 @@ from chartkit.formats.clocks import MP3_DECODERS, Mp3Header, Mp3Tag, our_decoder
 from chartkit.model import Chart, Retiming, Song
 from chartkit.model.retime import retime, retime_chart, retime_lines
 from chartkit.songs.folder import is_keysounded
-from chartkit.songs.mp3 import read_mp3_header, skip_id3
-from chartkit.songs.packini import PackIni, pack_ini_above
+from chartkit.songs.mp3 import OTHER_CONTAINER, read_mp3_header, skip_id3
+from chartkit.songs.packini import ITG_LEAD_MS, PackIni, pack_ini_above
 from chartkit.songs.suffixes import AUDIO_SUFFIXES, suffix_of
 
 _AAC = re.compile(rb"(?s)....ftyp|\xff[\xf0\xf1\xf8\xf9]")
@@ -39,7 +39,7 @@ class AudioKind(Enum):
 
     EXACT = auto()  # Ogg, WAV and the like, which start on the same sample in every game.
     KEYSOUNDS = auto()  # Samples that the chart itself plays, so that no clock can part the two.
-    MISSING_MP3 = auto()
+    MISSING_MP3 = auto()  # Or one with no header that can be read.
     AAC = auto()
 
 
@@ -97,8 +97,10 @@ def audio_start(song: Song, own_audio: str = "") -> AudioStart:
                 head = file.read(8)
                 if _AAC.match(head):
                     return AudioKind.AAC
-                if head:
-                    return read_mp3_header(file) or AudioKind.EXACT
+                if OTHER_CONTAINER.match(head):
+                    return AudioKind.EXACT
+                if header := read_mp3_header(file):
+                    return header
         except (ChartkitError, OSError):
             pass  # Audio that cannot be read is as good as missing.
     if _is_played_by_keysounds(song, name):
@@ -126,11 +128,12 @@ def audio_doubt(audio: AudioStart, first: Format, second: Format | None = None) 
     if audio is AudioKind.AAC:
         if first.clock.mp3_decoder is our_decoder and not second:
             return ""
-        return may_be_out("it is not known where each game starts AAC audio", _AAC_DOUBT_MS)
+        return _may_be_out("it is not known where each game starts AAC audio", _AAC_DOUBT_MS)
     ours, theirs = first.clock.mp3_decoder, second.clock.mp3_decoder if second else our_decoder
     headers: tuple[Mp3Header, ...]
     if audio is AudioKind.MISSING_MP3:
-        headers, cause = _POSSIBLE_MP3S, "the MP3 is missing, and games start MP3s differently"
+        headers = _POSSIBLE_MP3S
+        cause = "games start MP3s differently, and this one is missing or unreadable"
     elif isinstance(audio, Mp3Header) and not (ours and theirs):
         unknown = second if ours and second else first
         headers, cause = (audio,), f"it is not known where {unknown.title} starts an MP3"
@@ -142,10 +145,17 @@ def audio_doubt(audio: AudioStart, first: Format, second: Format | None = None) 
         for a in ((ours,) if ours else MP3_DECODERS)
         for b in ((theirs,) if theirs else MP3_DECODERS)
     )
-    return may_be_out(cause, doubt_ms) if doubt_ms else ""
+    return _may_be_out(cause, doubt_ms) if doubt_ms else ""
 
 
-def may_be_out(cause: str, doubt_ms: float) -> str:
+def pack_doubts(first: PackIni | None, second: PackIni | None) -> list[str]:
+    """The same for two packs. However one file is understood, it is so on both sides."""
+    if first and second and first.data and first.data == second.data:
+        return []
+    return [_may_be_out(ini.fault, ITG_LEAD_MS) for ini in (first, second) if ini and ini.fault]
+
+
+def _may_be_out(cause: str, doubt_ms: float) -> str:
     return f"{cause}, so the notes may be up to {doubt_ms:.0f} ms out of sync"
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 from chartkit.formats.clocks import Mp3Header, Mp3Tag
 
 # These containers have their own timing, and their data may look like MP3 frames by chance.
-_OTHER_CONTAINER = re.compile(rb"(?s)OggS|fLaC|RIFF|FORM|....ftyp|\x1aE\xdf\xa3|0&\xb2u")
+OTHER_CONTAINER = re.compile(rb"(?s)OggS|fLaC|RIFF|FORM|....ftyp|\x1aE\xdf\xa3|0&\xb2u")
 # The start of a Layer III frame of MPEG 1, 2 or 2.5.
 _FRAME_SYNC = re.compile(rb"\xff[\xfa\xfb\xf2\xf3\xe2\xe3]")
 _KBITS_MPEG_1 = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
@@ -38,7 +38,7 @@ def read_mp3_header(file: BinaryIO) -> Mp3Header | None:
     for position in range(start, start + _MOST_JUNK_BYTES, _BLOCK_BYTES):
         file.seek(position)
         data = file.read(_BLOCK_BYTES + _FRAMES_IN_A_ROW * _LONGEST_FRAME)
-        if not data or (position == start and _OTHER_CONTAINER.match(data)):
+        if not data or (position == start and OTHER_CONTAINER.match(data)):
             break
         for sync in _FRAME_SYNC.finditer(data, 0, _BLOCK_BYTES + 1):
             if frame := _first_of_a_run(data, sync.start()):
