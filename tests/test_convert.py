@@ -95,7 +95,7 @@ def test_a_dry_run_saves_nothing_and_strict_fails_on_a_loss(here):
     [
         (["nope.osu", "x.sm"], "nope.osu: there is no such file"),
         (["a.osu"], "--to"),
-        (["a.osu", "--to", "dwi"], "no format called 'dwi'"),
+        (["a.osu", "--to", "ksf"], "no format called 'ksf'"),
         (["a.osu", "x.sm", "--chart", "Oni"], "the charts are: 1 Hard"),
         (["a.osu", "x.lrc"], "no lyrics"),
         (["a.osu", "x.sm", "--encoding", "klingon"], "no encoding called"),
@@ -235,7 +235,8 @@ def test_a_chart_with_no_notes_is_not_written_for_a_game_that_refuses_it():
 
 def test_a_first_note_that_the_offset_cannot_reach_gets_a_tick_of_its_own():
     chart = make_chart([(2.5, 3), (375, 0)], chartkit.TempoMap.constant(40))
-    assert export(make_song(chart), "malody").worst_ms <= 2
+    (back,) = export(make_song(chart), "malody").reread().charts
+    assert [note.time_ms for note in back.notes] == pytest.approx([2.5, 375], abs=2)
 
 
 def test_funkin_folders_go_by_the_romanised_title():

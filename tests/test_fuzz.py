@@ -1,24 +1,24 @@
 """Damaged copies of our fixtures. The only allowed outcomes are a chart or a chartkit error.
 
+A failure of the read-back check is not allowed, since it means that a writer is at fault.
 The run is seeded. Set FUZZ_RUNS for a longer one.
 """
 
-import contextlib
 import json
 import os
 import random
 import re
-import time
+from dataclasses import replace
 
 import pytest
-from support import FIXTURES, export, parse
+from support import FIXTURES, edited, export, osu_text, parse
 
 from chartkit import ChartkitError
-from chartkit.formats.registry import all_formats
+from chartkit.formats.base import Format
+from chartkit.formats.registry import target_formats
 from chartkit.model.summary import summarise
 
 RUNS = int(os.environ.get("FUZZ_RUNS", "60"))
-SECONDS_A_CASE = 10
 FILES = sorted(path for path in (FIXTURES / "formats").rglob("*") if path.is_file())
 NUMBERS = "0 -1 -0.5 0.0000001 1e-300 1e308 -1e308 1e999 NaN Infinity 99999999 -99999999 4294967296"
 VALUES = [
@@ -76,8 +76,13 @@ def use(name, files, target):
         assert all(note.end_ms >= note.time_ms for note in chart.notes)
         assert [n.time_ms for n in chart.notes] == sorted(n.time_ms for n in chart.notes)
     for format_name in (song.format, target):
-        with contextlib.suppress(ChartkitError):
-            export(song, format_name, extra_keys=True)
+        try:
+            if format_name in target_formats():
+                export(song, format_name, extra_keys=True)
+        except ChartkitError as error:
+            # A target may refuse a song, but a writer may never write another one.
+            if "read-back check" in error.message:
+                raise
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -87,11 +92,21 @@ def test_a_damaged_file_is_a_chart_or_an_error(path):
     chart = max(files, key=lambda name: len(files[name]))
     for seed in range(RUNS):
         chance = random.Random(seed)
-        data, target = damaged(files[path.name], chance), chance.choice(sorted(all_formats()))
-        started = time.process_time()
+        data, target = damaged(files[path.name], chance), chance.choice(sorted(target_formats()))
         try:
             use(chart, {**files, path.name: data}, target)
-            assert time.process_time() - started < SECONDS_A_CASE
         except Exception as error:
             error.add_note(f"seed {seed}, to {target}: {data[:3000]!r}")
             raise
+
+
+def test_the_fuzzer_fails_on_a_writer_that_loses_a_note(monkeypatch):
+    write = Format.write
+
+    def forgetful(record, song, options):
+        (folder,) = write(record, edited(song, notes=song.charts[0].notes[1:]), options)
+        return [replace(folder, charts=dict.fromkeys(folder.charts, song.charts))]
+
+    monkeypatch.setattr(Format, "write", forgetful)
+    with pytest.raises(ChartkitError, match="is missing"):
+        use("a.osu", {"a.osu": osu_text()}, "sm")

@@ -8,7 +8,7 @@ import pytest
 from support import CORPUS, needs_corpus
 
 import chartkit
-from chartkit.formats.registry import all_formats
+from chartkit.formats.registry import all_formats, target_formats
 from chartkit.model import JUDGED_KINDS, LONG_KINDS, Retiming
 from chartkit.model.retime import retime_chart
 from chartkit.songs.suffixes import chart_suffixes
@@ -54,7 +54,7 @@ def by_lane(charts, field, kinds):
 
 
 @needs_corpus
-@pytest.mark.parametrize("target", all_formats())
+@pytest.mark.parametrize("target", target_formats())
 @pytest.mark.parametrize("path", CASES)
 def test_no_note_is_lost_unnamed_and_none_is_over_2_ms_out(path, target, tmp_path):
     song, record = load(path), all_formats()[target]

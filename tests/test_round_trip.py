@@ -8,7 +8,7 @@ from support import export, make_chart, make_song, played
 
 from chartkit import Kind, TempoMap
 from chartkit.formats.base import Feature
-from chartkit.formats.registry import all_formats
+from chartkit.formats.registry import target_formats
 
 _KINDS = {
     Kind.ROLL: Feature.ROLLS,
@@ -16,7 +16,7 @@ _KINDS = {
     Kind.MINE: Feature.MINES,
     Kind.FAKE: Feature.FAKES,
 }
-WITH_NOTES = [record for record in all_formats().values() if record.keys]
+WITH_NOTES = [record for record in target_formats().values() if record.keys]
 
 
 @pytest.mark.parametrize("record", WITH_NOTES, ids=lambda record: record.name)

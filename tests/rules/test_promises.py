@@ -10,7 +10,7 @@ from strategies import charts
 from support import CORPUS, export, make_song, needs_corpus, parse
 
 import chartkit
-from chartkit.formats.registry import all_formats
+from chartkit.formats.registry import target_formats
 from chartkit.rules.commands import validating_codes
 
 
@@ -95,7 +95,7 @@ def test_broken_simfiles(rows, bpms):
         assert after[1].endswith("#ODD:kept;")
 
 
-@pytest.mark.parametrize("name", [name for name, record in all_formats().items() if record.keys])
+@pytest.mark.parametrize("name", [name for name, record in target_formats().items() if record.keys])
 @settings(max_examples=12)
 @given(chart=charts())
 def test_our_own_output_is_valid_and_seeded(name, chart):

@@ -19,4 +19,4 @@ def formats(as_json: Json = False) -> None:
     table([f"<{heading}" for heading in HEADINGS], format_rows(), gap=False)
     say()
     say("* Other key counts with --extra-keys, for forks of the game.")
-    say("Every format is read and written. Those without lyrics get an .lrc beside the chart.")
+    say("Formats without lyrics get an .lrc beside the chart.")

@@ -22,11 +22,10 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
         notes = sum(chart.judged for chart in song.charts)
         loss = Loss("notes", notes, "notes were left out: a lyrics file holds none")
         return replace(song, charts=(), notices=() if song.charts else song.notices), [loss]
-    if not song.charts:
+    if not song.charts and song.lyrics:
         if target.owns(song.attachment) or Feature.UNPLAYABLE in target.keeps:
             return song, []
-        if song.lyrics:
-            song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
+        song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
 
     charts = picked = choose_side(pick(song, options.charts), options.side)
     if not charts:

@@ -59,8 +59,12 @@ def choose_target(dest: str | None, to: str | None) -> Format:
     target = registry.format_named(to) if to else None
     if target is None and dest and is_file(dest):
         target = registry.target_for_suffix(suffix_of(dest))
+    names = ", ".join(registry.target_formats())
+    if target and target.read_only:
+        raise ChartkitError(
+            f"chartkit reads {target.name} but does not write it; choose from {names}"
+        )
     if target is None:
-        names = ", ".join(registry.all_formats())
         raise ChartkitError(
             f"say which format to write with --to ({names}), or end DEST in its suffix"
         )

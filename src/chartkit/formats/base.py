@@ -117,6 +117,7 @@ class Format:
     sniff: Callable[[Source], bool]  # Whether a file is a chart of this format. Never raises.
     keeps: Feature
     keys: Collection[int]  # Empty for a format that holds no notes.
+    read_only: bool = False  # The package has no writer.
     extra_keys: Collection[int] = ()  # Key counts that only forks of the game can play.
     padded_keys: Collection[int] = ()  # Key counts that play right only with an empty lane added.
     float32_time: bool = False  # The game sums time in 32-bit floats, and is checked in them too.

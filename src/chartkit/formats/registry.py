@@ -26,6 +26,11 @@ def all_formats() -> dict[str, Format]:
     return {record.name: record for module in modules for record in module.FORMATS}
 
 
+def target_formats() -> dict[str, Format]:
+    """The formats that can be written."""
+    return {name: record for name, record in all_formats().items() if not record.read_only}
+
+
 def format_named(name: str) -> Format:
     try:
         return all_formats()[name.lower().removeprefix(".")]

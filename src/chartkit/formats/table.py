@@ -33,6 +33,7 @@ def describe_formats() -> list[dict[str, Any]]:
         {
             "name": record.name,
             "title": record.title,
+            "read_only": record.read_only,
             "suffixes": record.suffixes,
             "archive": record.archive or None,
             "keys": list(record.keys),
@@ -48,10 +49,10 @@ def format_rows() -> list[tuple[str, ...]]:
     return [
         (
             record.name,
-            record.title,
+            record.title + (" (read only)" if record.read_only else ""),
             " ".join(filter(None, (*record.suffixes, record.archive))),
             _spans(record.keys) + ("*" if record.extra_keys else ""),
-            ", ".join(_kept(record)) if record.keys else "no notes; lyrics only",
+            (", ".join(_kept(record)) or "nothing") if record.keys else "no notes; lyrics only",
         )
         for record in all_formats().values()
     ]

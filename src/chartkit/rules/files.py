@@ -142,7 +142,7 @@ def no_notes(subject: Subject) -> Iterator[Hit]:
     Why it matters: there is nothing to play, and some games refuse the file. It has often been cut
     short by a failed save or download.
 
-    Fix: none. Restore the file from a copy, or delete it.
+    Fix: none. Restore the file from a copy, or add its notes.
     """
     if not subject.song.lyrics and not any(chart.notes for chart in subject.song.charts):
         yield Hit("the file has no notes")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from chartkit.formats.base import Repair
+from chartkit.formats.registry import format_named
 from chartkit.model import Fault, Notice, Retiming, Song, TempoMap
 from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.retime import retime_chart
@@ -31,9 +32,12 @@ def no_tempo(subject: Subject) -> Iterator[Hit]:
     into the file that is named.
     """
     asked = subject.bpm is not None
+    read_only = subject.song.format and format_named(subject.song.format).read_only
     for hit in subject.reported(Fault.NO_TEMPO):
         if isinstance(hit.at, Notice) and hit.at.path != subject.song.path:
             yield hit  # The tempo belongs in a file that other charts share.
+        elif read_only:
+            yield hit
         elif hit.fix and isinstance(hit.fix.change, Repair):
             action = f"set the tempo to {subject.bpm:g} BPM" if asked else hit.fix.action
             yield hit._replace(fix=hit.fix._replace(action=action, asked=asked))

@@ -110,8 +110,10 @@ def _without_hidden(songs: list[Group]) -> list[Group]:
     }
     kept = []
     for song in songs:
-        rival, stem = song.format.hidden_by, song.stem.casefold()
-        winner = by_stem.get((rival, stem)) or by_key.get((rival, song.key))
+        rival, stem, winner = song.format.hidden_by, song.stem.casefold(), None
+        while rival:  # A rival may itself give way to another format.
+            winner = by_stem.get((rival, stem)) or by_key.get((rival, song.key)) or winner
+            rival = registry.format_named(rival).hidden_by
         winner = winner or preferred.get((song.format.name, stem))
         if winner and winner is not song:
             winner.hidden += song.paths

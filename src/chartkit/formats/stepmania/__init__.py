@@ -1,4 +1,7 @@
-"""StepMania simfiles: .sm, and its successor .ssc, which adds warps, scrolls and split timing."""
+"""StepMania simfiles: .sm, and its successor .ssc, which adds warps, scrolls and split timing.
+
+The game also loads .dwi, whose reader is in `dwi`.
+"""
 
 import re
 from dataclasses import replace
@@ -29,12 +32,24 @@ def is_ssc(source: Source) -> bool:
     return source.suffix == ".ssc" and not re.search(r"(?i)#NOTES2?\s*:", source.text)
 
 
+def _is_dwi(source: Source) -> bool:
+    """By the tags that hold its charts. A file with none goes by its suffix."""
+    if not re.search(r"(?i)#(TITLE|BPM|GAP|SINGLE|DOUBLE|COUPLE|SOLO):", source.head):
+        return False
+    if re.search(r"(?i)#NOTE(S2?|DATA)\s*:", source.text):
+        return False
+    has_chart = re.search(r"(?i)#(SINGLE|DOUBLE|COUPLE|SOLO)\s*:", source.text)
+    return bool(has_chart) or source.suffix == ".dwi"
+
+
 def _is_simfile(source: Source) -> bool:
-    return bool(re.search(r"(?i)#(TITLE|BPMS|NOTES|OFFSET|MUSIC|NOTEDATA):", source.head))
+    has_tags = re.search(r"(?i)#(TITLE|BPMS|NOTES|OFFSET|MUSIC|NOTEDATA):", source.head)
+    return bool(has_tags) and not _is_dwi(source)
 
 
 def _song_key(source: Source) -> str:
     found = re.search(r"(?i)#MUSIC:([^;\n]+)", source.head)
+    found = found or re.search(r"(?i)#FILE:(?:[^;\n]{0,260}[\\/])?([^;\n]+)", source.head)
     found = found or re.search(r"(?i)#TITLE:([^;\n]+)", source.head)
     return (found[1] if found else source.stem).strip().casefold()
 
@@ -73,4 +88,16 @@ _SSC = replace(
     keeps=_SM.keeps | Feature.SCROLL | Feature.ZOOM | Feature.LABELS | Feature.CHART_AUDIO,
     hidden_by="",
 )
-FORMATS = (_SM, _SSC)
+_DWI = replace(
+    _SM,
+    name="dwi",
+    title="Dance With Intensity",
+    package=f"{__name__}.dwi",
+    suffixes=(".dwi",),
+    sniff=_is_dwi,
+    keeps=Feature.EARLY_NOTES | Feature.STYLES,
+    keys=(4, 6, 8),
+    read_only=True,
+    hidden_by="sm",
+)
+FORMATS = (_SM, _SSC, _DWI)

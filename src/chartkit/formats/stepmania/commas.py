@@ -9,8 +9,12 @@ from chartkit.formats.stepmania.msd import COMMENT, Tag, parse
 from chartkit.formats.stepmania.timing import LISTS
 from chartkit.model import Notice
 
-_NUMBER_TAGS = ("OFFSET", "SAMPLESTART", "SAMPLELENGTH", "DISPLAYBPM", "VERSION", "LASTSECONDHINT")
-_LIST_TAGS = {**LISTS, "FREEZES": LISTS["STOPS"]}
+# The tags of .dwi are among these.
+_NUMBER_TAGS = (
+    "OFFSET", "SAMPLESTART", "SAMPLELENGTH", "DISPLAYBPM", "VERSION", "LASTSECONDHINT",
+    "BPM", "GAP",
+)  # fmt: skip
+_LIST_TAGS = LISTS | dict.fromkeys(("FREEZES", "FREEZE", "CHANGEBPM", "BPMCHANGE"), LISTS["STOPS"])
 
 
 def with_points(tag: Tag, notices: list[Notice]) -> Tag:

@@ -1,0 +1,193 @@
+"""Read a .dwi file, as StepMania's NotesLoaderDWI.cpp does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from chartkit import limits
+from chartkit.formats.source import Source
+from chartkit.formats.stepmania.commas import with_points
+from chartkit.formats.stepmania.dwi.steps import FOUR_PANELS, SOLO_PANELS, read_pad
+from chartkit.formats.stepmania.msd import Tag, number, parse, value_of
+from chartkit.formats.stepmania.steps import slot_of
+from chartkit.formats.stepmania.timing import is_usable
+from chartkit.formats.stepmania.unwind import FALLBACK_BPM, row_of_beat
+from chartkit.formats.text import last_part
+from chartkit.model import (
+    Attachment,
+    Chart,
+    Fault,
+    Loss,
+    Notice,
+    Pause,
+    Song,
+    TempoMap,
+    notes_from_rows,
+)
+from chartkit.model.beats import merged_changes
+from chartkit.model.beatscroll import track_from_factors
+from chartkit.model.notes import RowNote
+
+# The steps type of each tag that holds a chart, and the panels of each of its pads.
+_MODES = {
+    "SINGLE": ("dance-single", [FOUR_PANELS]),
+    "DOUBLE": ("dance-double", [FOUR_PANELS, FOUR_PANELS]),
+    "COUPLE": ("dance-couple", [FOUR_PANELS, FOUR_PANELS]),
+    "SOLO": ("dance-solo", [SOLO_PANELS]),
+}
+_SUBTITLE_STARTS = ("\t", " -", " ~", " (", " [")
+_POSITIONS_A_BEAT = 4
+_MESSAGES = {
+    Fault.UNKNOWN_CELL: "a character is not a step, so the game takes it for a rest",
+    Fault.LANE_RANGE: "a step is on a corner panel, which only a solo chart has",
+    Fault.UNCLOSED_HOLD: "no later arrow ends the hold in lane {}, so the game deletes it",
+}
+
+
+@dataclass(frozen=True)
+class DwiFile(Attachment):
+    """A note's `origin` is its line."""
+
+    family = "dwi"
+
+    has_background_script: bool
+
+    def losses(self) -> list[Loss]:
+        message = "#BACKGROUND scripts, which StepMania ignores too, were left out"
+        return [Loss("storyboard", int(self.has_background_script), message)]
+
+
+def read(source: Source) -> Song:
+    notices: list[Notice] = []
+    # A backslash is an ordinary character here, and an escape to the parser.
+    tags = [with_points(tag, notices) for tag in parse(source.text.replace("\\", "\\\\"))[0]]
+    if not any(tag.name in (*_MODES, "TITLE", "BPM") for tag in tags):
+        raise source.error("this is not a .dwi file: it has no #TITLE, #BPM or #SINGLE tag", 1)
+    chart_tags = [tag for tag in tags if tag.name in _MODES]
+    limits.check(len(chart_tags), limits.CHARTS, "charts", source.label)
+    steps = sum(len(tag.raw) - sum(map(tag.raw.count, "0 \n")) for tag in chart_tags)
+    limits.check(steps, limits.NOTES, "steps", source.label)
+
+    tempo = _tempo(tags, notices)
+    file = DwiFile(bool(value_of(tags, "BACKGROUND")))
+    charts = []
+    for tag in chart_tags:
+        if len(tag.fields) > 2:
+            charts.append(_chart(tag, tempo, file, notices))
+        else:
+            message = f"#{tag.name} needs a difficulty, a meter and steps, with colons between them"
+            notices.append(Notice(Fault.SKIPPED_NOTE, message, tag.line))
+    title, subtitle = _titles(value_of(tags, "TITLE"))
+    return Song(
+        title=title,
+        subtitle=subtitle,
+        artist=value_of(tags, "ARTIST"),
+        genre=value_of(tags, "GENRE"),
+        preview_ms=_preview_ms(tags),
+        audio=_audio(source, tags),
+        charts=tuple(charts),
+        notices=tuple(notices),
+        attachment=file,
+    )
+
+
+def _last(tags: Sequence[Tag], name: str) -> Tag:
+    return next((tag for tag in reversed(tags) if tag.name == name), Tag(name, (), 1))
+
+
+def _titles(text: str) -> tuple[str, str]:
+    """The title and the subtitle, which share one tag."""
+    at = next((text.index(start) for start in _SUBTITLE_STARTS if start in text), len(text))
+    return text[:at].strip(), text[at:].strip()
+
+
+def _audio(source: Source, tags: Sequence[Tag]) -> str:
+    """The path is often one from the author's own disk, and then only its last part is of use."""
+    path = "/".join(_last(tags, "FILE").fields).strip().replace("\\", "/").removeprefix("./")
+    return path if "/" in path and source.neighbour(path) else last_part(path)
+
+
+def _preview_ms(tags: Sequence[Tag]) -> float | None:
+    """The start is `m:ss`, or seconds if it has a decimal point, or else milliseconds."""
+    fields = [field for field in _last(tags, "SAMPLESTART").fields[:3] if field.strip()]
+    if not fields:
+        return None
+    if len(fields) == 1 and "." not in fields[0]:
+        return max(number(fields[0]), 0)
+    return max(sum(number(field) * 60**at for at, field in enumerate(reversed(fields))) * 1000, 0)
+
+
+def _entries(
+    tags: Sequence[Tag], names: Sequence[str], notices: list[Notice]
+) -> Iterator[tuple[int, float, int]]:
+    """The row, the value and the line of each `position=value` in the tags with these names."""
+    for tag in (tag for tag in tags if tag.name in names):
+        for entry in filter(None, map(str.strip, tag.value.split(","))):
+            if found := re.fullmatch(r"([^=]+)=([^=]+)", entry):
+                beat = max(number(found[1]) / _POSITIONS_A_BEAT, 0)
+                yield row_of_beat(beat), number(found[2]), tag.line
+            else:
+                message = f"not an entry of #{tag.name}: {entry[:40]}"
+                notices.append(Notice(Fault.SKIPPED, message, tag.line))
+
+
+def _tempo(tags: Sequence[Tag], notices: list[Notice]) -> TempoMap:
+    opening = _last(tags, "BPM")
+    given = [(0, number(opening.value), opening.line)] if opening.value else []
+    bpms: dict[float, float] = {}
+    for row, bpm, line in (*given, *_entries(tags, ("CHANGEBPM", "BPMCHANGE"), notices)):
+        if is_usable(row, bpm, ssc=True):
+            bpms[row] = bpm
+        else:
+            message = "the game ignores a BPM that is not a number above 0"
+            notices.append(Notice(Fault.BAD_BPM, message, line))
+    if 0 not in bpms:
+        message = f"there is no usable #BPM to start with, so {FALLBACK_BPM:g} was taken"
+        notices.append(Notice(Fault.NO_TEMPO, message, opening.line))
+
+    freezes = {}
+    for row, length_ms, line in _entries(tags, ("FREEZE",), notices):
+        if length_ms > 0:
+            freezes[row] = length_ms
+        elif length_ms:
+            message = "a negative freeze was left out, since StepMania makes no warp of one"
+            notices.append(Notice(Fault.SKIPPED, f"{message}; later notes may be late", line))
+    return TempoMap(
+        merged_changes(bpms, {}, FALLBACK_BPM),
+        float(int(number(value_of(tags, "GAP")))),
+        tuple(Pause(row, length_ms) for row, length_ms in sorted(freezes.items())),
+        seeded=0 in bpms,
+    )
+
+
+def _chart(tag: Tag, tempo: TempoMap, file: DwiFile, notices: list[Notice]) -> Chart:
+    style, pads = _MODES[tag.name]
+    difficulty, meter_text, *texts = tag.fields
+    meter = int(number(meter_text.strip() or "1"))
+    name = slot_of(difficulty.strip(), "", meter, ssc=False)
+    placed: list[RowNote] = []
+    first_line = tag.line + (difficulty + meter_text).count("\n")
+    for at, (panels, text) in enumerate(zip(pads, texts, strict=False)):
+        notes, faults = read_pad(text, panels, at * len(panels), first_line)
+        placed += notes
+        first_line += text.count("\n")
+        for fault, row, lane, line in faults:
+            message = _MESSAGES[fault].format(lane + 1)
+            notices.append(Notice(fault, message, line, tempo.time_at(row), f"{style} {name}"))
+    if any(map(str.strip, texts[len(pads) :])):
+        message = f"#{tag.name} has steps for more pads than it is played on"
+        notices.append(Notice(Fault.SKIPPED_NOTE, message, first_line, chart=f"{style} {name}"))
+    timed = notes_from_rows(tempo, sorted(placed, key=lambda note: note[:2]))
+    end_ms = max((note.end_ms for note in timed), default=0.0)
+    return Chart(
+        keys=sum(map(len, pads)),
+        notes=timed,
+        tempo=tempo,
+        name=name,
+        level=meter if meter >= 1 else None,
+        style=style,
+        scroll=track_from_factors(tempo, end_ms, [], []),
+        attachment=file,
+    )
