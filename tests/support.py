@@ -74,6 +74,17 @@ def played(chart):
     ]
 
 
+def assert_in_sync(given, chart):
+    """Every note starts within 2 ms of a `(time_ms, lane, ...)` that was given, and none is lost.
+
+    Notes under 1 ms apart are merged, so a given one may be that much further from its note.
+    """
+    for time_ms, lane, *_ in given:
+        assert any(n.lane == lane and abs(n.time_ms - time_ms) <= 3 for n in chart.notes)
+    for note in chart.notes:
+        assert any(lane == note.lane and abs(note.time_ms - t) <= 2 for t, lane, *_ in given)
+
+
 class Exported(NamedTuple):
     files: dict  # Of the first song folder.
     chart_paths: list

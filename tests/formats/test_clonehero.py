@@ -7,6 +7,7 @@ from smf_bytes import meta, notes, smf, tempo, track_name
 from support import (
     CORPUS,
     FIXTURES,
+    assert_in_sync,
     export,
     make_chart,
     make_song,
@@ -315,7 +316,9 @@ def test_any_chart_comes_back_with_its_keys_and_notes(keys, bpm, start_ms, drawn
         (t, lane % keys, t + length) if length else (t, lane % keys) for t, lane, length in drawn
     ]
     result = export(make_song(make_chart(drawn, TempoMap.constant(bpm, start_ms), keys)), "chart")
-    assert (result.worst_ms <= 2, result.reread().charts[0].keys) == (True, keys)
+    (back,) = result.reread().charts
+    assert back.keys == keys
+    assert_in_sync(drawn, back)
 
 
 @needs_corpus

@@ -13,6 +13,7 @@ from smf_bytes import meta, notes, smf, tempo, track, track_name
 from support import (
     CORPUS,
     FIXTURES,
+    assert_in_sync,
     export,
     make_chart,
     make_song,
@@ -352,7 +353,7 @@ def test_edited_notes_change_and_the_other_events_stay():
 def test_any_chart_passes_the_read_back_check(bpm, start_ms, drawn):
     given_notes = [(t, lane, t + length) if length else (t, lane) for t, lane, length in drawn]
     chart = make_chart(given_notes, TempoMap.constant(bpm, start_ms), keys=6)
-    assert export(make_song(chart), "midi").worst_ms <= 2
+    assert_in_sync(given_notes, export(make_song(chart), "midi").reread().charts[0])
 
 
 def test_the_sample_has_two_sides_and_lyrics():
