@@ -28,6 +28,7 @@ from chartkit.songs.load import load_found, load_lyrics, only_song
 from chartkit.songs.sources import Run
 from chartkit.songs.staging import clear_abandoned
 from chartkit.songs.trees import close_trees
+from chartkit.words import name_list
 
 StrPath = str | os.PathLike[str]
 
@@ -42,7 +43,7 @@ def load(
 ) -> Song:
     """Read the one song in a chart file, a song folder or an archive."""
     try:
-        return load_found(only_song(path, format, ReadOptions(encoding, keys, tuple(tracks))))
+        return load_found(only_song(path, format, ReadOptions(encoding, keys, name_list(tracks))))
     finally:
         close_trees()
 
@@ -57,7 +58,7 @@ def load_all(
 ) -> Iterator[Song | ChartkitError]:
     """Each song of a pack, one at a time. A song that cannot be read is yielded as its error."""
     try:
-        for found in find_songs(path, format, ReadOptions(encoding, keys, tuple(tracks))):
+        for found in find_songs(path, format, ReadOptions(encoding, keys, name_list(tracks))):
             try:
                 yield load_found(found)
             except ChartkitError as error:
@@ -118,7 +119,7 @@ def convert_each(
     """
     source, dest = os.fspath(source), None if dest is None else os.fspath(dest)
     target = choose_target(dest, to)
-    reading = ReadOptions(encoding, keys, tuple(tracks))
+    reading = ReadOptions(encoding, keys, name_list(tracks))
     words = load_lyrics(lyrics, reading) if lyrics else None
     root = dest or default_folder(source, target)
     if words or (dest and is_file(dest)):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
 from typing import Literal
 
 from chartkit.errors import ChartkitError
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.words import name_list
 
 RATES = (0.25, 4.0)
 BPMS = (1.0, 10_000.0)
@@ -17,7 +19,7 @@ BPMS = (1.0, 10_000.0)
 class Options:
     """Each field is the `chartkit convert` option of the same name."""
 
-    charts: tuple[str, ...] = ()
+    charts: Sequence[str] = ()
     side: Literal["player", "opponent", "both"] | None = None
     extra_keys: bool = False
     bpm: float | None = None
@@ -28,6 +30,7 @@ class Options:
     sync: Literal["game", "off"] = "game"
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "charts", name_list(self.charts))
         for name, is_valid, allowed in (
             ("tolerance", 0 <= self.tolerance_ms <= 1000, "from 0 to 1000 ms"),
             (

@@ -21,6 +21,7 @@ from chartkit.model.sides import without_sides
 from chartkit.model.song import OPPONENT_MARK
 from chartkit.songs.load import load_found, only_song
 from chartkit.songs.trees import close_trees
+from chartkit.words import name_list
 
 SongOrPath = Song | str | os.PathLike[str]
 
@@ -49,7 +50,7 @@ def diff(
         raise ChartkitError("--side must be player, opponent or both")
     if sync not in ("game", "off"):
         raise ChartkitError("--sync must be game or off")
-    options = ReadOptions(encoding, keys, tuple(tracks))
+    options = ReadOptions(encoding, keys, name_list(tracks))
     warnings: tuple[str, ...] = ()
     try:
         songs = [_loaded(each, options) for each in (first, second)]
@@ -57,7 +58,7 @@ def diff(
             songs, warnings = on_one_clock(*songs)
     finally:
         close_trees()
-    ours, theirs = _chosen(songs, charts, side)
+    ours, theirs = _chosen(songs, name_list(charts), side)
     are_sung = all(song.lyrics for song in songs)
     for song in songs:
         if not are_sung and (not song.charts or (side and not ours and not theirs)):

@@ -13,6 +13,7 @@ from chartkit.rules.fixer import Fixing
 from chartkit.rules.registry import ordered, selected
 from chartkit.rules.report import Report
 from chartkit.rules.run import Task, check_all
+from chartkit.words import name_list
 
 _BPMS = (1, 10_000)
 
@@ -46,7 +47,7 @@ def lint_each(
         raise ChartkitError(f"--bpm must be from {_BPMS[0]} to {_BPMS[1]:,}")
     rules = Fixing(selected(select, ignore), unsafe_fixes, engine, bpm)
     task = Task(rules, fix or unsafe_fixes or diff, not diff, backup, limit)
-    options = ReadOptions(encoding, keys, tuple(tracks))
+    options = ReadOptions(encoding, keys, name_list(tracks))
     return check_all(task, [os.fspath(path) for path in paths], format, options, jobs, on_total)
 
 

@@ -18,6 +18,7 @@ from chartkit.model.notes import by_time
 from chartkit.model.settle import SAME_TIME_MS, weight
 from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import ROWLESS, Fix, Hit, NoteEdit, Subject
+from chartkit.rules.sustains import section_bpm, stored_length
 from chartkit.songs.length import audio_length_ms
 
 _SAME_BEAT_MS = 1e-6
@@ -133,8 +134,8 @@ def _drawn_only_where_stored(subject: Subject) -> Iterator[str | None]:
     for chart in subject.charts:
         if isinstance(file := chart.attachment, PsychFile):
             for note in (note for note in chart.notes if note.end_ms > note.time_ms):
-                bpms = file.section_bpms[file.section_of(note)], chart.tempo.bpm_at(note.time_ms)
-                if engine_step(bpms[0]) <= 2 * file.sustains[note.origin] < engine_step(bpms[1]):
+                bpms = section_bpm(chart, file, note), chart.tempo.bpm_at(note.time_ms)
+                if engine_step(bpms[0]) <= 2 * stored_length(file, note) < engine_step(bpms[1]):
                     yield file.locate(note)
 
 

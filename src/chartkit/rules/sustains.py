@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from math import ceil, floor, inf
@@ -21,6 +21,8 @@ from chartkit.rules.holds import EMPTY_MS, OVERLAP_MS
 from chartkit.rules.registry import Severity, rule
 from chartkit.rules.subject import Fix, Hit, NoteEdit, Subject
 from chartkit.rules.timing import seeded
+
+_NOISE_MS = 1e-6
 
 
 def _charts(subject: Subject) -> Iterator[tuple[Chart, PsychFile, list[Engine]]]:
@@ -116,16 +118,31 @@ def shortened_sustain(subject: Subject) -> Iterator[Hit]:
     return _sustain_hits(subject, vanishing=False)
 
 
+def stored_length(file: PsychFile, note: Note) -> float:
+    """A sustain with every digit that its file gives, unless it has been added or resized since."""
+    length = note.end_ms - note.time_ms
+    stored = file.sustains.get(note.origin, length)
+    return stored if abs(stored - length) < _NOISE_MS else length
+
+
+def section_bpm(chart: Chart, file: PsychFile, note: Note) -> float:
+    """The tempo of the section that stores a note, or for a new note the tempo at its time."""
+    if note.origin in file.sustains:
+        return file.section_bpms[file.section_of(note)]
+    return chart.tempo.bpm_at(note.time_ms)
+
+
 def _sustain_hits(subject: Subject, *, vanishing: bool) -> Iterator[Hit]:
     for chart, file, engines in _charts(subject):
         counts = {engine.pieces for engine in engines}
         whole_ms = engine_step(file.start_bpm) if Count.FLOOR in counts else 0.0
-        halves = [engine_step(bpm) / 2 * (Count.ROUND in counts) for bpm in file.section_bpms]
         for lane in subject.lanes(chart):
             for at, note in enumerate(lane):
-                if note[2] is not Kind.HOLD or (length := file.sustains[note[7]]) < EMPTY_MS:
+                if note.kind is not Kind.HOLD or (length := stored_length(file, note)) < EMPTY_MS:
                     continue
-                half_ms = halves[bisect_right(file.first_origins, note[7]) - 1]
+                half_ms = (
+                    engine_step(section_bpm(chart, file, note)) / 2 if Count.ROUND in counts else 0
+                )
                 if vanishing != (length < whole_ms or length < half_ms):
                     continue
                 for message, cures in _judge(length, whole_ms, half_ms):
