@@ -2,7 +2,6 @@
 
 import os
 from enum import StrEnum
-from io import BytesIO
 from typing import Annotated
 
 import typer
@@ -68,9 +67,7 @@ def metronome(
         raise chartkit.ChartkitError(f"{chosen.label} has no {on} to click on", song.path)
     saved = output_path(path, dest, song, chosen if chart else None, ".metronome.wav")
     suffix = os.path.splitext(saved)[1].lower()
-    encoded = BytesIO()
-    audio.encode(with_clicks(music, clicks), encoded, suffix)
-    save_file(saved, encoded.getvalue(), force=force, made_from=song)
+    save_file(saved, audio.encode(with_clicks(music, clicks), suffix), force=force, made_from=song)
 
     for message in sorted(damage):
         say(f" {message}", tag="note:", colour="yellow", err=True)

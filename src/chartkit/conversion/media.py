@@ -11,12 +11,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from chartkit.conversion.mediafiles import Copy, MediaFile, Mixdown
-from chartkit.errors import ChartkitError, ConvertError, ReadError
+from chartkit.errors import ChartkitError, ConvertError, ReadError, WriteError
 from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
 from chartkit.formats.text import Names, safe_name
 from chartkit.model import Chart, Loss, Retiming, Song
 from chartkit.songs.audiofile import audio_type
 from chartkit.songs.folder import is_keysounded
+from chartkit.songs.spool import Content
 from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES, suffix_of
 from chartkit.songs.trees import DiskTree
 
@@ -96,13 +97,13 @@ class Media:
         """The adapted `song`, referring to its media by the new names."""
         return self._bring_extras(self._bring_samples(self._bring_art(self._bring_audio(song))))
 
-    def make(self, dry_run: bool = False) -> dict[str, bytes]:
+    def make(self, dry_run: bool = False) -> dict[str, Content]:
         """The files by their new names. A dry run finds the same losses, but encodes nothing."""
         made = {}
         for path, file in self._files.items():
             try:
                 made[path] = file.make(self.losses, dry_run)
-            except ConvertError:
+            except (ConvertError, WriteError):
                 raise
             except ChartkitError as error:
                 kind = "audio" if suffix_of(path) in AUDIO_SUFFIXES else "art"

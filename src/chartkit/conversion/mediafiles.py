@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from io import BytesIO
 from typing import BinaryIO
 
 from chartkit import limits
@@ -12,6 +11,7 @@ from chartkit.errors import ReadError
 from chartkit.model import Chart, Loss
 from chartkit.model.song import MediaFolder
 from chartkit.songs.length import audio_length_ms
+from chartkit.songs.spool import Content
 
 # An Ogg file's comments follow its first page, which is 58 bytes long.
 _COMMENT_BYTES = 1024
@@ -39,7 +39,7 @@ class Mixdown:
     rate: float
     chart: Chart | None = field(default=None, compare=False)
 
-    def make(self, losses: list[Loss], dry_run: bool) -> bytes:
+    def make(self, losses: list[Loss], dry_run: bool) -> Content:
         from chartkit.songs import audio
 
         damage: set[str] = set()
@@ -55,15 +55,13 @@ class Mixdown:
             seconds = (audio_length_ms(self.folder, track) or 0) / 1000 / min(self.rate, 1)
             count = seconds * sound.rate * sound.channels
             limits.check(count, limits.AUDIO_SAMPLES, "audio samples", track)
-        output = BytesIO()
+        made: Content = b""
         if dry_run:
             sound.length_ms()  # Only decoding finds damage.
         else:
-            audio.encode(
-                audio.resample(sound, sound.rate, self.rate), output, ".ogg", self._comment
-            )
+            made = audio.encode(audio.resample(sound, sound.rate, self.rate), ".ogg", self._comment)
         losses += (Loss("audio", 1, f"audio file {text}") for text in sorted(damage))
-        return output.getvalue()
+        return made
 
     def is_in(self, existing: BinaryIO) -> bool:
         return self._comment.encode() in existing.read(_COMMENT_BYTES)

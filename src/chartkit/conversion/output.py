@@ -16,6 +16,7 @@ from chartkit.formats.check import write_checked
 from chartkit.formats.text import safe_name
 from chartkit.model import Chart, Loss, Song
 from chartkit.songs.saving import on_disk, zipped
+from chartkit.songs.spool import Content
 from chartkit.songs.suffixes import suffix_of
 
 
@@ -85,10 +86,10 @@ class Output:
             return [folder.place for folder in self._folders]
         return [posixpath.join(f.place, chart) for f in self._folders for chart in f.charts]
 
-    def make_files(self, dry_run: bool = False) -> dict[str, bytes]:
+    def make_files(self, dry_run: bool = False) -> dict[str, Content]:
         """Every file, media included. The charts come last, so a song that has them is whole."""
         made = {media: media.make(dry_run) for media in self._media}
-        files: dict[str, bytes] = {}
+        files: dict[str, Content] = {}
         for place, written, _, media in self._folders:
             contents = made[media] | written
             if self._destination.archive:

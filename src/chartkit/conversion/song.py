@@ -23,6 +23,7 @@ from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
 from chartkit.songs.clocks import game_of
+from chartkit.songs.folder import with_one_name_for_each_audio
 from chartkit.songs.sources import Run, Sources
 
 # Faults that change how the source was read. The rest are left to `lint`.
@@ -94,9 +95,10 @@ def convert_song(
 
 def _by_audio(song: Song, target: Format) -> list[Song]:
     """One song for each piece of music, where the target's songs have only one."""
-    names = dict.fromkeys(chart.audio for chart in song.charts)
-    if Feature.CHART_AUDIO in target.keeps or not any(names):
+    if Feature.CHART_AUDIO in target.keeps or not any(chart.audio for chart in song.charts):
         return [song]
+    song = with_one_name_for_each_audio(song)
+    names = dict.fromkeys(chart.audio for chart in song.charts)
     parts: list[Song] = []
     for name in sorted(names, key=bool):
         charts = tuple(replace(chart, audio="") for chart in song.charts if chart.audio == name)

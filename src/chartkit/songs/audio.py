@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from io import SEEK_END
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import BinaryIO
 
 import av
@@ -25,6 +25,7 @@ from chartkit.model import Chart, Song, Sound
 from chartkit.model.song import MediaFolder
 from chartkit.songs.audiofile import decoded_frames, length_ms
 from chartkit.songs.folder import is_keysounded
+from chartkit.songs.spool import Content, spooled
 from chartkit.songs.suffixes import AUDIO_SUFFIXES
 
 Samples = NDArray[np.float32]  # One row a frame, one column a channel.
@@ -37,9 +38,11 @@ _BLOCK_FRAMES = 65_536
 _PEAK = 0.9
 # A keysound of more bytes than this is likely a backing track, and is not held in memory.
 _HELD_SAMPLE_BYTES = 2 * limits.MB
-# Container, codec and libsndfile's compression level. 0.4 is Vorbis quality 6, about 192 kbit/s.
+# A file of fewer of its codec's frames is kept decoded, as opening it again would cost more.
+_SHORT_FILE_FRAMES = 200
+# Container, codec and libsndfile's compression level. Vorbis at 0.35 is about 192 kbit/s.
 _ENCODINGS = {
-    ".ogg": ("OGG", "VORBIS", 0.4),
+    ".ogg": ("OGG", "VORBIS", 0.35),
     ".wav": ("WAV", "PCM_16", None),
     ".flac": ("FLAC", "PCM_16", None),
     ".mp3": ("MP3", "MPEG_LAYER_III", None),
@@ -86,9 +89,12 @@ def decode(folder: MediaFolder, path: str, damage: set[str] | None = None) -> Au
         with folder.open(path) as file:
             yield from decoded_frames(file, path, set() if damage is None else damage)
 
+    rest = frames()
+    first = list(islice(rest, _SHORT_FILE_FRAMES))
+    whole = first if len(first) < _SHORT_FILE_FRAMES else None
     # Joined MP3s can differ in rate and channels, so a poor start does not settle them.
     rate = channels = 0
-    for frame in frames():
+    for frame in chain(first, rest):
         if not isinstance(frame, float):
             rate = max(rate, frame.sample_rate)
             channels = max(channels, min(frame.layout.nb_channels, 2))
@@ -100,7 +106,7 @@ def decode(folder: MediaFolder, path: str, damage: set[str] | None = None) -> Au
 
     def blocks() -> Iterator[Samples]:
         try:
-            yield from _as_blocks(frames(), rate, channels)
+            yield from _as_blocks(whole or frames(), rate, channels)
         except av.FFmpegError:
             raise ReadError("this audio's channels cannot be mixed to stereo", path) from None
 
@@ -202,8 +208,12 @@ def mix(parts: Sequence[tuple[float, Audio, float]]) -> Audio:
     return Audio(rate, channels, blocks)
 
 
-def encode(audio: Audio, output: BinaryIO, suffix: str = ".ogg", comment: str = "") -> None:
-    """Write `audio` to an empty file, and read that back to check that all of it is there."""
+def encode(audio: Audio, suffix: str = ".ogg", comment: str = "") -> Content:
+    """A file of `audio`, which has been read back to check that all of it is there."""
+    return spooled(partial(_write, audio, suffix, comment))
+
+
+def _write(audio: Audio, suffix: str, comment: str, output: BinaryIO) -> None:
     container, codec, level = _ENCODINGS[suffix]
     if suffix == ".mp3" and audio.rate not in (44_100, 48_000):
         audio = resample(audio, DEFAULT_RATE)
@@ -214,7 +224,10 @@ def encode(audio: Audio, output: BinaryIO, suffix: str = ".ogg", comment: str = 
         if comment:
             file.comment = comment
         for block in _within_limit(_in_short_blocks(audio)):
-            file.write(np.clip(block, -1, 1))
+            try:
+                file.write(np.clip(block, -1, 1))
+            except AssertionError:  # This is how soundfile reports a short write.
+                raise OSError("the disk is full") from None
             frames += len(block)
     given_ms = frames * 1000 / audio.rate
     try:
@@ -252,22 +265,27 @@ def render_samples(
     )
     sounds = [sound for sound in (*chart.sounds, *keysounds) if sound.sample]
     decoded: dict[str, Audio] = {}
-    held, missing = [], []
+    held: list[str] = []
+    missing, count = [], 0
     for name, uses in Counter(sound.sample for sound in sounds).items():
         try:
             path = folder.find(name, AUDIO_SUFFIXES)
             if path is None:
                 raise ReadError("there is no such file", name)
-            decoded[name] = decode(folder, path, damage)
+            audio = decode(folder, path, damage)
             with folder.open(path) as file:
                 if uses > 1 or file.seek(0, SEEK_END) <= _HELD_SAMPLE_BYTES:
+                    samples = audio.samples()
+                    audio, count = from_samples(samples, audio.rate), count + samples.size
                     held.append(name)
+            decoded[name] = audio
         except ChartkitError:
             missing.append(name)
-    rate, count = max((audio.rate for audio in decoded.values()), default=0), 0
-    for name in held:
+        limits.check(count, limits.AUDIO_SAMPLES, "audio samples")
+    rate = max((audio.rate for audio in decoded.values()), default=0)
+    for name in held:  # Resampled once here, and not each time that it sounds.
         samples = resample(decoded[name], rate).samples()
-        count += samples.size
+        count += samples.size - decoded[name].samples().size
         limits.check(count, limits.AUDIO_SAMPLES, "audio samples")
         decoded[name] = from_samples(samples, rate)
     parts = [(ms, decoded[name], volume / 100) for ms, name, volume in sounds if name in decoded]

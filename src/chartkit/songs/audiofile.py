@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from chartkit import limits
 from chartkit.errors import ReadError
 from chartkit.model.song import MediaFolder
-from chartkit.songs.mp3 import read_mp3_header
+from chartkit.songs.mp3 import read_mp3_header, skip_id3
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 # Playlists and scripts are left out, since they make FFmpeg open other files and addresses.
 _CONTAINERS = "ogg,mp3,wav,w64,flac,aiff,aac,mov,matroska,asf"
-_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+_OPTIONS = {
+    "format_whitelist": _CONTAINERS,
+    "protocol_whitelist": "none",
+    "max_probe_packets": "1",  # More makes a WAV ten times as slow to open.
+}
 # Nearly all songs start in one of these ways, which spares a plain copy the loading of FFmpeg.
 _SIGNATURES = {
     ".ogg": rb"OggS.{24}\x01vorbis",
@@ -144,8 +148,11 @@ def _missing_s(container: InputContainer, file: BinaryIO, heard_s: float) -> flo
             file.seek(4)
             stated = int.from_bytes(file.read(4), "little")
             return (stated - size) / byte_rate if byte_rate and stated < limits.MEDIA_BYTES else 0.0
-        case "mp3" | "aac" if stated_s * byte_rate <= size:  # The length is a guess from the size.
+        case "aac":  # It states no length.
             return 0.0
+        case "mp3":  # A length that the frames have room for may be a guess from the size.
+            if stated_s * byte_rate <= size - skip_id3(file) + _MISSING_END_S * byte_rate:
+                return 0.0
     return stated_s - heard_s
 
 

@@ -99,12 +99,24 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
 
 def same_audio(first: Song, second: Song) -> bool:
     """Whether two files of one folder name the same audio, however they spell it."""
+    return first.audio == second.audio or (
+        _audio_file(first, first.audio) == _audio_file(second, second.audio)
+    )
 
-    def resolved(song: Song) -> str:
-        found = song.folder.find(song.audio, AUDIO_SUFFIXES) if song.folder else None
-        return found or song.audio.casefold()
 
-    return first.audio == second.audio or resolved(first) == resolved(second)
+def with_one_name_for_each_audio(song: Song) -> Song:
+    """`song` with its charts agreeing on how to spell each file, and none naming the song's own."""
+    names = {"": "", _audio_file(song, song.audio): ""}
+    charts = (
+        replace(chart, audio=names.setdefault(_audio_file(song, chart.audio), chart.audio))
+        for chart in song.charts
+    )
+    return replace(song, charts=tuple(charts))
+
+
+def _audio_file(song: Song, name: str) -> str:
+    found = song.folder.find(name, AUDIO_SUFFIXES) if song.folder else None
+    return found or name.casefold()
 
 
 def is_keysounded(song: Song) -> bool:

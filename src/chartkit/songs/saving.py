@@ -14,6 +14,7 @@ from itertools import count
 from chartkit.errors import WriteError
 from chartkit.model import Song
 from chartkit.songs.sources import Sources, same_file
+from chartkit.songs.spool import Content, as_bytes, write_content
 from chartkit.songs.staging import clear_abandoned, staging_folder
 from chartkit.songs.suffixes import suffix_of
 from chartkit.songs.trees import is_inside
@@ -50,7 +51,7 @@ class Plan:
     """What saving is to do below `folder`. Paths are relative to it, with `/`."""
 
     folder: str
-    files: dict[str, bytes] = field(default_factory=dict)  # To write, in this order.
+    files: dict[str, Content] = field(default_factory=dict)  # To write, in this order.
     replaced: set[str] = field(default_factory=set)  # The only files that may be written over.
     retired: list[str] = field(default_factory=list)  # To remove, since a new file is their rival.
     backups: dict[str, str] = field(default_factory=dict)  # The name for each file's old bytes.
@@ -78,7 +79,7 @@ class Plan:
 
 def plan_saving(
     folder: str,
-    files: Mapping[str, bytes],
+    files: Mapping[str, Content],
     *,
     force: bool,
     shared: Collection[str] = (),
@@ -130,9 +131,9 @@ def _is_own_source(path: str, sources: Sources | None) -> bool:
     return False
 
 
-def _holds(path: str, data: bytes) -> bool:
+def _holds(path: str, data: Content) -> bool:
     with suppress(OSError):
-        if os.path.getsize(path) == len(data):
+        if isinstance(data, bytes) and os.path.getsize(path) == len(data):
             with open(path, "rb") as file:
                 return file.read() == data
     return False
@@ -179,7 +180,7 @@ class _Saver:
             if "/" in relative:
                 os.makedirs(os.path.dirname(staged), exist_ok=True)
             with open(staged, "wb") as file:
-                file.write(data)
+                write_content(data, file)
             if relative in self._plan.replaced and os.path.isfile(path):
                 shutil.copymode(path, staged)
         for relative, backup in self._plan.backups.items():
@@ -254,7 +255,7 @@ def _move_without_replacing(staged: str, path: str) -> None:
 
 
 def save_file(
-    path: str | os.PathLike[str], data: bytes, *, force: bool, made_from: Song | None = None
+    path: str | os.PathLike[str], data: Content, *, force: bool, made_from: Song | None = None
 ) -> None:
     """Save one file. It never takes the place of a file of the song that it is `made_from`."""
     folder, name = os.path.split(os.fspath(path))
@@ -279,12 +280,12 @@ def rewrite_file(label: str, data: bytes, *, backup: bool) -> str | None:
     return on_disk(folder, plan.backups[name]) if backup else None
 
 
-def zipped(files: Mapping[str, bytes], folder: str = "") -> bytes:
+def zipped(files: Mapping[str, Content], folder: str = "") -> bytes:
     import zipfile
 
     output = BytesIO()
     with zipfile.ZipFile(output, "w") as archive:
         for name, data in files.items():
             method = zipfile.ZIP_STORED if name.lower().endswith(_PACKED) else zipfile.ZIP_DEFLATED
-            archive.writestr(f"{folder}/{name}" if folder else name, data, method)
+            archive.writestr(f"{folder}/{name}" if folder else name, as_bytes(data), method)
     return output.getvalue()
