@@ -91,8 +91,11 @@ def test_with_no_audio_the_clicks_are_alone_and_chords_and_mines_add_none(simfil
 
 def test_metronome_replaces_nothing_unasked(tmp_path):
     song = shutil.copytree(FIXTURES / "demo", tmp_path / "demo")
+    with pytest.raises(ChartkitError, match="part of the song"):
+        run("metronome", song, song / "comet.ogg", "--force")
+    (tmp_path / "other.ogg").write_bytes(b"other")
     with pytest.raises(ChartkitError, match="--force"):
-        run("metronome", song, song / "comet.ogg")
+        run("metronome", song, tmp_path / "other.ogg")
     with pytest.raises(ChartkitError, match="must end in"):
         run("metronome", song, song / "comet.osu", "--force")
 
