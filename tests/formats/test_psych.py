@@ -173,7 +173,7 @@ def test_extra_keys_read_back(keys):
 
 
 def test_faults_are_reported_where_they_are():
-    first = section([2500, 0, 0], [100, 9, 0], ["x"], [200, 1, "Hey!", "bf"], [2000.9, 2, 0])
+    first = section([2500, 0, 0], [100, 17, 0], ["x"], [200, 1, "Hey!", "bf"], [2000.9, 2, 0])
     song = parse("comet.json", chart_text(first, section(changeBPM=True, bpm=0)) + "\0\0")
     assert faults(song) == [
         (Fault.NUL_PADDING, 1),
@@ -359,9 +359,9 @@ def test_an_offset_is_folded_into_notes_and_both_kinds_of_event():
 
 def test_a_fix_changes_only_what_was_edited():
     notes = [
-        [0, 9, 124.9999],
+        [0, 17, 124.9999],
         [2500, 1, -5],
-        [0, 9, 124.9999],
+        [0, 17, 124.9999],
         [300, -1, "Hey!", "", ""],
         [1e5, 2, 1e-13],
     ]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _SHORT_ROWS = 12
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " .:-=+*#@"
-_DETAILS = ("creator", "album", "genre", "audio", "background", "banner")
+_DETAILS = ("dialect", "creator", "album", "genre", "audio", "background", "banner")
 
 
 def info(

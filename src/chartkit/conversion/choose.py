@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from chartkit.conversion.options import Options
 from chartkit.errors import ConvertError
 from chartkit.formats.base import Feature, Format
-from chartkit.model import Chart, Kind, Loss, Song
+from chartkit.model import Chart, Kind, Loss, Side, Song
 from chartkit.model.select import pick
 from chartkit.model.sides import choose_side, with_sides, without_sides
 from chartkit.model.starter import starter_chart
@@ -37,15 +38,38 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
         charts = without_sides(charts, options.side)
 
     causes = [(chart, _refusal(chart, target, options)) for chart in charts]
-    kept = tuple(chart for chart, cause in causes if not cause)
+    # The opponent's half of a difficulty is nothing to play without the player's.
+    players = {(c.path, c.name): cause for c, cause in causes if c.side is Side.PLAYER}
+    kept = tuple(
+        chart
+        for chart, cause in causes
+        if not cause and not (chart.side is Side.OPPONENT and players.get((chart.path, chart.name)))
+    )
     refused = [f"{chart.label}: {cause}" for chart, cause in causes if cause]
     if not kept:
         raise ConvertError(f"cannot be written as {target.name}. {'; '.join(refused)}", song.path)
     losses = [Loss("charts", 1, f"skipped the chart {cause}") for cause in refused]
+    if target.sides_share_keys:
+        kept = _with_shared_keys(kept, losses)
     others = {chart.label for chart in song.charts} - {chart.label for chart in (*picked, *kept)}
     others |= {chart.label for chart, cause in causes if cause}
     notices = tuple(notice for notice in song.notices if notice.chart not in others)
     return replace(song, charts=kept, notices=notices), losses
+
+
+def _with_shared_keys(charts: Sequence[Chart], losses: list[Loss]) -> tuple[Chart, ...]:
+    """Give the side with fewer keys as many as the other side of its file has."""
+    counts = {(c.path, c.name, c.side): c.keys for c in charts}
+    widened = []
+    for chart in charts:
+        other = Side.OPPONENT if chart.side is Side.PLAYER else Side.PLAYER
+        keys = counts.get((chart.path, chart.name, other), 0)
+        if keys > chart.keys:
+            message = f"side of {chart.keys} keys got {keys}, since both sides need the same count"
+            losses.append(Loss("keys", 1, message))
+            chart = replace(chart, keys=keys)
+        widened.append(chart)
+    return tuple(widened)
 
 
 def _refusal(chart: Chart, target: Format, options: Options) -> str:

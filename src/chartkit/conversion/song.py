@@ -29,7 +29,7 @@ from chartkit.songs.sources import Run, Sources
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
     Fault.SKIPPED, Fault.NO_TEMPO, Fault.BAD_BPM, Fault.MISLABELLED, Fault.BAD_STAMP, Fault.GUESSED,
-    Fault.DECIMAL_COMMA,
+    Fault.DECIMAL_COMMA, Fault.FOLDED_LANE,
 )  # fmt: skip
 
 
@@ -120,4 +120,9 @@ def _warnings(song: Song, target: Format) -> list[str]:
         f"{place(notice.path, notice.position)}: {notice.message}"
         + (f" (and {counts[fault] - 1:,} more like it)" if counts[fault] > 1 else "")
         for fault, notice in firsts.items()
+    ] + [
+        # Each of these already sums up the notes of one file, so none can stand for another.
+        f"{place(notice.path, notice.position)}: {notice.message}"
+        for notice in song.notices
+        if notice.fault is Fault.GUESSED_TYPE
     ]

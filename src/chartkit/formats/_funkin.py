@@ -115,11 +115,16 @@ def duets(charts: Iterable[Chart]) -> list[Duet]:
     return [Duet(tuple(pair[side] for side in sorted(pair))) for pair in pairs]
 
 
-def sided_charts(blank: Chart, timed: dict[Side, list[TimedNote]]) -> tuple[Chart, ...]:
+def sided_charts(
+    blank: Chart, timed: dict[Side, list[TimedNote]], player_keys: int | None = None
+) -> tuple[Chart, ...]:
     """`blank` filled in for each side that has notes, the player's first. This uses up `timed`."""
     sides = [side for side in Side if timed[side]] or [Side.PLAYER]
+    keys = {Side.PLAYER: player_keys or blank.keys, Side.OPPONENT: blank.keys}
     return tuple(
-        replace(blank, side=side, notes=notes_from_times(blank.tempo, timed.pop(side)))
+        replace(
+            blank, keys=keys[side], side=side, notes=notes_from_times(blank.tempo, timed.pop(side))
+        )
         for side in sides
     )
 

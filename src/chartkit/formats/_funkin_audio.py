@@ -54,12 +54,13 @@ def in_charts(folders: Sequence[str]) -> bool:
 
 def mod_reach(folders: Sequence[str]) -> int:
     """How far above `data/<song>` or `data/songs/<song>` the `songs` folder of audio is."""
-    if in_charts(folders):
-        return 1
     above = [name.lower() for name in reversed(folders[:-1])]
+    # Nightmare Vision can keep charts in `songs/<song>/data`.
+    if in_charts(folders) or (above[1:2] == ["songs"] and folders[-1].lower() == "data"):
+        return 1
     if above[:1] == ["data"]:
         depth = 1
-    elif above[:2] == ["songs", "data"]:
+    elif above[:2] in (["songs", "data"], ["song data", "data"]):  # The second is Leather's.
         depth = 2
     else:
         return 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from chartkit.formats._funkin import Duet
 from chartkit.formats._json import Json, dict_of, number, tidy
-from chartkit.model import Kind, Note, Retiming, Side
+from chartkit.model import LONG_KINDS, Kind, Note, Retiming, Side
 
 NOISE_MS = 1e-6
 
@@ -37,7 +37,7 @@ def file_move(retiming: Retiming, old_offset_ms: float, new_offset_ms: float) ->
 def kept_length(note: Note, stored: float) -> float:
     """The sustain to write back for a note: the `stored` one, unless the note now has another."""
     length = note.end_ms - note.time_ms
-    if note.kind is Kind.HOLD:  # The model has no negative lengths, and a stored 0 is a tap.
+    if note.kind in LONG_KINDS:  # The model has no negative lengths, and a stored 0 is a tap.
         is_same = stored and abs(max(stored, 0) - length) <= NOISE_MS
         return stored if is_same else max(tidy(length), NOISE_MS)
     return stored if note.kind is Kind.MINE else 0

@@ -121,6 +121,7 @@ class Format:
     extra_keys: Collection[int] = ()  # Key counts that only forks of the game can play.
     padded_keys: Collection[int] = ()  # Key counts that play right only with an empty lane added.
     float32_time: bool = False  # The game sums time in 32-bit floats, and is checked in them too.
+    sides_share_keys: bool = False  # One key count serves the player and the opponent.
     needs_notes: bool = False  # The game refuses a chart with none.
     holds_end_after_ms: float = -inf  # A hold that ends sooner can only be spelled as a tap.
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.

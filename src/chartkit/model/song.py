@@ -34,6 +34,10 @@ class Attachment:
         """What is lost by writing to a format of another family."""
         return []
 
+    def dialect_name(self) -> str | None:
+        """Which engine's way of writing the format this is, where there are several."""
+        return None
+
     def files(self) -> list[str]:
         """Files that only the attachment refers to, which come along within the family."""
         return []

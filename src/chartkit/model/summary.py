@@ -23,9 +23,14 @@ def summarise(song: Song) -> dict[str, Any]:
     lines = song.lyrics.lines
     return {
         **{name: getattr(song, name) for name in _FIELDS},
+        "dialect": ", ".join(dict.fromkeys(filter(None, map(_dialect, song.charts)))) or None,
         "charts": [_chart(chart, timings[chart.tempo]) for chart in song.charts],
         "lyrics": [{"time_ms": round(line.time_ms, 3), "text": line.text} for line in lines],
     }
+
+
+def _dialect(chart: Chart) -> str | None:
+    return chart.attachment.dialect_name() if chart.attachment else None
 
 
 def _chart(chart: Chart, timing: list[dict[str, Any]]) -> dict[str, Any]:
@@ -35,6 +40,7 @@ def _chart(chart: Chart, timing: list[dict[str, Any]]) -> dict[str, Any]:
         "label": chart.label,
         "name": chart.name,
         "style": chart.style,
+        "dialect": _dialect(chart),
         "side": chart.side,
         "level": chart.level,
         "creator": chart.creator,

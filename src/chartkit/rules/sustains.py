@@ -9,7 +9,7 @@ from math import ceil, floor, inf
 
 from chartkit.formats._funkin_tempo import VSLICE_LONGEST_TAP_MS, codename_longest_tap_ms
 from chartkit.formats.codename.attachment import CodenameFile
-from chartkit.formats.psych.attachment import Dialect, PsychFile
+from chartkit.formats.psych.attachment import Dialect, ForkFile, PsychFile
 from chartkit.formats.psych.filing import engine_step
 from chartkit.formats.vslice.attachment import VSliceFile
 from chartkit.model import CAMERA, Chart, Fault, Kind, Note, Side
@@ -36,6 +36,8 @@ def _charts(subject: Subject) -> Iterator[tuple[Chart, PsychFile, list[Engine]]]
 
 
 def _loading(engines: list[Engine], chart: Chart, file: PsychFile) -> list[Engine]:
+    if isinstance(file, ForkFile):  # It is made for its own engine, and for none of these.
+        return []
     is_v1 = file.dialect is Dialect.V1
     # Absolute and relative lanes are the same thing while the camera stays on the player.
     turns = any(e.name == CAMERA and e.values != (Side.PLAYER,) for e in chart.events)

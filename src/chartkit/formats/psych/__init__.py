@@ -14,6 +14,7 @@ _in_layout = partial(deferred, f"{__name__}.layout")
 _WRAPPER = re.compile(r'\s*\{\s*"song"\s*:\s*\{')
 _SECTION = re.compile(r'"sectionNotes"\s*:')
 _NO_SECTIONS = re.compile(r'"notes"\s*:\s*\[\s*\]')
+_FPS_PLUS_LABEL = re.compile(r'"format"\s*:\s*"fpsplus_1"')
 _V1_LABEL = re.compile(r'"format"\s*:\s*"psych_v1')
 
 
@@ -24,6 +25,8 @@ def _is_chart(source: Source) -> bool:
     text = source.text
     if _SECTION.search(text):
         return not _in_layout("companion")(source)
+    if _FPS_PLUS_LABEL.search(text):
+        return '"notes"' in text
     is_bare = _WRAPPER.match(text) or ('"player1"' in text and _NO_SECTIONS.search(text))
     return bool(is_bare) and not _in_layout("companion")(source)
 
@@ -37,6 +40,7 @@ _PSYCH = Format(
     keeps=KEEPS | Feature.MINES,
     keys=(KEYS,),
     extra_keys=EXTRA_KEYS,
+    sides_share_keys=True,
     audio=(".ogg",),
     audio_plan=_in_layout("audio_plan"),
     song_key=_in_layout("song_key"),

@@ -9,7 +9,11 @@ from functools import cached_property
 
 from chartkit.formats._funkin import FunkinFile
 from chartkit.formats._json import Json, Kept, dict_of, list_of, number, text_of
-from chartkit.model import Note
+from chartkit.formats.psych.lanes import Lanes
+from chartkit.model import Loss, Note
+
+# No format owns this family, so a fork's chart is adapted and written anew, even for Psych.
+FORK_FAMILY = "psych-fork"
 
 
 class Dialect(StrEnum):
@@ -17,6 +21,14 @@ class Dialect(StrEnum):
     KADE = "kade"
     PSYCH = "psych"  # Psych 0.5 to 0.7.
     V1 = "psych_v1"  # Lanes are absolute. In all the others they follow the camera.
+
+
+_DIALECT_NAMES = {
+    Dialect.LEGACY: "Legacy",
+    Dialect.KADE: "Kade Engine",
+    Dialect.PSYCH: "Psych Engine 0.x",
+    Dialect.V1: "Psych Engine 1.0",
+}
 
 
 def body_of(root: Json) -> Json:
@@ -43,6 +55,7 @@ class PsychFile(FunkinFile):
     events_file: Kept | None
     meta_file: Kept | None  # Kade's, which can override the offset.
     dialect: Dialect
+    lanes: Lanes
     wrapped: bool
     offset_ms: float
     start_bpm: float  # The song's `bpm`, by which older engines measure every sustain.
@@ -50,6 +63,9 @@ class PsychFile(FunkinFile):
     section_bpms: tuple[float, ...]
     first_flagged: int  # The first section with `changeBPM`; past the last if there is none.
     sustains: dict[int, float]  # By origin, exactly as stored: a note's end has fewer digits.
+
+    def dialect_name(self) -> str:
+        return _DIALECT_NAMES[self.dialect]
 
     def section_of(self, note: Note) -> int:
         """The section in which a note is stored, whatever its time."""
@@ -65,7 +81,7 @@ class PsychFile(FunkinFile):
             return ""
         _, lane, length, *more = *list_of(self._entries[note.origin - 1]), None, None, None
         # A lane's number depends on its section's camera. Past both sides, it is a fork's own.
-        past_both_sides = int(number(lane) or 0) // (2 * keys)
+        past_both_sides = int(number(lane) or 0) // self.lanes.total
         length_ms = number(length)
         length = length if length_ms is None else round(length_ms, 3)
         return text_of([past_both_sides, length, *more])
@@ -76,3 +92,22 @@ class PsychFile(FunkinFile):
         section = self.section_of(note)
         index = note.origin - self.first_origins[section]
         return f"{'song.' if self.wrapped else ''}notes[{section}].sectionNotes[{index}]"
+
+
+@dataclass(frozen=True)
+class ForkFile(PsychFile):
+    """A chart of one of the forks in `forks.py`. Only a fix writes it back in its own dialect."""
+
+    family = FORK_FAMILY
+
+    fork_name: str
+    unread: tuple[Loss, ...]  # What the file has and the model does not.
+    own_fields: tuple[str, ...]  # The song's settings that mean nothing to Psych.
+    edges_ms: tuple[float, ...]  # Of the sections.
+    alt_sections: tuple[bool, ...]  # Whether each section has `altAnim`.
+
+    def dialect_name(self) -> str:
+        return self.fork_name
+
+    def losses(self) -> list[Loss]:
+        return [*super().losses(), *self.unread]

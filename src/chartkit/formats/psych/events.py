@@ -57,10 +57,11 @@ def read_events(
             yield cue(time_ms - offset_ms, text_of(name), *values[:2])
 
 
-def focus_of(section: Json) -> str:
+def focus_of(section: Json, must_hit: bool = False) -> str:
+    """Who the camera is on. `must_hit` stands for a `mustHitSection` that is absent."""
     if section.get("gfSection"):
         return GIRLFRIEND
-    return PLAYER if section.get("mustHitSection") else OPPONENT
+    return PLAYER if section.get("mustHitSection", must_hit) else OPPONENT
 
 
 def kade_speeds(body: Json, tempo: TempoMap) -> Iterator[Event]:

@@ -10,7 +10,7 @@ from chartkit.formats._funkin import type_of, usable_bpm
 from chartkit.formats._funkin_entries import NOISE_MS, kept_length
 from chartkit.formats._json import Json, number, tidy
 from chartkit.formats.psych.lanes import Lanes
-from chartkit.formats.psych.notes import NUMBERED_TYPES, type_name
+from chartkit.formats.psych.note_types import NUMBERED_TYPES, type_name
 from chartkit.formats.psych.timing import EDGE_MS, Timing
 from chartkit.model import Kind, Note, Retiming, Side
 
@@ -48,8 +48,16 @@ class Filer:
     """Adds notes to the sections of one chart. `reach_ms` is how far it may move a note's ends."""
 
     def __init__(
-        self, body: Json, timing: Timing, lanes: Lanes, offset_ms: float, reach_ms: float
+        self,
+        body: Json,
+        timing: Timing,
+        lanes: Lanes,
+        offset_ms: float,
+        reach_ms: float,
+        *,
+        keeps_types: bool = False,
     ) -> None:
+        self._keeps_types = keeps_types  # A fork's entries spell their types in its own way.
         self._sections: list[Json] = body["notes"]
         self._timing, self._lanes = timing, lanes
         self._offset_ms, self._reach_ms = offset_ms, reach_ms
@@ -96,12 +104,14 @@ class Filer:
         if start < 0 and self._from_zero(start) == 0:
             entry[0] = 0
         wanted = self._lanes.base(side, section) + lane
-        if entry[1] != wanted and self._lanes.decode(int(float(entry[1])), section) != (side, lane):
-            entry[1] = wanted
+        if entry[1] != wanted:
+            stored = int(float(entry[1]))
+            if self._lanes.decode(stored, section) != (side, lane):
+                entry[1] = self._lanes.renumber(stored, side, lane, section)
         if kind is not _TAP or len(entry) < 3 or entry[2] != 0:
             self._update_length(entry, note, index, move)
         old = entry[3] if len(entry) > 3 else None
-        if kind is _MINE or (old != detail.type if detail else old):
+        if (kind is _MINE or (old != detail.type if detail else old)) and not self._keeps_types:
             self._update_type(entry, type_of(note), old)
         section["sectionNotes"].append(entry)
 

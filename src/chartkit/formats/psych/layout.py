@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from chartkit.formats._funkin import difficulty_name, safe_slug, slug, song_id
 from chartkit.formats._funkin_audio import (
@@ -14,6 +15,7 @@ from chartkit.formats._funkin_audio import (
     mod_audio_paths,
     voices,
 )
+from chartkit.formats._json import Json, dict_of, list_of, number, parse, text_of
 from chartkit.formats.base import AudioPlan, WriteOptions
 from chartkit.formats.psych.attachment import PsychFile
 from chartkit.formats.source import Source
@@ -24,6 +26,8 @@ from chartkit.model.difficulty import tier_of_name
 V1 = "psych-v1"
 EVENTS_FILE = "events.json"
 KADE_META_FILE = "_meta.json"
+FPS_PLUS_LABEL = "fpsplus_1"
+_RATED_DIFFICULTIES = ("Easy", "Normal", "Hard")
 _PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
 
 
@@ -50,7 +54,7 @@ def song_key(source: Source) -> str:
 def difficulty_of(source: Source, name: str) -> str:
     """A chart does not know its difficulty: that is what follows the song in its file's name."""
     stem = slug(source.stem)
-    prefixes = {slug(posixpath.basename(source.folder)), slug(name), safe_slug(name)}
+    prefixes = {slug(posixpath.basename(source.folder)), slug(name), safe_slug(name), "chart"}
     for prefix in sorted(prefixes, key=len, reverse=True):
         if prefix and f"{stem}-".startswith(f"{prefix}-"):
             return difficulty_name(stem[len(prefix) + 1 :])
@@ -59,12 +63,62 @@ def difficulty_of(source: Source, name: str) -> str:
     return difficulty_name(last if is_named else "")
 
 
-def find_audio(source: Source, name: str, *, has_voices: bool) -> tuple[str, tuple[str, ...]]:
-    """The instrumental and the voice tracks."""
+def events_file(source: Source, difficulty: str = "") -> Source | None:
+    """The file of events beside a chart. One for the given difficulty comes first."""
+    own = source.neighbour(f"events-{difficulty}.json") if difficulty else None
+    found = own or source.neighbour(EVENTS_FILE)
+    return found if found and found.path != source.path else None
+
+
+class About(NamedTuple):
+    """What the meta.json of Nightmare Vision or FPS Plus says about a song."""
+
+    title: str = ""
+    artist: str = ""
+    creator: str = ""
+    level: float | None = None
+
+
+def read_about(source: Source, paths: Sequence[str], difficulty: str) -> About:
+    file = next(filter(None, map(source.neighbour, paths)), None)
+    meta = parse(file) if file else {}
+    ratings = dict(zip(_RATED_DIFFICULTIES, list_of(meta.get("difficulties")), strict=False))
+    return About(
+        text_of(meta.get("displayName") or meta.get("name")),
+        text_of(meta.get("artist")) or ", ".join(map(text_of, list_of(meta.get("composers")))),
+        ", ".join(map(text_of, list_of(meta.get("charters")))),
+        number(ratings.get(difficulty)),
+    )
+
+
+def listed_audio(source: Source, body: Json) -> tuple[str, tuple[str, ...]] | None:
+    """The tracks that a Troll chart names, which lie beside it."""
+    tracks = dict_of(body.get("tracks"))
+    if not list_of(tracks.get("inst")):
+        return None
+    names = (name for part in ("inst", "player", "opponent") for name in list_of(tracks.get(part)))
+    first, *rest = dict.fromkeys(f"{text_of(name)}.ogg" for name in names)
+    return first, tuple(filter(source.neighbour, rest))
+
+
+def find_audio(
+    source: Source, name: str, *, has_voices: bool, variant: str = ""
+) -> tuple[str, tuple[str, ...]]:
+    """The instrumental and the voice tracks. Those with `variant` after a hyphen come first."""
     names = dict.fromkeys((slug(name), name, posixpath.basename(source.folder)))
-    folder = audio_folder(source, mod_audio_paths(source, names))
+    paths = mod_audio_paths(source, names)
+    folder = audio_folder(source, paths, f"Inst-{variant}") if variant else None
+    if folder and folder.tracks:
+        voice = folder.present(f"Voices-{variant}") or folder.present("Voices")
+        return folder.track(f"Inst-{variant}"), voice if has_voices else ()
+    folder = audio_folder(source, paths)
+    if not folder.tracks:
+        # Nightmare Vision and Maru keep charts and audio in folders of the song's own.
+        in_subfolder = posixpath.basename(source.folder).lower() in ("charts", "data")
+        other = audio_folder(source, ["../audio", ".."] if in_subfolder else ["audio"])
+        folder = other if other.tracks else folder
     by_character = sorted(track for track in folder.tracks if track.startswith("voices-"))
-    split = folder.present(*SPLIT_VOICES)
+    split = folder.present(*SPLIT_VOICES, "Voices-Opp")
     # Psych 1.0 plays Voices for a player who has no track of their own.
     whole = () if folder.present(SPLIT_VOICES[0]) else folder.present("Voices")
     stems = whole + split or folder.present(*by_character)

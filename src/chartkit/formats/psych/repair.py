@@ -10,7 +10,7 @@ from typing import Any
 from chartkit.formats._funkin_tempo import spelled_bpm
 from chartkit.formats._json import Json, dict_of, list_of, number
 from chartkit.formats.base import Damage, Repair
-from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of
+from chartkit.formats.psych.attachment import PsychFile, body_of
 from chartkit.formats.psych.lanes import Lanes
 from chartkit.formats.psych.sections import extend, is_unreadable
 from chartkit.formats.psych.timing import read_timing, sections_of
@@ -34,16 +34,12 @@ def _indexes(notice: Notice) -> list[int]:
     return [int(digits) for digits in re.findall(r"\[(\d+)\]", str(notice.position))]
 
 
-def _lanes(damage: Damage, *, absolute: bool) -> Lanes:
-    return Lanes(damage.song.charts[0].keys, absolute)
-
-
 def _move_lane(entry: list[Any], read: Lanes, old: Json, written: Lanes, new: Json) -> None:
     """Renumber a note's lane so that it means in `new` what it meant in `old`."""
     lane = int(number(entry[1]) or 0)
     side, direction = read.decode(lane, old)
     if written.decode(lane, new) != (side, direction):
-        entry[1] = written.base(side, new) + direction
+        entry[1] = written.renumber(lane, side, direction, new)
 
 
 def _refile(body: Json, damage: Damage, file: PsychFile) -> None:
@@ -53,7 +49,6 @@ def _refile(body: Json, damage: Damage, file: PsychFile) -> None:
     for section in [] if has_beats else body["notes"][before:]:
         del section["sectionBeats"]  # One of these would override every `lengthInSteps`.
     timing, sections = read_timing(body, file.offset_ms, []), sections_of(body)
-    lanes = _lanes(damage, absolute=file.dialect is Dialect.V1)
     moves = []
     for notice in damage.notices:
         index, place = _indexes(notice)
@@ -64,12 +59,12 @@ def _refile(body: Json, damage: Damage, file: PsychFile) -> None:
     for old in {id(old): old for old, _, _ in moves}.values():
         old["sectionNotes"] = [entry for entry in old["sectionNotes"] if id(entry) not in moved]
     for old, entry, new in moves:
-        _move_lane(entry, lanes, old, lanes, new)
+        _move_lane(entry, file.lanes, old, file.lanes, new)
         new["sectionNotes"].append(entry)
 
 
 def _relane(body: Json, damage: Damage, file: PsychFile) -> None:
-    relative, absolute = (_lanes(damage, absolute=absolute) for absolute in (False, True))
+    relative, absolute = (file.lanes._replace(absolute=absolute) for absolute in (False, True))
     for section, first in zip(sections_of(body), file.first_origins, strict=True):
         for origin, entry in enumerate(list_of(section.get("sectionNotes")), first):
             if origin not in file.not_notes:
@@ -114,10 +109,11 @@ _WAITS_FOR = {
 
 
 def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
+    file = song.attachment
+    if not isinstance(file, PsychFile):  # FPS Plus's newer charts have no sections.
+        return
     faults = {notice.fault for notice in song.notices}
     ready = {f: repair for f, repair in _REPAIRS.items() if not faults & _WAITS_FOR.get(f, set())}
-    file = song.attachment
-    assert isinstance(file, PsychFile)
     body = cache(lambda: body_of(file.kept.parse()))
     # A note cannot be filed in a section that has something else in place of its list.
     if Fault.REFUSED in faults and any(map(is_unreadable, body()["notes"])):

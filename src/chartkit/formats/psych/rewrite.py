@@ -12,7 +12,7 @@ from chartkit.formats._funkin_entries import Claims, file_move
 from chartkit.formats._funkin_tempo import same_grid
 from chartkit.formats._json import Json, dict_of, dump, list_of, number, tidy
 from chartkit.formats.psych import sections
-from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of
+from chartkit.formats.psych.attachment import Dialect, ForkFile, PsychFile, body_of
 from chartkit.formats.psych.events import (
     as_event,
     event_entries,
@@ -71,6 +71,7 @@ class Rewrite:
         stored = [list_of(section.get("sectionNotes")) for section in sections_of(body)]
         listed = enumerate(list_of(body.get("notes")))
         unreadable = {at: copy(each) for at, each in listed if sections.is_unreadable(each)}
+        listless = [each for each in sections_of(body) if "sectionNotes" not in each]
         timing, is_recut = self._sections(body)
         events = kept_events(list_of(body.get("events")), self._edits, self._move)
         events += self._notes(body, timing, stored, is_recut=is_recut)
@@ -78,6 +79,9 @@ class Rewrite:
             if isinstance(section, dict):
                 section = body["notes"][at] | {"sectionNotes": section["sectionNotes"]}
             body["notes"][at] = section
+        for section in listless if isinstance(self._file, ForkFile) else ():  # As Maru saves them.
+            if section.get("sectionNotes") == []:
+                del section["sectionNotes"]
         if takes_shared_events and self._file.events_file:
             events += self._shared_events(body_of(self._file.events_file.parse()))
         events += event_entries(self._edits.added, self._offset_ms)
@@ -137,8 +141,10 @@ class Rewrite:
     ) -> list[Any]:
         """File the notes in their old order. Returns the events that leave the sections."""
         in_place, move = self._form.in_place, self._move
-        lanes = Lanes(self._duet.lead.keys, self._form.absolute)
-        filer = Filer(body, timing, lanes, self._offset_ms, self._form.reach_ms)
+        is_fork = isinstance(self._file, ForkFile)
+        lanes = self._file.lanes if is_fork else Lanes(self._duet.lead.keys, self._form.absolute)
+        reach_ms = self._form.reach_ms
+        filer = Filer(body, timing, lanes, self._offset_ms, reach_ms, keeps_types=is_fork)
         claims = Claims(self._duet, sum(map(len, stored)), self._file.not_notes)
         events = []
         origin = 0

@@ -11,6 +11,7 @@ from chartkit.formats._funkin_tempo import meter_of_steps
 from chartkit.formats._json import Json, dict_of, list_of, number, text_of
 from chartkit.formats.commas import comma_notices
 from chartkit.formats.psych.attachment import Dialect, dialect_of
+from chartkit.formats.psych.forks import fork_of
 from chartkit.model import Fault, Meter, Notice, TempoMap
 from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_STEP, merged_changes, nearest
 
@@ -94,6 +95,9 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
 
 def _lengths(body: Json, sections: Sequence[Json], notices: list[Notice], prefix: str) -> list[int]:
     """The steps in each section."""
+    if (fork := fork_of(body)) and fork.section_steps:
+        stated = fork.section_steps(body, sections)
+        return [nearest(steps) if steps and 0 < steps <= _MOST_STEPS else STEPS for steps in stated]
     if dialect_of(body) is Dialect.KADE:
         return [STEPS] * len(sections)
     # A file that has `sectionBeats` anywhere is from an engine that ignores `lengthInSteps`.

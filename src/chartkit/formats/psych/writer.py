@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
 
+from chartkit.errors import ConvertError
 from chartkit.formats._funkin import Duet, credit_fields, difficulty_slug, duets, slug
 from chartkit.formats._funkin_audio import voices
 from chartkit.formats._funkin_record import KEYS
@@ -11,16 +14,25 @@ from chartkit.formats._funkin_stage import idle_events, short_holds
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
 from chartkit.formats._json import Json, dump, tidy
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.psych import layout
-from chartkit.formats.psych.attachment import Dialect, PsychFile, body_of, dialect_of
+from chartkit.formats.psych import fps_plus, layout
+from chartkit.formats.psych.attachment import (
+    FORK_FAMILY,
+    Dialect,
+    ForkFile,
+    PsychFile,
+    body_of,
+    dialect_of,
+)
 from chartkit.formats.psych.events import BUILT_IN, event_entries
 from chartkit.formats.psych.filing import Filer, Form, engine_step
+from chartkit.formats.psych.forks import MARKERS, fork_of
 from chartkit.formats.psych.lanes import Lanes, key_counts
+from chartkit.formats.psych.note_types import NUMBERED_TYPES, listed
 from chartkit.formats.psych.rewrite import Rewrite
-from chartkit.formats.psych.sections import aim_camera, cut_sections
+from chartkit.formats.psych.sections import aim_camera, copy_flags, cut_sections
 from chartkit.formats.psych.timing import Timing, sections_of
 from chartkit.formats.text import Names
-from chartkit.model import Loss, Note, Side, Song
+from chartkit.model import Loss, Note, Retiming, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.difficulty import tier_of
 from chartkit.model.notes import by_time
@@ -31,10 +43,19 @@ _MARGIN_MS = 1e-5
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
     pairs = duets(song.charts)
+    own = song.attachment
+    if options.in_place and own and own.family == FORK_FAMILY:
+        if song.retiming != Retiming():
+            cause = f"a chart for {own.dialect_name()} cannot be moved in time in its own file"
+            raise ConvertError(f"{cause}; convert it with --shift")
+        if isinstance(own, fps_plus.FpsPlusFile):
+            path = options.file_name
+            return [Written({path: fps_plus.fixed(pairs[0], own)}, {path: pairs[0].charts})]
     forms = [_form(duet, options) for duet in pairs]
     rewrites = [
         Rewrite(song, duet, file, form)
         if isinstance(file := duet.lead.attachment, PsychFile)
+        and (options.in_place or not isinstance(file, ForkFile))
         else None
         for duet, form in zip(pairs, forms, strict=True)
     ]
@@ -43,6 +64,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     # Every difficulty plays events.json, so it can stay only if they all need the same one.
     shared, *others = {rewrite.events_file() if rewrite else None for rewrite in rewrites} or {None}
     charts, losses, added = {}, [idle_events(pairs, PsychFile.family, BUILT_IN)], 0
+    losses += _fork_losses(pairs)
     names = Names()
     difficulties: dict[str, int] = {}
     for duet, form, rewrite in zip(pairs, forms, rewrites, strict=True):
@@ -54,8 +76,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             losses.append(_short_holds(duet, timing, form))
         added += added_changes(duet.lead.tempo, [change.bpm for change in timing.tempo.changes])
         suffix = names.take(difficulty_slug(duet), numbered="{}-{}")
-        listed = duet.lead.name.replace(",", "").strip()  # The week separates them by commas.
-        difficulties[listed if slug(listed) == suffix else suffix] = tier_of(duet.lead)
+        shown = duet.lead.name.replace(",", "").strip()  # The week separates them by commas.
+        difficulties[shown if slug(shown) == suffix else suffix] = tier_of(duet.lead)
         stem = folder if suffix == "normal" else f"{folder}-{suffix}"
         path = options.path(f"data/{folder}/{stem}.json", only=len(pairs) == 1)
         files[path] = _spell(root, song, duet, form, options)
@@ -81,6 +103,21 @@ def _short_holds(duet: Duet, timing: Timing, form: Form) -> Loss:
         return note.end_ms - note.time_ms + form.reach_ms < max(whole_ms, half_ms)
 
     return short_holds(duet.charts, is_tap, "Psych 1.0" if form.absolute else "some Psych engines")
+
+
+def _fork_losses(pairs: Sequence[Duet]) -> list[Loss]:
+    """What a fork's charts have that stock Psych does nothing with."""
+    types: Counter[str] = Counter()
+    fields: set[str] = set()
+    for chart in (chart for duet in pairs for chart in duet.charts):
+        if chart.attachment and chart.attachment.family == FORK_FAMILY:
+            names = (note.detail.type for note in chart.notes if note.detail)
+            types.update(name for name in names if name not in NUMBERED_TYPES)
+        if isinstance(chart.attachment, ForkFile):
+            fields.update(chart.attachment.own_fields)
+    plain = f"notes keep their types ({listed(sorted(types))}), but are plain without a script"
+    left_out = f"settings of the fork were left out ({listed(sorted(fields))})"
+    return [Loss("note-types", types.total(), plain), Loss("fork-settings", len(fields), left_out)]
 
 
 def _warnings(song: Song) -> list[str]:
@@ -125,6 +162,9 @@ def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
         "events": event_entries(duet.cues(song.lyrics), offset_ms),
     }
     timing = cut_sections(body, duet, offset_ms)
+    if isinstance(file := lead.attachment, ForkFile) and any(file.alt_sections):
+        edges_ms = [song.retiming.time(edge) for edge in file.edges_ms]
+        copy_flags([{"altAnim": flag} for flag in file.alt_sections], edges_ms, body, timing)
     missed = aim_camera(body, timing, duet)
     filer = Filer(body, timing, Lanes(lead.keys, form.absolute), offset_ms, form.reach_ms)
     for side in Side:
@@ -135,7 +175,8 @@ def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
 def _spell(root: Json, song: Song, duet: Duet, form: Form, options: WriteOptions) -> bytes:
     """Fill in what the song says about itself, and give the file its dialect's shape."""
     body, file, keys = body_of(root), duet.lead.attachment, duet.lead.keys
-    if key_counts(body, sections_of(body))[0] != keys:
+    is_fork = form.in_place and isinstance(file, ForkFile)
+    if not is_fork and key_counts(body, sections_of(body))[0] != keys:
         body["keyCount"] = keys  # This settles it, whichever way a fork reads `mania`.
         if keys != KEYS:
             body.setdefault("mania", keys - 1)
@@ -149,6 +190,9 @@ def _spell(root: Json, song: Song, duet: Duet, form: Form, options: WriteOptions
     beside = {} if body is root else {k: v for k, v in root.items() if k not in ("song", "format")}
     if not form.absolute:
         body.pop("format", None)
+        if fork_of({"song": body, **beside}):  # Only the label showed a fork's fields to be stale.
+            body = {key: value for key, value in body.items() if key not in MARKERS}
+            beside.pop("sliderVelocities", None)
         return dump({"song": body, **beside})
     if dialect_of(body) is not Dialect.V1:
         body["format"] = "psych_v1"
