@@ -39,6 +39,15 @@ class NoteReader:
         self._misfiled_left = 0 if fork and fork.files_anywhere else _MOST_MISFILED
         self._details: dict[object, Detail | None] = {}  # Of the fourth elements met so far.
         self.timed: dict[Side, list[TimedNote]] = {side: [] for side in Side}
+        # For each `mustHitSection`, where the notes of each lane go and in which direction.
+        self._places = {
+            flag: {
+                lanes.base(side, {"mustHitSection": flag}) + direction: (notes.append, direction)
+                for side, notes in self.timed.items()
+                for direction in range(lanes.keys_of(side))
+            }
+            for flag in (False, True)
+        }
         self.events: list[list[Any]] = []
         self.first_origins: list[int] = []
         self.not_notes: set[int] = set()
@@ -104,14 +113,9 @@ class NoteReader:
             for origin, entry in enumerate(entries, self.first_origins[index]):
                 self._read_unusual(index, section, entry, origin)
             return
-        keys, offset_ms, tap, hold = self._lanes.keys, self._offset_ms, Kind.TAP, Kind.HOLD
+        offset_ms, tap, hold = self._offset_ms, Kind.TAP, Kind.HOLD
         details, sustains = self._details, self.sustains
-        places = {
-            base + direction: (notes.append, direction)
-            for side, notes in self.timed.items()
-            for base in [self._lanes.base(side, section)]
-            for direction in range(keys)
-        }
+        places = self._places[self._lanes.is_on_player(section)]
         from_ms, to_ms = self._timing.span(index)
         from_ms, to_ms = max(from_ms, -HUGE), min(to_ms, HUGE)
         for origin, entry in enumerate(entries, self.first_origins[index]):
