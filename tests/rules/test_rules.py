@@ -40,7 +40,7 @@ CASES = {
     "T004": (timed(RED.format(0), RED.format(0)), timed(RED.format(0), GREEN.format(0))),
     "T005": (sm(bpms="0=120,1=-120"), sm(bpms="0=120,1=-120,1.25=120")),
     "N001": (osu((500, 1), (500, 1)), osu((500, 1), (500, 2), (501, 1))),
-    "N002": (seeded((0, 8, 0)), seeded((0, 7, 0))),
+    "N002": (seeded((0, 8, 0), events=[]), seeded((0, 7, 0), events=[])),
     "N003": (sm("1000 0Q00"), sm("1000 0M00")),
     "N004": (
         psych(section((2002, 0, 0)), section()),
