@@ -72,7 +72,6 @@ def with_title_as_read(notice: Notice, title: str, legacy: Sequence[str]) -> Not
     """An encoding notice completed with the song's title, by which the user can judge it."""
     shown = f'; the title reads "{title}"' if title else ""
     remedy = f"If that is wrong, give --encoding, such as {', '.join(legacy)} or utf-8"
-    remedy = f"If that is wrong, give --encoding, such as {', '.join(legacy)} or utf-8"
     return notice._replace(message=f"{notice.message}{shown}. {remedy}")
 
 

@@ -54,7 +54,7 @@ def why_unread(suffix: str) -> str:
     """Why a song or an archive with this suffix cannot be read. Empty for any other file."""
     if suffix in _UNOPENED_ARCHIVES:
         return "only ZIP archives can be opened; unpack this and give its folder"
-    if suffix in _UNREAD_CHARTS and suffix not in chart_suffixes():
+    if suffix in _UNREAD_CHARTS:
         return f"chartkit does not read {_UNREAD_CHARTS[suffix]} charts ({suffix})"
     return ""
 
