@@ -142,7 +142,7 @@ class NoteReader:
         def report(fault: Fault, message: str) -> None:
             self._notices.append(Notice(fault, message, position(), time_ms))
 
-        time, stored_lane, sustain, stored_type, fifth, *_ = (*list_of(entry), *[None] * 5)
+        time, stored_lane, sustain, stored_type, fifth, *_ = list_of(entry) + [None] * 5
         time_ms, lane, length = number(time), number(stored_lane), number(sustain)
         time_ms = None if time_ms is None else time_ms - self._offset_ms
         if time_ms is None or lane is None or lane < 0:
