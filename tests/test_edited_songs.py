@@ -121,7 +121,9 @@ def test_saving_in_its_own_format_and_another(path, edit, tmp_path):
     song = after(edit, path)
     for to in {song.format if song.format in target_formats() else "ssc", "json"}:
         chartkit.save(song, tmp_path / to, to, Options(sync="off", extra_keys=True))
-        wanted = sorted((n.lane, n.time_ms, n.end_ms) for n in song.charts[0].notes)
+        # A side with no notes left is not written.
+        notes = next(chart.notes for chart in song.charts if chart.notes)
+        wanted = sorted((n.lane, n.time_ms, n.end_ms) for n in notes)
         saved = [
             [
                 value
@@ -132,6 +134,25 @@ def test_saving_in_its_own_format_and_another(path, edit, tmp_path):
             for c in back.charts
         ]
         assert pytest.approx([value for each in wanted for value in each], abs=2) in saved
+
+
+def test_notes_out_of_order_are_sorted():
+    song = parse(*seeded((0, 0, 0), (500, 0, 0)))
+    first, second = song.charts[0].notes
+    assert chartkit.check_song(edited(song, notes=(second, first)), ["N001"]) == []
+
+
+@pytest.mark.parametrize("lane", [-1, 4])
+def test_a_lane_that_the_chart_lacks_is_an_error(lane, tmp_path):
+    song = parse(*seeded((500, 0, 0)))
+    song = edited(song, notes=(song.charts[0].notes[0]._replace(lane=lane),))
+    for function, *more in (
+        [chartkit.check_song],
+        [chartkit.diff, song],
+        [chartkit.save, tmp_path / "a.sm"],
+    ):
+        with pytest.raises(chartkit.ChartkitError, match=f"500 ms has lane={lane}"):
+            function(song, *more)
 
 
 def test_a_sustain_is_judged_by_the_length_that_it_has_now():

@@ -23,6 +23,7 @@ from chartkit.errors import ChartkitError
 from chartkit.formats.source import ReadOptions
 from chartkit.formats.text import safe_name
 from chartkit.model import Song
+from chartkit.model.song import checked_edits
 from chartkit.songs.discover import find_songs
 from chartkit.songs.load import load_found, load_lyrics, only_song
 from chartkit.songs.sources import Run
@@ -80,7 +81,7 @@ def save(
 
     With `force`, a file that the song was loaded from is replaced, and kept as NAME.bak.
     """
-    path = os.fspath(dest)
+    song, path = checked_edits(song), os.fspath(dest)
     destination = (
         file_destination(path) if is_file(path) else Destination(path, safe_name(song.title))
     )

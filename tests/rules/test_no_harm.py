@@ -256,6 +256,12 @@ def test_points_are_written_on_request(saved, before, after):
     assert path.read_text() == after[1]
 
 
+def test_json_that_a_decimal_comma_breaks_says_so(saved):
+    name, text = seeded((0, 0, 0), bpm=120.5)
+    (report,) = chartkit.validate(saved((name, text.replace("120.5", "120,5"))))
+    assert "decimal comma" in report.error
+
+
 def test_a_simfile_with_commas_converts_to_one_that_the_game_reads(saved, tmp_path):
     path = saved(sm(bpms="0,000=174,250"))
     result = run("convert", path, tmp_path / "out" / "b.sm")

@@ -18,7 +18,7 @@ from chartkit.model import Chart, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.select import pick
 from chartkit.model.sides import without_sides
-from chartkit.model.song import OPPONENT_MARK
+from chartkit.model.song import OPPONENT_MARK, checked_edits
 from chartkit.songs.load import load_found, only_song
 from chartkit.songs.trees import close_trees
 from chartkit.words import name_list
@@ -85,7 +85,9 @@ def _name(given: SongOrPath) -> str:
 
 
 def _loaded(given: SongOrPath, options: ReadOptions) -> Song:
-    return given if isinstance(given, Song) else load_found(only_song(given, None, options))
+    if isinstance(given, Song):
+        return checked_edits(given)
+    return load_found(only_song(given, None, options))
 
 
 def _is_part(song: Song, given: SongOrPath) -> bool:

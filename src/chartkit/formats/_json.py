@@ -49,7 +49,7 @@ def parse(source: Source) -> Json:
 
 
 def _with_usual_cause(error: json.JSONDecodeError) -> json.JSONDecodeError:
-    """The error in plain words, if it is one of the two slips that editing by hand leaves."""
+    """The error in plain words, if it is one of the slips that editing by hand leaves."""
     text = error.doc
     rest = text[error.pos :].lstrip()
     if rest.startswith(("//", "/*")):
@@ -60,6 +60,9 @@ def _with_usual_cause(error: json.JSONDecodeError) -> json.JSONDecodeError:
     if before.endswith(",") and text[len(before) :].lstrip().startswith(("]", "}")):
         cause = "this is a trailing comma, which JSON does not allow; remove it"
         return json.JSONDecodeError(cause, text, len(before) - 1)
+    if re.search(r"[0-9],[0-9]", text[max(error.pos - 2, 0) : error.pos + 1]):
+        cause = "this number has a decimal comma, which JSON does not allow; write a point"
+        return json.JSONDecodeError(cause, text, error.pos - 1)
     return error
 
 

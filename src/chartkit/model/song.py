@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
 from typing import BinaryIO, ClassVar, NamedTuple, Protocol
 
+from chartkit.errors import ChartkitError
 from chartkit.model.lyrics import Lyrics
-from chartkit.model.notes import JUDGED_KINDS, Event, Note, Sound
+from chartkit.model.notes import JUDGED_KINDS, Event, Note, Sound, by_time
 from chartkit.model.notices import Loss, Notice
 from chartkit.model.scroll import ScrollTrack
 from chartkit.model.tempo import TempoMap
@@ -164,3 +165,19 @@ class Song:
     def full_title(self) -> str:
         """The title with the subtitle, for a place that has room for only one and needs one."""
         return f"{self.title} {self.subtitle}".strip() or "Untitled"
+
+
+def checked_edits(song: Song) -> Song:
+    """A song from a program's hands, with its notes in time order. A lane it lacks is an error."""
+    charts = []
+    for chart in song.charts:
+        for note in chart.notes:
+            if not 0 <= note.lane < max(chart.keys, 1):
+                raise ChartkitError(
+                    f"in {chart.label}, the note at {note.time_ms:g} ms has lane={note.lane}, "
+                    f"but the lanes are 0 to {chart.keys - 1}",
+                    song.path,
+                )
+        notes = tuple(sorted(chart.notes, key=by_time))
+        charts.append(chart if notes == chart.notes else replace(chart, notes=notes))
+    return replace(song, charts=tuple(charts))

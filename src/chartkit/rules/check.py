@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from chartkit.model import LyricLine, Note, Notice, Side, Song
+from chartkit.model.song import checked_edits
 from chartkit.rules.registry import RULES, Rule, Severity, selected
 from chartkit.rules.subject import Hit, Subject
 
@@ -42,7 +43,7 @@ def check_song(
     engine: str | None = None,
 ) -> list[Finding]:
     """Every finding in a song that is already loaded."""
-    subject = Subject(song, engine)
+    subject = Subject(checked_edits(song), engine)
     checked = hits(subject, selected(select, ignore))
     return [locate(song, rule, hit) for rule, found in checked for hit in found]
 
