@@ -4,8 +4,8 @@ import json
 
 from support import as_bytes, osu_text, parse
 
+from chartkit.documents.source import Source
 from chartkit.formats import registry
-from chartkit.formats.source import Source
 from chartkit.rules import check_song
 from chartkit.rules.fixer import Fixing, fix_file
 from chartkit.rules.registry import selected
@@ -64,7 +64,9 @@ def codes(file, **options):
 
 def fixed_bytes(file, select=(), **options):
     source = Source.of(file[0], as_bytes(file[1]))
-    return fix_file(source, registry.detect(source), Fixing(selected(select), **options)).data
+    return (
+        fix_file(source, registry.detect(source), Fixing(selected(select), **options)).result().data
+    )
 
 
 def fixed(file, select=(), **options):

@@ -13,10 +13,11 @@ from chartkit.cli.app import make_app
 from chartkit.conversion.adapt import adapt
 from chartkit.conversion.choose import choose_charts
 from chartkit.conversion.options import Options
+from chartkit.documents.edited_file import EditedFile
+from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.formats import registry
 from chartkit.formats.base import WriteOptions
 from chartkit.formats.check import write_checked
-from chartkit.formats.source import MemoryTree, ReadOptions, Source
 from chartkit.model import Chart, Kind, Song, TempoMap, notes_from_times
 from chartkit.model.notices import merge_losses
 
@@ -119,10 +120,14 @@ def export(song, format_name, **options):
     )
 
 
-def written_in_place(song):
-    """The files of a song that is written over itself, as by `lint --fix`."""
-    options = WriteOptions(song.format, loose=True, file_name=song.path, in_place=True)
-    return write_checked(song, registry.format_named(song.format), options).folders[0].files
+def patched(song, content=b"MThd"):
+    """What a fix makes of the file `content` so that it holds `song`, which was read from it.
+
+    A MIDI file is written whole, so it needs no `content`.
+    """
+    file = EditedFile(Source.of(song.path, as_bytes(content)))
+    file.edit(registry.format_named(song.format).codec.patch(song))
+    return file.result().data
 
 
 def run(*args):

@@ -21,7 +21,7 @@ from support import (
 
 import chartkit
 from chartkit import Options, Side
-from chartkit.formats.stepmania import writer
+from chartkit.formats.registry import format_named
 
 SM = (FIXTURES / "formats" / "sample.sm").read_text()
 SSC = (FIXTURES / "formats" / "sample.ssc").read_text()
@@ -114,14 +114,15 @@ def test_what_cannot_be_done_is_one_message_and_no_output(here, args, message):
 
 
 def test_a_writer_that_moves_a_note_is_caught_before_saving(here, monkeypatch):
-    honest = writer.write
+    record = format_named("sm")
+    honest = record.codec.write
 
     def late(song, options):
         (written,) = honest(song, options)
         files = {n: d.replace(b"#OFFSET:0.000", b"#OFFSET:0.003") for n, d in written.files.items()}
         return [replace(written, files=files)]
 
-    monkeypatch.setattr(writer, "write", late)
+    monkeypatch.setitem(vars(record), "codec", record.codec._replace(write=late))
     error = result_of("a.osu", "x.sm", "--sync", "off")["error"]
     assert "the note at 00:01.000 in lane 1 moved (up to 3 ms" in error
     assert not (here / "x.sm").exists()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import CORPUS, needs_corpus, osu_text, parse, run, write_tree, zip_bytes
 
 import chartkit
-from chartkit.formats.encodings import decode
+from chartkit.documents.encodings import decode
 
 SM = "#TITLE:{};\n#BPMS:0=120;\n#NOTES:dance-single::Hard:1::\n1000\n0100\n0010\n0001\n;\n"
 BMS = "#TITLE {}\r\n#BPM 120\r\n#00111:0101\r\n"

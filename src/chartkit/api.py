@@ -19,8 +19,8 @@ from chartkit.conversion.options import Options
 from chartkit.conversion.pack import Task, convert_all
 from chartkit.conversion.report import Result
 from chartkit.conversion.song import Saving, convert_song
+from chartkit.documents.source import ReadOptions
 from chartkit.errors import ChartkitError
-from chartkit.formats.source import ReadOptions
 from chartkit.formats.text import safe_name
 from chartkit.model import Song
 from chartkit.model.song import checked_edits

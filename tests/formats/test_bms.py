@@ -19,9 +19,9 @@ from support import (
     read_file,
 )
 
+from chartkit.documents.source import Source
 from chartkit.errors import ConvertError, ReadError
 from chartkit.formats.registry import format_named
-from chartkit.formats.source import Source
 from chartkit.model import (
     Detail,
     Fault,

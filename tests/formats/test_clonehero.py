@@ -8,14 +8,15 @@ from support import (
     CORPUS,
     FIXTURES,
     assert_in_sync,
+    edited,
     export,
     make_chart,
     make_song,
     needs_corpus,
     parse,
+    patched,
     played,
     read_file,
-    written_in_place,
 )
 
 from chartkit.errors import ChartkitError
@@ -123,7 +124,7 @@ def test_audio_is_found_by_name_and_goes_back_under_those_names():
         ("Guitar.ogg", "drums_1.opus"),
         "background.jpg",
     )
-    plan = format_named("chart").audio_plan(
+    plan = format_named("chart").codec.audio_plan(
         replace(song, stems=("Guitar.ogg", "Voices-bf.ogg", "fx.ogg")), WriteOptions("chart")
     )
     assert plan == [
@@ -204,9 +205,9 @@ def test_notes_mid_becomes_a_chart_with_its_flags_phrases_and_lyrics():
 def test_a_repaired_notes_mid_stays_midi():
     song = guitar(*notes((0, 96, 9), (483, 97, 480), (0, 116, 960)), ini="[song]\ndelay=100")
     (chart,) = song.charts
-    edited = (chart.notes[1].moved(chart.tempo, 600, 1100),)
-    files = written_in_place(replace(song, charts=(replace(chart, notes=edited),)))
-    back = parse("notes.mid", files["notes.mid"], files)
+    moved = (chart.notes[1].moved(chart.tempo, 600, 1100),)
+    data = patched(replace(song, charts=(replace(chart, notes=moved),)))
+    back = parse("notes.mid", data, {"song.ini": "[song]\ndelay=100"})
     assert (played(back.charts[0]), export(back, "osu").losses) == (
         [(600, 1, 1100)],
         {"star-power": 1},
@@ -266,7 +267,7 @@ def test_writing_back_changes_nothing_or_only_the_edits():
     green, _, forced, *rest = lead.notes
     lead = replace(lead, notes=(green, forced.moved(lead.tempo, 1000, 1000), *rest))
     expected = text.replace("  192 = N 2 0\n", "").replace("240 =", "288 =")
-    assert written_in_place(replace(song, charts=(lead, bass)))["notes.chart"].decode() == expected
+    assert patched(replace(song, charts=(lead, bass)), text).decode() == expected
 
 
 def test_picking_and_retiming_keep_the_ticks_of_everything_else():
@@ -288,9 +289,7 @@ def test_a_new_tempo_takes_the_rest_of_the_file_along():
     song = read("192 = N 0 0", "192 = N 6 0", "192 = S 2 192", sync="", events='384 = E "end"')
     slow = make_chart([(500, 0)], TempoMap.constant(60))
     moved = tuple(note._replace(origin=song.charts[0].notes[0].origin) for note in slow.notes)
-    text = written_in_place(
-        replace(song, charts=(replace(song.charts[0], tempo=slow.tempo, notes=moved),))
-    )["notes.chart"].decode()
+    text = export(edited(song, tempo=slow.tempo, notes=moved), "chart").text
     assert body(text, "ExpertSingle") == ["240 = N 0 0", "240 = N 6 0", "240 = S 2 240"]
     assert body(text, "Events") == ['480 = E "end"']
 
@@ -298,7 +297,7 @@ def test_a_new_tempo_takes_the_rest_of_the_file_along():
 def test_seeding_adds_one_line():
     song = read("0 = N 0 0", sync="192 = B 60000")
     seeded = replace(song.charts[0], tempo=replace(song.charts[0].tempo, seeded=True))
-    text = written_in_place(replace(song, charts=(seeded,)))["notes.chart"].decode()
+    text = export(replace(song, charts=(seeded,)), "chart").text
     assert body(text, "SyncTrack") == ["0 = B 120000", "192 = B 60000"]
 
 

@@ -19,9 +19,9 @@ from support import (
     make_song,
     needs_corpus,
     parse,
+    patched,
     played,
     read_file,
-    written_in_place,
 )
 
 from chartkit.errors import ChartkitError
@@ -94,10 +94,7 @@ def test_the_bpm_is_the_one_typed_and_the_times_are_the_files():
 def test_events_that_mido_trips_on_move_no_note_and_are_written_back(event):
     song = read([*TUNE, (48, event)])
     assert starts(song) == [0, 500, 1000]
-    assert (
-        event.replace(b"\x07\xff", b"\x07\x7f")
-        in written_in_place(replace(song, title="New"))["a.mid"]
-    )
+    assert event.replace(b"\x07\xff", b"\x07\x7f") in patched(replace(song, title="New"))
 
 
 def test_running_status_goes_on_after_sysex_and_velocity_zero_is_an_off():
@@ -322,7 +319,7 @@ def test_music_written_back_is_untouched_and_retiming_moves_every_track():
 def test_seeding_adds_one_event():
     song = read(*BAND)
     seeded = replace(song.charts[0], tempo=replace(song.charts[0].tempo, seeded=True))
-    data = written_in_place(replace(song, charts=(seeded,)))["a.mid"]
+    data = patched(replace(song, charts=(seeded,)))
     assert parse("a.mid", data).charts[0].tempo.seeded
     assert heard(data) == heard(smf(*BAND))
 
@@ -337,7 +334,7 @@ def test_edited_notes_change_and_the_other_events_stay():
     (chart,) = song.charts
     first, late, hold, _ = chart.notes
     edited = (first, late.moved(chart.tempo, 500, 500), hold.moved(chart.tempo, 1000, 1062.5))
-    data = written_in_place(replace(song, charts=(replace(chart, notes=edited),)))["a.mid"]
+    data = patched(replace(song, charts=(replace(chart, notes=edited),)))
     assert played(parse("a.mid", data).charts[0]) == [(0, 0), (500, 1), (1000, 2, 1062.5)]
     assert b"\xc0\x05\x00\x90\x3c\x5a" in data
 

@@ -15,10 +15,10 @@ from support import (
     read_file,
 )
 
+from chartkit.documents.source import Source
 from chartkit.errors import ReadError
 from chartkit.formats.native.schema import schema_text
 from chartkit.formats.registry import all_formats
-from chartkit.formats.source import Source
 from chartkit.model import (
     Chart,
     Detail,

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from support import FIXTURES, export, make_chart, make_song, parse, played
+from support import FIXTURES, edited, export, make_chart, make_song, parse, played
 
 from chartkit import Detail, Kind, Meter, Pause, ReadError, Sound, TempoChange, TempoMap
 from chartkit.errors import ConvertError, LimitError
@@ -204,3 +204,14 @@ def test_flattening_the_scroll_keeps_the_sounds_and_kiai_of_the_old_lines():
     exported = export(parse("a.osu", SAMPLE), "osu", scroll="constant")
     assert not exported.reread().charts[0].scroll.speeds[2:]
     assert "2000,-100,4,2,0,60,0,1" in section(exported.text, "TimingPoints")
+
+
+def test_a_new_last_note_stays_out_of_a_section_that_the_file_lacked():
+    text = (
+        "osu file format v14\n[General]\nMode:3\n[TimingPoints]\n0,500\n[HitObjects]\n0,0,500,1,0"
+    )
+    song = parse("a.osu", text)
+    note = song.charts[0].notes[0]
+    longer = edited(song, notes=(note, note.moved(song.charts[0].tempo, 1000, 1000)))
+    back = export(replace(longer, title="New"), "osu").reread()
+    assert (back.title, played(back.charts[0])) == ("New", [(500, 0), (1000, 0)])

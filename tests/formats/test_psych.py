@@ -14,14 +14,14 @@ from support import (
     make_song,
     needs_corpus,
     parse,
+    patched,
     played,
     read_file,
-    written_in_place,
 )
 
+from chartkit.documents.source import Source
 from chartkit.errors import ReadError
 from chartkit.formats import registry
-from chartkit.formats.source import Source
 from chartkit.model import CAMERA, Fault, Kind, Meter, Pause, Side, TempoChange, TempoMap, Zoom
 
 SAMPLE = FIXTURES / "formats" / "psych" / "comet-hard.json"
@@ -142,19 +142,9 @@ def test_kades_events_are_stale_once_psych_has_saved_the_file():
 def test_a_fix_of_a_kade_chart_keeps_the_offset_of_its_meta_file():
     song = load(section([500, 0, 0]), neighbours={"_meta.json": '{"offset": 100}'}, **KADE)
     assert sides(song) == {"player": [(400, 0)]}
-    assert (
-        json.loads(written_in_place(song)["comet.json"])["song"]["eventObjects"]
-        == KADE["eventObjects"]
-    )
-
-
-@pytest.mark.parametrize(
-    ("fields", "lane", "keys"),
-    [({"mania": 3}, 7, 4), ({"mania": 3}, 17, 9), ({"mania": 0}, 7, 4), ({"mania": 1}, 11, 6),
-     ({"mania": 5}, 0, 6), ({"keyCount": 7, "mania": 3}, 0, 7)],
-)  # fmt: skip
-def test_key_counts_of_forks(fields, lane, keys):
-    assert load(section([0, lane, 0]), **fields).charts[0].keys == keys
+    held = edited(song, notes=(song.charts[0].notes[0].moved(song.charts[0].tempo, 450, 450),))
+    text = chart_text(section([500, 0, 0]), **KADE)
+    assert patched(held, text).decode() == text.replace("[500, 0", "[550, 0")
 
 
 def test_keys_can_be_given_and_are_then_written_down():
@@ -367,20 +357,22 @@ def test_a_fix_changes_only_what_was_edited():
     ]
     text = json.dumps(json.loads(chart_text(section(*notes, bpm=77), offset=20)), indent="\t")
     song = parse("comet.json", text.replace("\n", "\r\n"))
-    assert written_in_place(song)["comet.json"].decode() == text.replace("\n", "\r\n")
+    assert patched(song, text.replace("\n", "\r\n")).decode() == text.replace("\n", "\r\n")
 
     player, opponent = song.charts
     seeded = edited(song, tempo=replace(player.tempo, seeded=True))
     fixed = replace(
         seeded, charts=(seeded.charts[0], replace(seeded.charts[1], notes=opponent.notes[:1]))
     )
-    first = json.loads(written_in_place(fixed)["comet.json"])["song"]["notes"][0]
+    first = json.loads(patched(fixed, text))["song"]["notes"][0]
     assert first == section(*notes[:2], *notes[3:], bpm=120, changeBPM=True)
 
 
 def test_a_fix_can_give_a_chart_its_tempo():
     song = edited(load(section([0, 0, 0], altAnim=True), bpm=None), tempo=TempoMap.constant(140))
-    chart = json.loads(written_in_place(song)["comet.json"])["song"]
+    chart = json.loads(patched(song, chart_text(section([0, 0, 0], altAnim=True), bpm=None)))[
+        "song"
+    ]
     assert (chart["bpm"], chart["notes"]) == (
         140,
         [section([0, 0, 0], altAnim=True, changeBPM=True, bpm=140)],

@@ -40,7 +40,8 @@ def seconds(song, *beats):
 def test_tags_split_as_the_game_splits_them(text, tags):
     found, ending = msd.parse(text)
     assert [(tag.name, tag.fields) for tag in found] == tags
-    assert msd.render(found, {}) + ending == text
+    assert "".join(tag.lead + tag.raw for tag in found) + ending == text
+    assert [text[tag.start : tag.end] for tag in found] == [tag.raw for tag in found]
 
 
 def test_offset_delay_and_stop():

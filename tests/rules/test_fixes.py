@@ -24,10 +24,6 @@ from hypothesis import strategies as st
 from support import FIXTURES, osu_text, parse, played
 
 import chartkit
-from chartkit import ChartkitError
-from chartkit.formats.base import Repair
-from chartkit.formats.osu import repair as osu_repair
-from chartkit.rules.align import changes, unified_diff
 from chartkit.rules.infer import infer_bpm
 
 RED, GREEN = "{},{},4,1,0,100,1,0", "{},{},4,1,0,100,0,0"
@@ -264,30 +260,6 @@ def test_json_keeps_its_spacing_and_its_spelling_of_numbers_and_letters():
         )
 
     assert fixed(chart(136)) == chart(136.365)
-
-
-def test_a_safe_fix_that_would_lose_a_note_is_refused(monkeypatch):
-    careless = Repair("", True, lambda damage: osu((500, 0))[1])
-    monkeypatch.setattr(osu_repair, "_UNTIE", careless)
-    with pytest.raises(ChartkitError, match="would have changed the notes"):
-        fixed(SAFE["copied red"][0])
-
-
-lines = st.lists(st.sampled_from("aaabc"), max_size=30)
-
-
-@given(lines, lines)
-def test_the_changes_between_two_texts_turn_one_into_the_other(old, new):
-    patched = list(old)
-    for start, end, new_start, new_end in reversed(list(changes(old, new))):
-        patched[start:end] = new[new_start:new_end]
-    assert patched == new
-
-
-def test_a_diff_is_in_the_unified_format():
-    assert list(unified_diff(list("abcdefghij"), list("abcdeXYghij"), "f")) == [
-        "--- f", "+++ f", "@@ -3,7 +3,8 @@", " c", " d", " e", "-f", "+X", "+Y", " g", " h", " i",
-    ]  # fmt: skip
 
 
 def test_refiling_is_unsafe_where_the_new_section_would_drop_the_sustain():

@@ -75,7 +75,7 @@ def info(
 
 
 def _describe(song: "Song", wanted: Sequence[str], at: float | None) -> dict[str, Any]:
-    from chartkit.formats.encodings import encoding_warnings
+    from chartkit.documents.encodings import encoding_warnings
     from chartkit.model.select import hardest, pick
     from chartkit.model.summary import instant, summarise
 

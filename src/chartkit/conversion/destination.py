@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from chartkit.documents.source import intended_name
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.source import intended_name
 from chartkit.formats.text import Names, safe_name
 from chartkit.songs.discover import Found
 from chartkit.songs.saving import rivals_of
@@ -120,7 +120,7 @@ class Mirror:
         if target.one_file_a_folder and not self._archives:
             needs_folder = is_source or self._is_second_simfile(found, stem + suffix)
         else:  # A game that finds files by fixed names cannot have two versions in one folder.
-            needs_folder = is_source and target.audio_plan is not None
+            needs_folder = is_source and target.codec.audio_plan is not None
         if needs_folder:
             folder, name = os.path.split(self._names.take(f"{stem}-{self._copy_mark}"))
             return Destination(folder, name)

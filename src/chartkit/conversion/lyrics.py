@@ -6,10 +6,10 @@ import posixpath
 from dataclasses import replace
 
 from chartkit.conversion.destination import Destination
+from chartkit.documents.source import Source
 from chartkit.formats import registry
 from chartkit.formats.base import Feature, Format, WriteOptions
 from chartkit.formats.check import write_checked
-from chartkit.formats.source import Source
 from chartkit.formats.text import without_difficulty
 from chartkit.model import Loss, Retiming, Song
 from chartkit.songs.gather import LYRICS_FORMAT

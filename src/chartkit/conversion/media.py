@@ -84,10 +84,10 @@ class Media:
         own = chart.audio if chart else ""
         path, target = self._found[own or self._source.audio], self._target
         tracks = self._tracks(own)
-        is_wanted = target.audio and not (target.audio_plan and self._options.loose)
+        is_wanted = target.audio and not (target.codec.audio_plan and self._options.loose)
         if not is_wanted or not (tracks or self.rendered):
             return Music(Route.ABSENT, path)
-        if target.audio_plan:
+        if target.codec.audio_plan:
             tracks = self._planned(self._source)[0][1]
         elif Feature.STEMS in target.keeps:
             tracks = tracks[:1]
@@ -141,9 +141,11 @@ class Media:
 
     def _planned(self, song: Song) -> AudioPlan:
         """The files of a game that finds audio by fixed names, each with the tracks in it."""
-        assert self._target.audio_plan is not None
+        assert self._target.codec.audio_plan is not None
         main, *stems = self._tracks("") or ("",)
-        plan = self._target.audio_plan(replace(song, audio=main, stems=tuple(stems)), self._options)
+        plan = self._target.codec.audio_plan(
+            replace(song, audio=main, stems=tuple(stems)), self._options
+        )
         return [(stem, tuple(filter(None, tracks))) for stem, tracks in plan]
 
     def _type(self, track: str) -> str | None:
@@ -257,7 +259,7 @@ class Media:
                     message = "audio file is needed, but the source has none"
                     self.missing.append(Loss("audio", 1, message))
                 song = replace(song, audio=song.audio and self._tidy(song.audio), stems=())
-        elif target.audio_plan:
+        elif target.codec.audio_plan:
             return self._bring_planned(song)
         elif Feature.STEMS in target.keeps and tracks:
             main, *stems = (self._bring_music([track]) for track in tracks)

@@ -15,9 +15,9 @@ from chartkit.conversion.options import Options
 from chartkit.conversion.output import Output
 from chartkit.conversion.report import Result
 from chartkit.conversion.sync import Pack, Packs
+from chartkit.documents.encodings import encoding_warnings
 from chartkit.errors import place
 from chartkit.formats.base import Feature, Format
-from chartkit.formats.encodings import encoding_warnings
 from chartkit.model import Fault, Song
 from chartkit.model.bulk import in_bulk
 from chartkit.model.notices import merge_losses

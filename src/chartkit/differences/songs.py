@@ -11,9 +11,9 @@ from chartkit.differences.clocks import on_one_clock
 from chartkit.differences.lyrics import diff_lyrics
 from chartkit.differences.pairing import pair_charts
 from chartkit.differences.report import ChartDiff, Diff, Difference
+from chartkit.documents.source import ReadOptions
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
-from chartkit.formats.source import ReadOptions
 from chartkit.model import Chart, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.select import pick

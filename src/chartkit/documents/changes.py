@@ -33,11 +33,12 @@ class NoteChanges:
     def __iter__(self) -> Iterator[tuple[Note | None, Note]]:
         return zip(self._old, self._notes, strict=True)
 
-    def changed(self) -> Iterator[tuple[Note, Note]]:
-        return ((old, note) for old, note in self if old and old != note)
+    def kept(self) -> Iterator[tuple[Note, Note]]:
+        """`(old, note)` for each note that is still there, changed or not."""
+        return ((old, note) for old, note in self if old)
 
     def added(self) -> dict[int, list[Note]]:
-        """The new notes, by the origin of the old note that they follow, or 0 if they follow none."""
+        """The new notes, by the origin of the old note before them, or 0 if there is none."""
         added: dict[int, list[Note]] = {}
         origin = 0
         for old, note in self:
@@ -46,6 +47,15 @@ class NoteChanges:
             else:
                 added.setdefault(origin, []).append(note)
         return added
+
+    def arrange(self, entries: Iterable[_T], new_entry: Callable[[Note], _T]) -> list[_T]:
+        """A file's list, whose origins count from 1, with the notes removed and added."""
+        removed, added = {note.origin for note in self.removed}, self.added()
+        arranged = list(map(new_entry, added.get(0, ())))
+        for origin, entry in enumerate(entries, 1):
+            if origin not in removed:
+                arranged += entry, *map(new_entry, added.get(origin, ()))
+        return arranged
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,9 @@ def _overlapping(spans: Iterable[tuple[int, int, _T]]) -> Iterator[tuple[int, in
 
 
 def combine_edits(earlier: Iterable[Edit], text: str, later: Iterable[Edit]) -> list[Edit]:
-    """One list of edits to the original, given `earlier` ones that made `text`, and `later` ones."""
-    # Each span is a place in `text`, with how much it grew from the original or how it changes next.
+    """One list of edits to the original, from the `earlier` that made `text` and `later` ones."""
+    # Each span is a place in `text`, with how much it grew from the original or how it changes
+    # next.
     spans: list[tuple[int, int, int | Edit]] = [(edit.start, edit.end, edit) for edit in later]
     grown = 0
     for start, end, new in _in_order(earlier):
@@ -92,7 +93,8 @@ class LineEditor:
     def rewrite(self, numbers: Iterable[int], lines: Iterable[tuple[int, str]], after: int) -> None:
         """Put `lines` in place of the lines of these `numbers`, which follow line `after`.
 
-        Each comes with the number of the line that it was, or 0. It stays there if the order allows.
+        Each comes with the number of the line that it was, or 0. It stays there if the order
+        allows.
         """
         self.remove(numbers)
         for number, line in lines:
@@ -113,7 +115,9 @@ class LineEditor:
                 new += *self._replaced.get(number, [old[number - 1]]), *self._added.get(number, ())
             start, end = starts[first - 1], starts[numbers[-1]] - 1
             if not new:  # One of the line breaks around them goes too.
-                start, end = (start, end + 1) if numbers[-1] < len(old) else (max(start - 1, 0), end)
+                start, end = (
+                    (start, end + 1) if numbers[-1] < len(old) else (max(start - 1, 0), end)
+                )
             edits.append(Edit(start, end, "\n".join(new)))
         return edits
 

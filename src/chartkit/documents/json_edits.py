@@ -33,7 +33,7 @@ class _Match(NamedTuple):
 
 
 class JsonEditor:
-    """Change `root`, the parsed text, as you would any tree. `edits` says where the text differs."""
+    """Change `root`, the parsed text, like any tree. `edits` then says where the text differs."""
 
     def __init__(self, text: str) -> None:
         self.text = text

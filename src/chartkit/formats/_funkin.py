@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from chartkit.formats._funkin_cues import Tracks
+from chartkit.formats._funkin_record import slug
 from chartkit.formats._json import Kept, number, text_of
 from chartkit.formats.commas import with_point
 from chartkit.formats.text import safe_name
@@ -67,9 +68,15 @@ class FunkinFile(Attachment):
     cues: tuple[Event, ...]  # As they were read, to tell which have been edited since.
     long_mines: int
     kept: Kept
-    tempo: TempoMap  # As it was read.
-    # The origins of the entries that are no note of either side, such as those that were skipped.
-    not_notes: frozenset[int]
+    original: tuple[Chart, ...]  # The sides as they were read.
+
+    @property
+    def tempo(self) -> TempoMap:
+        return self.original[0].tempo
+
+    def charts(self) -> tuple[Chart, ...]:
+        """What a reader returns: the sides, each with this on it."""
+        return tuple(replace(chart, attachment=self) for chart in self.original)
 
     def losses(self) -> list[Loss]:
         return [Loss("long-mines", self.long_mines, "hurt notes lost their tails")]
@@ -180,11 +187,6 @@ def usable_speed(value: object) -> float:
     """A chart's scroll speed, which the games take as 1 if there is none."""
     speed = number(value) or 0
     return speed if speed >= 0.001 else 1.0
-
-
-def slug(name: str) -> str:
-    """A name as Psych turns it into a path."""
-    return re.sub(r"""[.,'"%?!]""", "", re.sub(r"[\s~&;:<>#]", "-", name)).lower()
 
 
 def safe_slug(name: str, fallback: str = "song") -> str:

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chartkit.formats.source import Source
+from chartkit.documents.source import Source
+from chartkit.formats._funkin_record import in_charts, mod_reach
 from chartkit.formats.text import stem_of
 from chartkit.model import Song
 
@@ -45,27 +46,6 @@ def audio_folder(source: Source, paths: Sequence[str], instrumental: str = "Inst
         if instrumental.lower() in tracks:
             return AudioFolder(path, tracks)
     return AudioFolder(paths[0] if paths else "", {})
-
-
-def in_charts(folders: Sequence[str]) -> bool:
-    """Codename Engine also plays older charts, from a song's `charts` folder."""
-    return bool(folders) and folders[-1].lower() == "charts"
-
-
-def mod_reach(folders: Sequence[str]) -> int:
-    """How far above `data/<song>` or `data/songs/<song>` the `songs` folder of audio is."""
-    above = [name.lower() for name in reversed(folders[:-1])]
-    # Nightmare Vision can keep charts in `songs/<song>/data`.
-    if in_charts(folders) or (above[1:2] == ["songs"] and folders[-1].lower() == "data"):
-        return 1
-    if above[:1] == ["data"]:
-        depth = 1
-    elif above[:2] in (["songs", "data"], ["song data", "data"]):  # The second is Leather's.
-        depth = 2
-    else:
-        return 0
-    # The games' own songs have their data one library folder deeper than their audio.
-    return depth + 1 + (above[depth : depth + 1] in (["preload"], ["shared"]))
 
 
 def mod_audio_paths(source: Source, names: Iterable[str]) -> list[str]:

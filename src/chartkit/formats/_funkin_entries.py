@@ -5,28 +5,38 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from chartkit.formats._funkin import Duet
+from chartkit.documents.changes import NoteChanges
+from chartkit.formats._funkin import Duet, FunkinFile
 from chartkit.formats._json import Json, dict_of, number, tidy
 from chartkit.model import LONG_KINDS, Kind, Note, Retiming, Side
 
 NOISE_MS = 1e-6
 
 
-class Claims:
-    """Which note each of a file's `count` entries has become. Origins count from 1."""
+class EntryChanges:
+    """What has become of the entries of a file's notes, by origin, over both sides.
 
-    def __init__(self, duet: Duet, count: int, not_notes: Iterable[int]) -> None:
-        self.notes: list[Note | None] = [None] * (count + 1)
-        self.sides = [Side.PLAYER] * (count + 1)
-        self.new: dict[Side, list[Note]] = {side: [] for side in Side}
-        barred = {0, *not_notes}
-        for side in Side:
-            for note in duet.notes(side):
-                origin = note.origin
-                if origin > count or origin in barred or self.notes[origin]:
-                    self.new[side].append(note)
-                else:
-                    self.notes[origin], self.sides[origin] = note, side
+    An entry that is neither in `notes` nor `removed` was no note, and stays as it is.
+    """
+
+    def __init__(self, duet: Duet, file: FunkinFile | None) -> None:
+        original = (note for chart in (file.original if file else ()) for note in chart.notes)
+        player, opponent = map(duet.notes, Side)
+        changes = NoteChanges(original, player + opponent)
+        self.removed = {note.origin for note in changes.removed}
+        self.notes: dict[int, Note] = {}
+        self.added: dict[Side, list[Note]] = {side: [] for side in Side}
+        self._opponents: set[int] = set()
+        for at, (old, note) in enumerate(changes):
+            if old is None:
+                self.added[Side.PLAYER if at < len(player) else Side.OPPONENT].append(note)
+                continue
+            self.notes[note.origin] = note
+            if at >= len(player):
+                self._opponents.add(note.origin)
+
+    def side_of(self, note: Note) -> Side:
+        return Side.OPPONENT if note.origin in self._opponents else Side.PLAYER
 
 
 def file_move(retiming: Retiming, old_offset_ms: float, new_offset_ms: float) -> Retiming:

@@ -6,7 +6,9 @@ import json
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from chartkit.formats.source import ReadOptions, Source
+from chartkit.documents.edits import apply_edits
+from chartkit.documents.json_edits import JsonEditor
+from chartkit.documents.source import ReadOptions, Source
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -17,7 +19,6 @@ Json = dict[str, Any]
 
 HUGE = 1e12
 _NUMBER_LIKE = (float, int, str)
-_STYLE_BYTES = 256
 _LEADING_COMMENTS = re.compile(r"(?s)(?:\s|//[^\n]*|/\*.*?\*/)*+")
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -76,12 +77,6 @@ def validate(model: type[_Model], data: object, source: Source, prefix: str = ""
         first = error.errors()[0]
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
         raise source.error(first["msg"], (prefix + "".join(steps)).lstrip(".") or None) from None
-
-
-def indent_of(text: str) -> str | None:
-    """The indent that a JSON text uses; None if it is all on one line."""
-    found = re.match(r"\s*\{[ \t]*\n+([ \t]*)", text)
-    return found[1] if found else None
 
 
 def dump(root: object, indent: str | None = None) -> bytes:
@@ -150,19 +145,28 @@ class Kept(NamedTuple):
     def of(cls, source: Source) -> Kept:
         return cls(source.data, source.encoding)
 
-    def _open(self, size: int | None = None) -> Source:
-        return Source.of("", self.data[:size], ReadOptions(self.encoding))
+    def _open(self) -> Source:
+        return Source.of("", self.data, ReadOptions(self.encoding))
+
+    @property
+    def text(self) -> str:
+        return self._open().text
 
     def parse(self) -> Json:
         """A fresh tree, which the caller may change."""
         return parse(self._open())
 
-    def dump(self, root: object) -> bytes:
-        """`root` with this file's indent and line ends."""
-        data = dump(root, indent_of(self._open(_STYLE_BYTES).text))
-        return data.replace(b"\n", b"\r\n") if b"\r" in self.data[:_STYLE_BYTES] else data
+    def editor(self) -> JsonFileEditor:
+        return JsonFileEditor(self._open())
 
-    def updated(self, root: object) -> bytes:
-        """The same for a small file beside a chart, which keeps its very bytes if it can."""
-        is_plain = (self.encoding == "utf-8" or self.data.isascii()) and b"\0" not in self.data
-        return self.data if is_plain and root == self.parse() else self.dump(root)
+
+class JsonFileEditor(JsonEditor):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.text)
+        self._source = source
+
+    def result(self) -> bytes:
+        """The file with the edits made, in UTF-8 and without any junk that followed its end."""
+        body, brace, ending = apply_edits(self.text, self.edits()).rpartition("}")
+        data = encoded(body + brace + "\n" * ending.startswith("\n"))
+        return data.replace(b"\n", b"\r\n") if b"\r" in self._source.data else data

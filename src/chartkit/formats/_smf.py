@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import mido
 
+from chartkit.documents.encodings import decode, detect_encoding, encoding_notices
+from chartkit.documents.source import Source
 from chartkit.formats._smfbytes import WRAPPER, mend
-from chartkit.formats.encodings import decode, detect_encoding, encoding_notices
-from chartkit.formats.source import Source
 from chartkit.formats.text import utf8
 from chartkit.model import Notice
 

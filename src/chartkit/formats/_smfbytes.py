@@ -13,7 +13,7 @@ import struct
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.formats.source import Source
+from chartkit.documents.source import Source
 from chartkit.model import Fault, Notice
 
 MAX_METER_POWER = 7  # A meter's unit is stored as a power of two.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from chartkit.documents.changes import NoteChanges
 from chartkit.formats._smf import Key, Smf, Track, note_message
 from chartkit.formats._smftempo import Timing, sync_events
 from chartkit.formats._ticks import Timeline
@@ -66,15 +67,15 @@ class Editor:
             (Chart(0), Placed([], [])),
         )
         clock, move = self._line.clock, self._line.move
-        untouched = {note.origin: note for note in original.notes}
         kept = set()
-        for note, start, end in zip(chart.notes, *placed, strict=True):
-            old, key = untouched.pop(note.origin, None), voice.keys.get(note.origin)
+        changes = NoteChanges(original.notes, chart.notes)
+        for (old, note), start, end in zip(changes, *placed, strict=True):
+            key = voice.keys.get(note.origin)
             is_long = note.kind in LONG_KINDS
             if is_long and voice.tail_ms:
                 end = clock.tick_at(note.end_ms + voice.tail_ms)
-            in_place = key and move(key.tick) == start and (not is_long or move(key.end) == end)
-            if old and in_place and (old.lane, old.kind) == (note.lane, note.kind):
+            is_unmoved = key and move(key.tick) == start and (not is_long or move(key.end) == end)
+            if old and is_unmoved and (old.lane, old.kind) == (note.lane, note.kind):
                 kept.add(note.origin)
                 continue
             if key and old and not is_long and old.kind == note.kind:

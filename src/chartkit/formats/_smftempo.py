@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import mido
 
+from chartkit.documents.source import Source
 from chartkit.formats._smf import Smf, Track
 from chartkit.formats._ticks import TICKS_PER_ROW, Clock, Timeline
-from chartkit.formats.source import Source
 from chartkit.model import Fault, Meter, Notice, TempoMap
 from chartkit.model.fit import Grid
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
-from importlib import import_module
-from importlib.util import find_spec
+from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from chartkit import limits
+from chartkit.documents.edits import Edit
+from chartkit.documents.encodings import COMMON_ENCODINGS, with_title_as_read
+from chartkit.documents.source import Source
+from chartkit.errors import ConvertError
 from chartkit.formats.clocks import Clock
-from chartkit.formats.encodings import COMMON_ENCODINGS, with_title_as_read
-from chartkit.formats.source import Source
 from chartkit.model import Attachment, Chart, Fault, Loss, Notice, Song
 from chartkit.model.bulk import in_bulk
 from chartkit.model.compare import TOLERANCE_MS
@@ -58,7 +59,10 @@ class WriteOptions(NamedTuple):
     loose: bool = False  # Only the chart files, side by side, and not the game's folder layout.
     file_name: str = ""  # With `loose`: the name that the user gave for the chart file.
     archive: bool = False  # The layout of the game's archive.
-    in_place: bool = False  # A fix: keep the file's own dialect and change nothing unasked.
+
+    @property
+    def suffix(self) -> str:
+        return posixpath.splitext(self.file_name)[1].lower()
 
     def path(self, in_game: str, *, only: bool = False) -> str:
         """Where to put a file that the game keeps at `in_game`. `only`: the one chart file."""
@@ -82,42 +86,50 @@ class Written:
     warnings: list[str] = field(default_factory=list)  # What is written, but may not play so.
 
 
-class Damage(NamedTuple):
-    """A file, the song read from it, and the notices that one repair is to clear."""
-
-    source: Source
-    song: Song
-    notices: Sequence[Notice]
-    bpm: float | None = None  # The tempo that the user gave for a file that has none.
-
-
 class Repair(NamedTuple):
-    """A change to a file's text, for a fault that leaves no trace in the model."""
+    """A fix for a fault that is only in a file's text, and leaves no trace in the model.
+
+    `edits` is given the song and all its notices that are to have this repair.
+    """
 
     action: str
     safe: bool
-    apply: Callable[[Damage], str]
+    edits: Callable[[Song, Sequence[Notice]], list[Edit]]
 
 
+# The notices of a song that can be repaired, given the user's tempo for a file that has none.
+Repairs = Callable[[Song, float | None], Iterable[tuple[Notice, Repair]]]
 # Audio files to make: each one's path without its suffix, and the tracks mixed into it.
 AudioPlan = Sequence[tuple[str, Sequence[str]]]
 
 
-def deferred(module: str, function: str) -> Callable[..., Any]:
-    """A function for a record, whose module is imported only if it is called."""
-    return lambda *args: getattr(import_module(module), function)(*args)
+class Codec(NamedTuple):
+    """A format's code. It is loaded on first use, since a run needs only one or two formats."""
+
+    read: Callable[[Source], Song]
+    # One result for each song folder: more than one where the charts cannot share a song.
+    write: Callable[[Song, WriteOptions], list[Written]] | None = None
+    # Tried before `write`: the files that a song came from, edited. None if they cannot hold it.
+    write_back: Callable[[Song, WriteOptions], Written | None] | None = None
+    # For a fix: the edits that make the one file that a song was read from hold the song as it is
+    # now, in the file's own dialect. A file that is not text is given whole.
+    patch: Callable[[Song], list[Edit] | bytes] | None = None
+    repairs: Repairs | None = None
+    # Where the game looks for audio by name, and not by what the chart says.
+    audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
     title: str
-    package: str  # Holds `reader.read` and `writer.write`. Formats of one package are a family.
+    family: str  # Formats of one family share their code, and read each other's attachments.
+    load_codec: Callable[[], Codec]
     suffixes: tuple[str, ...]
     sniff: Callable[[Source], bool]  # Whether a file is a chart of this format. Never raises.
     keeps: Feature
     keys: Collection[int]  # Empty for a format that holds no notes.
-    read_only: bool = False  # The package has no writer.
+    read_only: bool = False  # Its codec has no `write`.
     extra_keys: Collection[int] = ()  # Key counts that only forks of the game can play.
     padded_keys: Collection[int] = ()  # Key counts that play right only with an empty lane added.
     float32_time: bool = False  # The game sums time in 32-bit floats, and is checked in them too.
@@ -133,8 +145,6 @@ class Format:
     archive_folder: str = ""  # Where in its archive a song's files all go.
     encoding: str | None = "utf-8"  # Of the files written; None if that depends on their text.
     legacy_encodings: tuple[str, ...] = COMMON_ENCODINGS  # Its files are also found in these.
-    # Where the game looks for audio by name, and not by what the chart says.
-    audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
     # Failing the named files, the game picks audio, art and lyrics from the song's folder.
     guesses_media: bool = False
     # The game shows an .lrc beside the chart, but only of plain lines.
@@ -151,9 +161,9 @@ class Format:
     # For a file that belongs to a chart but is none, such as events.json: what it is.
     companion: Callable[[Source], str] = lambda source: ""
 
-    @property
-    def family(self) -> str:
-        return self.package.rpartition(".")[2]
+    @cached_property
+    def codec(self) -> Codec:
+        return self.load_codec()
 
     def owns(self, attachment: Attachment | None) -> bool:
         return attachment is not None and attachment.family == self.family
@@ -161,7 +171,7 @@ class Format:
     @in_bulk()
     def read(self, source: Source) -> Song:
         source = source.with_encodings(self.legacy_encodings)
-        song: Song = import_module(f"{self.package}.reader").read(source)
+        song = self.codec.read(source)
         label = source.label
         limits.check(len(song.charts), limits.CHARTS, "charts", label)
         limits.check(sum(len(chart.notes) for chart in song.charts), limits.NOTES, "notes", label)
@@ -185,11 +195,8 @@ class Format:
         )
 
     def write(self, song: Song, options: WriteOptions) -> list[Written]:
-        """One result for each song folder: more than one where the charts cannot share a song."""
-        written: list[Written] = import_module(f"{self.package}.writer").write(song, options)
-        return written
-
-    def repairs(self, song: Song) -> dict[Notice, Repair]:
-        """What the package's `repair.offer`, if it has one, can do about one file's notices."""
-        name = f"{self.package}.repair"
-        return dict(import_module(name).offer(song)) if song.notices and find_spec(name) else {}
+        write, write_back = self.codec.write, self.codec.write_back
+        if write is None:
+            raise ConvertError(f"chartkit reads {self.name} files, but does not write them")
+        written = write_back(song, options) if write_back else None
+        return [written] if written else write(song, options)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.errors import ChartkitError, ConvertError, LimitError
 from chartkit.formats.base import Feature, Format, WriteOptions, Written
-from chartkit.formats.source import MemoryTree, ReadOptions, Source
 from chartkit.model import Chart, Loss, Lyrics, Song, float32
 from chartkit.model.clocktime import clock
-from chartkit.model.compare import compare_notes, scroll_differences
+from chartkit.model.compare import TOLERANCE_MS, compare_notes, scroll_differences
 
 # If 32-bit floats can add no more than this, and the tolerance has room, they are not worked out.
 _UNREPORTED_DRIFT_MS = 0.25
@@ -41,10 +42,7 @@ def write_checked(song: Song, target: Format, options: WriteOptions) -> Checked:
                 raise LimitError(f"as {target.name}, {error.message}", song.path) from None
             except ChartkitError as error:
                 raise _failure(song, f"it does not load: {error}") from None
-            wanted, found = ([c for c in each if c.notes] for each in (charts, back.charts))
-            if len(wanted) != len(found):
-                raise _failure(song, f"{path} holds {len(found)} charts, not {len(wanted)}")
-            for chart, read_back in zip(wanted, found, strict=True):
+            for chart, read_back in _pairs(song, charts, back):
                 error_ms = _check_chart(song, chart, read_back, options.tolerance_ms)
                 # Within one game and at one rate, the source is rounded just as the output is.
                 is_rounded_alike = target.owns(chart.attachment) and song.retiming.rate == 1
@@ -62,6 +60,21 @@ def write_checked(song: Song, target: Format, options: WriteOptions) -> Checked:
     losses = [loss for folder in folders for loss in folder.losses]
     message = f"scroll speed changes look different in {target.name}; the timing is not affected"
     return Checked(folders, worst_ms, [*losses, Loss("scroll", unseen, message)])
+
+
+def check_patched(song: Song, back: Song) -> None:
+    """Prove that a file which was edited to hold `song` reads back as it."""
+    for chart, read_back in _pairs(song, song.charts, back):
+        _check_chart(song, chart, read_back, TOLERANCE_MS)
+    _check_lyrics(song, back.lyrics)
+
+
+def _pairs(song: Song, charts: Sequence[Chart], back: Song) -> Iterator[tuple[Chart, Chart]]:
+    """Each chart that has notes, with what was read back for it."""
+    wanted, found = ([chart for chart in each if chart.notes] for each in (charts, back.charts))
+    if len(wanted) != len(found):
+        raise _failure(song, f"{back.path} holds {len(found)} charts, not {len(wanted)}")
+    return zip(wanted, found, strict=True)
 
 
 def _failure(song: Song, cause: str) -> ConvertError:

@@ -8,9 +8,9 @@ from functools import cache
 from importlib import import_module
 
 import chartkit.formats
+from chartkit.documents.source import Source
 from chartkit.errors import ChartkitError
 from chartkit.formats.base import Format
-from chartkit.formats.source import Source
 from chartkit.model import Song
 
 # Several formats use .json. As a target, the suffix alone means this one.

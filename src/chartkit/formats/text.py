@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import TypeVar
 
 from pathvalidate import FileNameSanitizer
-
-_T = TypeVar("_T")
 
 # Leaves room for a suffix and the folders above within Windows' 260 characters.
 _NAME_BYTES = 100
@@ -50,11 +46,6 @@ def without_difficulty(stem: str) -> str:
 
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "replace")
-
-
-def changed_values(before: Mapping[str, _T], after: Mapping[str, _T]) -> dict[str, _T | None]:
-    """The new value of each key that differs, or None for one that is gone."""
-    return {key: after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 
 
 @lru_cache(maxsize=256)

@@ -42,6 +42,11 @@ class Notice(NamedTuple):
     time_ms: float | None = None
     chart: str = ""
     path: str = ""  # Filled in on reading; a reader sets it only to blame a neighbour.
+    origin: tuple[int, ...] = ()  # The reader's own mark of the place, for the format's repair.
+
+    @property
+    def line(self) -> int:
+        return self.position if isinstance(self.position, int) else 0
 
 
 class Loss(NamedTuple):

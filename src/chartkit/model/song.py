@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
-from typing import BinaryIO, ClassVar, NamedTuple, Protocol
+from typing import BinaryIO, ClassVar, NamedTuple, Protocol, Self
 
 from chartkit.errors import ChartkitError
 from chartkit.model.lyrics import Lyrics
@@ -30,6 +30,12 @@ class Attachment:
     """What only one family of formats understands, kept so that it can be written back."""
 
     family: ClassVar[str]
+
+    @classmethod
+    def of(cls, owner: Song | Chart) -> Self:
+        """The attachment of a song or a chart that is known to have been read from this format."""
+        assert isinstance(owner.attachment, cls)
+        return owner.attachment
 
     def losses(self) -> list[Loss]:
         """What is lost by writing to a format of another family."""

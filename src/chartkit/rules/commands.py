@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any
 
+from chartkit.documents.source import ReadOptions
 from chartkit.errors import ChartkitError
-from chartkit.formats.source import ReadOptions
 from chartkit.rules.engines import engines_named
 from chartkit.rules.fixer import Fixing
 from chartkit.rules.registry import ordered, selected

@@ -7,17 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from chartkit.documents.edited_file import EditedFile
+from chartkit.documents.edits import Edit
+from chartkit.documents.source import Source
 from chartkit.errors import ConvertError
-from chartkit.formats.base import Damage, Format, Repair, WriteOptions
-from chartkit.formats.check import write_checked
-from chartkit.formats.source import Source, Tree
-from chartkit.formats.text import utf8
+from chartkit.formats.base import Format, Repair
+from chartkit.formats.check import check_patched
 from chartkit.model import CAMERA, Chart, Fault, Kind, LyricLine, Note, Notice, Song
 from chartkit.model.compare import compare_notes
 from chartkit.model.notes import by_time
 from chartkit.model.settle import settle
 from chartkit.rules.check import hits
-from chartkit.rules.spelling import Spelling
 from chartkit.rules.subject import Hit, NoteEdit, Subject
 
 _MOST_PASSES = 50
@@ -36,94 +36,50 @@ class Fixing(NamedTuple):
         return hit.fix is not None and (self.unsafe or hit.fix.safe or hit.fix.asked)
 
 
-class _Draft(Tree):
-    """A file's folder as it would be with other bytes in that file."""
-
-    def __init__(self, source: Source, data: bytes) -> None:
-        self._tree, self._path, self._data = source.tree, source.path, data
-
-    def entries(self, folder: str) -> Mapping[str, bool]:
-        return self._tree.entries(folder)
-
-    def label(self, path: str) -> str:
-        return self._tree.label(path)
-
-    def read(self, path: str, limit: int) -> bytes:
-        return self._data if path == self._path else self._tree.read(path, limit)
-
-
-def is_binary(source: Source) -> bool:
-    """MIDI, bare or in its RIFF wrapper, is the one kind of chart that is not text."""
-    return source.data.startswith((b"MThd", b"RIFF"))
-
-
-def _draft(source: Source, data: bytes, encoding: str | None = None) -> Source:
-    drafted = Source(_Draft(source, data), source.path, source.options)
-    if encoding:  # For this file only: its neighbours keep their own.
-        drafted.encoding = encoding
-    return drafted
-
-
-def fix_file(source: Source, record: Format, fixing: Fixing) -> Source:
+def fix_file(source: Source, record: Format, fixing: Fixing) -> EditedFile:
     """The file with its fixes applied, not yet saved. Raises if they would do harm."""
-    spelling = None if is_binary(source) else Spelling(source)
-    start = _draft(source, utf8(spelling.text), "utf-8") if spelling else source
-    current, all_safe = start, True
-    stuck: set[Repair | None] = set()  # Steps that changed nothing. None is the model's.
+    file = EditedFile(source.with_encodings(record.legacy_encodings))
+    song, all_safe = record.read(file.draft), True
+    stuck: set[Repair | None] = set()  # Those that changed nothing. None stands for the model's.
     for _ in range(_MOST_PASSES):
-        step = _step(current, record, fixing, stuck)
-        if step is None:
-            break
-        repair, data, safe = step
-        if data == current.data:
-            stuck.add(repair)
+        repairs, model_hits = _allowed_fixes(song, fixing)
+        # Repairs go first, since a change to the model may drop what the reader could not make out.
+        repair = next((each for each in repairs if each not in stuck), None)
+        wanted = None
+        edits: list[Edit] | bytes
+        if repair:
+            edits, is_safe = repair.edits(song, repairs[repair]), repair.safe
+        elif model_hits and None not in stuck and record.codec.patch:
+            is_safe = all(hit.fix and hit.fix.safe for hit in model_hits)
+            wanted = _edited(song, model_hits)
+            edits, wanted = record.codec.patch(wanted), _outline(wanted)
         else:
-            current, all_safe = (
-                _draft(source, data, "utf-8" if spelling else None),
-                all_safe and safe,
-            )
-            stuck.clear()
+            break
+        if not file.edit(edits):
+            stuck.add(repair)
+            continue
+        del song, repairs, model_hits, edits  # A huge chart must not be in memory three times.
+        song, all_safe, stuck = record.read(file.draft), all_safe and is_safe, set()
+        if wanted:
+            check_patched(wanted, song)
     else:
-        raise ConvertError(f"the fixes did not settle in {_MOST_PASSES} passes", source.label)
-    if current is start:
-        return source
-    fixed = _draft(source, spelling.spell(current.text), source.encoding) if spelling else current
-    del current, start, spelling
-    _verify(_outline(record.read(source)), _outline(record.read(fixed)), all_safe, source.label)
-    return fixed
+        raise ConvertError(f"the fixes were still going after {_MOST_PASSES} passes", source.label)
+    del song
+    _verify(_outline(record.read(source)), _outline(record.read(file.result())), all_safe)
+    return file
 
 
-def _step(
-    source: Source, record: Format, fixing: Fixing, stuck: set[Repair | None]
-) -> tuple[Repair | None, bytes, bool] | None:
-    """One pass: a repair of the text, or else every fix of the model. Says if it was all safe.
-
-    Repairs go first, since a writer may drop from a file what its reader could not make out.
-    """
-    song = record.read(source)
+def _allowed_fixes(song: Song, fixing: Fixing) -> tuple[dict[Repair, list[Notice]], list[Hit]]:
+    """The notices that each repair of the text is to clear, and the hits that change the model."""
     repairs: defaultdict[Repair, list[Notice]] = defaultdict(list)
-    edits: list[Hit] = []
-    checked = hits(Subject(song, fixing.engine, fixing.bpm), fixing.codes)
-    for hit in (hit for _, found in checked for hit in found):
-        if hit.fix and fixing.allows(hit):
-            if isinstance(hit.fix.change, Repair) and isinstance(hit.at, Notice):
+    model_hits = []
+    for _, found in hits(Subject(song, fixing.engine, fixing.bpm), fixing.codes):
+        for hit in filter(fixing.allows, found):
+            if hit.fix and isinstance(hit.fix.change, Repair) and isinstance(hit.at, Notice):
                 repairs[hit.fix.change].append(hit.at)
             else:
-                edits.append(hit)
-    for repair, notices in repairs.items():
-        if repair not in stuck:
-            text = repair.apply(Damage(source, song, notices, fixing.bpm))
-            return repair, utf8(text), repair.safe
-    if not edits or None in stuck:
-        return None
-    safe = all(hit.fix and hit.fix.safe for hit in edits)
-    song = _edited(song, edits)
-    del edits
-    options = WriteOptions(song.format, loose=True, file_name=source.name, in_place=True)
-    folders = write_checked(song, record, options).folders
-    if len(folders) != 1 or source.name not in folders[0].files:
-        raise ConvertError("the fixed chart would no longer be one file", source.label)
-    return None, folders[0].files[source.name], safe
+                model_hits.append(hit)
+    return repairs, model_hits
 
 
 def _edited(song: Song, edits: list[Hit]) -> Song:
@@ -157,9 +113,9 @@ def _outline(song: Song) -> Song:
     return replace(song, charts=charts, attachment=None, notices=unread)
 
 
-def _verify(before: Song, after: Song, all_safe: bool, label: str) -> None:
+def _verify(before: Song, after: Song, all_safe: bool) -> None:
     def fail(cause: str) -> ConvertError:
-        return ConvertError(f"the fix would have changed {cause}", label)
+        return ConvertError(f"the fix would have changed {cause}", before.path)
 
     if replace(after, charts=before.charts, lyrics=before.lyrics) != before:
         raise fail("the song's title, credits or media")

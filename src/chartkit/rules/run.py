@@ -12,16 +12,15 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from chartkit.documents.edited_file import is_binary
+from chartkit.documents.encodings import encoding_warnings
+from chartkit.documents.source import ReadOptions, Source
 from chartkit.errors import ChartkitError, WriteError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.encodings import encoding_warnings
-from chartkit.formats.source import ReadOptions, Source
 from chartkit.model import Song
-from chartkit.rules.align import unified_diff
 from chartkit.rules.check import Finding, hits, label_of, locate
-from chartkit.rules.fixer import Fixing, fix_file, is_binary
-from chartkit.rules.jsonstyle import is_json
+from chartkit.rules.fixer import Fixing, fix_file
 from chartkit.rules.report import Report, Tally
 from chartkit.rules.subject import Subject
 from chartkit.songs.discover import Found, find_songs
@@ -32,9 +31,6 @@ from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
 
 _EXCERPT = 120
-_LONG_LINE = 200
-_ENTRY_START = re.compile(r'(?<=[\[,]) ?(?=[\[{])|(?<=[\]}],) ?(?=")')
-_PADDING = re.compile("\0+")
 
 
 class Task(NamedTuple):
@@ -178,21 +174,12 @@ def _preferred(source: Source, record: Format) -> Song | None:
 
 
 def _fix(task: Task, found: Found, source: Source, before: Report) -> Report:
-    fixed = fix_file(source, registry.format_named(before.format), task.rules)
+    file = fix_file(source, registry.format_named(before.format), task.rules)
+    fixed = file.result()
     if fixed.data == source.data:
         return before
     after = _examine(task, found, fixed)[0]
     after = replace(after, fixed=dict(before.counts() - after.counts()), changed=True)
     if not task.save:
-        return replace(after, diff=_diff(source, fixed))
+        return replace(after, diff=file.diff())
     return replace(after, backup=rewrite_file(source.label, fixed.data, backup=task.backup))
-
-
-def _diff(old: Source, new: Source) -> str:
-    if is_binary(old):
-        return f"Binary file {old.label} would change"
-    texts = [_PADDING.sub("\0...", each.text).removesuffix("\n") for each in (old, new)]
-    if is_json(texts[0]) and len(texts[0]) > _LONG_LINE * (texts[0].count("\n") + 1):
-        # JSON on one line is shown an entry a line, or the change could not be seen.
-        texts = [_ENTRY_START.sub("\n", text) for text in texts]
-    return "\n".join(unified_diff(texts[0].split("\n"), texts[1].split("\n"), old.label))

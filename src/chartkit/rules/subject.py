@@ -68,7 +68,8 @@ class Subject:
     def _repairs(self) -> Mapping[Notice, Repair]:
         song = self.song
         is_one_file = song.format and all(chart.path == song.path for chart in song.charts)
-        return registry.format_named(song.format).repairs(song) if is_one_file else {}
+        repairs = registry.format_named(song.format).codec.repairs if is_one_file else None
+        return dict(repairs(song, self.bpm)) if repairs and song.notices else {}
 
     @cached_property
     def _lanes(self) -> dict[int, list[list[Note]]]:

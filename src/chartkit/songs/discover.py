@@ -13,10 +13,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from chartkit import limits
+from chartkit.documents.source import ReadOptions, Source, intended_name
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.source import ReadOptions, Source, intended_name
 from chartkit.formats.text import without_difficulty
 from chartkit.songs.gather import Group, gather, why_unread
 from chartkit.songs.suffixes import archive_suffixes, suffix_of

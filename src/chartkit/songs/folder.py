@@ -11,9 +11,9 @@ from io import BytesIO
 from typing import BinaryIO
 
 from chartkit import limits
+from chartkit.documents.source import Source
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
-from chartkit.formats.source import Source
 from chartkit.model import Fault, Notice, Song
 from chartkit.songs.suffixes import AUDIO_FILE, AUDIO_SUFFIXES, IMAGE_SUFFIXES
 from chartkit.songs.trees import DiskTree, Place, reading

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from chartkit.documents.source import Source, Tree, folded, intended_name
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.source import Source, Tree, folded, intended_name
 from chartkit.songs.suffixes import AUDIO_FILE, chart_suffixes, suffix_of
 
 LYRICS_FORMAT = "lrc"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from chartkit.documents.source import ReadOptions, Source
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
-from chartkit.formats.source import ReadOptions, Source
 from chartkit.model import Chart, Fault, Notice, Song
 from chartkit.songs.discover import Found, find_songs
 from chartkit.songs.folder import SongFolder, same_audio, with_media

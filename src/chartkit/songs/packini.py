@@ -6,8 +6,8 @@ import os
 import posixpath
 from typing import NamedTuple
 
+from chartkit.documents.source import Source, Tree
 from chartkit.errors import ChartkitError
-from chartkit.formats.source import Source, Tree
 from chartkit.model.song import MediaFolder
 from chartkit.songs.folder import SongFolder
 from chartkit.songs.trees import DiskTree

@@ -8,8 +8,8 @@ from typing import Annotated
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from chartkit.documents.encodings import decode
 from chartkit.errors import ReadError
-from chartkit.formats.encodings import decode
 from chartkit.songs.saving import save_file
 from chartkit.songs.trees import reading
 

@@ -10,9 +10,9 @@ from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
 from chartkit import limits
+from chartkit.documents.encodings import COMMON_ENCODINGS, decode, detect_encoding
+from chartkit.documents.source import ListedTree, Tree, folded
 from chartkit.errors import ReadError
-from chartkit.formats.encodings import COMMON_ENCODINGS, decode, detect_encoding
-from chartkit.formats.source import ListedTree, Tree, folded
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo

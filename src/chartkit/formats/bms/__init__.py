@@ -2,8 +2,9 @@
 
 import re
 
-from chartkit.formats.base import Feature, Format
-from chartkit.formats.source import Source
+from chartkit.documents.source import Source
+from chartkit.formats._sets import SetFormat
+from chartkit.formats.base import Codec, Feature, Format
 
 LEGACY_ENCODINGS = ("cp932", "cp949")
 SUFFIXES = (".bms", ".bme", ".bml", ".pms")
@@ -22,11 +23,21 @@ def _song_key(source: Source) -> str:
     return re.split(r"(?<=.)[\[(<~\uff08\uff5e\u3010]|\s-", found[1])[0].strip().casefold()
 
 
+def _codec() -> Codec:
+    from chartkit.formats.bms import patch, reader, writer
+    from chartkit.formats.bms.attachment import BmsFile
+
+    return SetFormat(
+        BmsFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
+    ).codec(reader.read)
+
+
 FORMATS = (
     Format(
         name="bms",
         title="BMS",
-        package=__name__,
+        family="bms",
+        load_codec=_codec,
         suffixes=SUFFIXES,
         sniff=_sniff,
         keeps=Feature.MINES

@@ -1,111 +1,154 @@
-"""Change the lines of a BMS file where they stand."""
+"""Edit a BMS file to hold a changed chart.
+
+Edited notes are changed where they stand. A change to the timing moves every object, so then the
+data lines are written anew, with the pictures and hidden notes at their times.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable
 from operator import itemgetter
 
+from chartkit.documents.changes import Changes
+from chartkit.documents.edits import LineEditor
 from chartkit.formats._beats import share_at
+from chartkit.formats._sets import Patch
+from chartkit.formats.base import WriteOptions
 from chartkit.formats.bms.attachment import BmsFile, file_name
-from chartkit.formats.bms.body import MINE_DAMAGE, Carried, sample_id
-from chartkit.formats.bms.lanes import LONG, MINE, channel_of, detect, lane_of, mark_line
-from chartkit.formats.bms.measures import Table, single_line
+from chartkit.formats.bms.body import MINE_DAMAGE, Carried, body, sample_id
+from chartkit.formats.bms.header import headers
+from chartkit.formats.bms.lanes import (
+    HIDDEN,
+    LONG,
+    MINE,
+    POPN_SUFFIX,
+    channel_of,
+    detect,
+    lane_of,
+    layout_for,
+    mark_line,
+)
+from chartkit.formats.bms.measures import BASE_62_IDS, IDS, Table, single_line
 from chartkit.formats.bms.objects import Found
-from chartkit.formats.bms.syntax import REST, DataLine
-from chartkit.formats.bms.timeline import MEASURES, Placed
-from chartkit.formats.text import decimal
-from chartkit.model import Chart, Kind, Note
+from chartkit.formats.bms.syntax import REST, DataLine, Script
+from chartkit.formats.bms.timeline import BACKGROUND, HEX_BPM, MEASURES, TABLE_OF_CHANNEL, Placed
+from chartkit.formats.text import decimal, one_line
+from chartkit.model import Chart, Kind, Note, Retiming
+from chartkit.model.retime import retime_tempo
 
 
-class Edits:
-    """Changes to a script by line number, made all at once so that the numbers hold."""
-
-    def __init__(self, file: BmsFile) -> None:
-        self.script = script = file.script
-        self.replaced: dict[int, str | None] = {}
-        self.before: defaultdict[int, list[str]] = defaultdict(list)
-        self._slots: dict[DataLine, list[str]] = {}
+class _ScriptEditor(LineEditor):
+    def __init__(self, script: Script) -> None:
+        super().__init__(script.lines)
+        self._headers = script.headers
         firsts = [line.line for line in script.data[:1]] + [e[2].line for e in script.entries[:1]]
         # New headers go after the old ones, and outside any random block.
-        self.top = min([*firsts, *script.control_lines[:1], len(script.lines)])
+        self.headers_end = min([*firsts, *script.control_lines[:1], len(script.lines)]) - 1
 
-    def header(self, name: str, value: str) -> None:
-        if name in self.script.headers:
-            self.replaced[self.script.headers[name].line] = f"#{name} {value}"
+    def add_header(self, line: str) -> None:
+        self.insert_after(self.headers_end, [line])
+
+    def set_header(self, name: str, value: str) -> None:
+        if name in self._headers:
+            self.replace(self._headers[name].line, f"#{name} {value}")
         elif value:
-            self.before[self.top].append(f"#{name} {value}")
+            self.add_header(f"#{name} {value}")
 
-    def drop(self, lines: Iterable[int]) -> None:
-        self.replaced |= dict.fromkeys(lines)
-
-    def erase(self, placed: Placed) -> None:
-        line = placed.source
-        if line not in self._slots:
-            self._slots[line] = [line.data[at : at + 2] for at in range(0, len(line.data), 2)]
-        self._slots[line][placed.slot] = REST
-
-    def result(self) -> list[str]:
-        for (at, measure, channel, _), slots in self._slots.items():
-            self.replaced[at] = f"#{measure:03}{channel}:{''.join(slots)}"
-        lines: list[str] = []
-        for at, old in enumerate(self.script.lines, 1):
-            line = self.replaced.get(at, old)
-            lines += self.before.get(at, ())
-            lines += [] if line is None else [line]
-        return lines
+    def erase(self, objects: Iterable[Placed]) -> None:
+        slots: dict[DataLine, list[str]] = {}
+        for _, _, line, slot in objects:
+            if line not in slots:
+                slots[line] = [line.data[at : at + 2] for at in range(0, len(line.data), 2)]
+            slots[line][slot] = REST
+        for (number, measure, channel, _), data in slots.items():
+            self.replace(number, f"#{measure:03}{channel}:{''.join(data)}")
 
 
-def patch(
-    edits: Edits, chart: Chart, file: BmsFile, carried: Carried, suffix: str, tolerance_ms: float
+def patch(changes: Changes, file: BmsFile, options: WriteOptions) -> Patch:
+    song, chart, original, script = changes.song, changes.chart, changes.original, file.script
+    editor, changed, values = _ScriptEditor(script), changes.fields(headers), headers(song, chart)
+    # The chart's name may have been part of the title, so the two are written together.
+    for name in sorted({*changed, *["SUBTITLE"] * ("TITLE" in changed)}):
+        editor.set_header(name, values[name])
+
+    audio = file.audio_of(song, chart)
+    carried = _carried(chart, file, audio, song.retiming)
+    timing_stands = (
+        song.retiming == Retiming()
+        and chart.tempo.is_timed_as(original.tempo)
+        and (chart.keys, chart.scroll) == (original.keys, original.scroll)
+        and bool(audio) == bool(file.original.audio)
+        and [s.time_ms for s in chart.sounds] == [s.time_ms for s in original.sounds]
+        and [s.sample for s in chart.sounds] == [carried.samples[p.id] for p in file.sounds]
+    )
+    if timing_stands and _edit_objects(editor, changes, file, carried, options):
+        return Patch(editor.edits())
+
+    layout = file.layout
+    if chart.keys != original.keys:
+        layout = layout_for(chart.keys, chart.scratch, popn=options.suffix == POPN_SUFFIX)
+    dropped = {line.line for line in script.data}
+    dropped.update(value.line for table, _, value in script.entries if table != "BMP")
+    dropped.update(
+        value.line for name, value in script.headers.items() if name in ("BPM", "LNTYPE")
+    )
+    dropped.update([*script.control_lines, *script.skipped_lines, script.mark.line])
+    staying = (at for at, line in enumerate(script.lines, 1) if line.strip() and at not in dropped)
+    editor.remove([*dropped - {0}, *range(max(staying, default=0) + 1, len(script.lines) + 1)])
+    made = body(chart, layout, audio, options.tolerance_ms, carried)
+    editor.insert_after(len(script.lines), ["", *made.lines])
+    return Patch(editor.edits(), [file.random_loss()], made.tempo_changes_added)
+
+
+def _edit_objects(
+    editor: _ScriptEditor, changes: Changes, file: BmsFile, carried: Carried, options: WriteOptions
 ) -> bool:
-    """Make the changes to a chart whose timing stands. False, with none made, if they don't fit."""
-    script, original = file.script, file.original.charts[0]
+    """Change the notes in the file's own measures. False, with none changed, if one won't fit."""
+    script, tempo = file.script, changes.chart.tempo
     samples = Table("WAV", carried.ids, carried.samples, carried.reserved)
-    gone = {note.origin: note for note in original.notes}
-    added: list[tuple[int, str]] = []
-    for note in chart.notes:
-        old, stored = gone.get(note.origin), carried.note_ids.get(note.origin)
+    gone = changes.notes.removed.copy()
+    added: list[tuple[int | None, str]] = []  # Each new line, and the line that it goes before.
+    for old, note in changes.notes:
+        stored = carried.note_ids.get(note.origin)
         if note.kind is Kind.MINE:
             key = stored or MINE_DAMAGE
         else:
             key = sample_id(samples, note.detail.sample if note.detail else "", stored)
         if old and old[:4] == note[:4] and key == stored:
-            del gone[note.origin]
-        elif lines := _lines(note, key, file, tolerance_ms):
-            added += ((file.locate(note) or edits.top, line) for line in lines)
-        else:
+            continue
+        if not (lines := _note_lines(note, key, file, options.tolerance_ms)):
             return False
+        gone += [old] if old else []
+        added += ((file.locate(note), line) for line in lines)
     if (gone or added) and script.value("LNTYPE") == "2":
         return False
-
-    erased = _spelling(filter(None, map(file.found_of, gone.values())), file)
+    erased = _objects_of(filter(None, map(file.found_of, gone)), file)
     if erased is None:
         return False
-    for placed in erased:
-        edits.erase(placed)
-    for at, line in added:
-        edits.before[at].append(line)
+
+    editor.erase(erased)
+    for before, line in added:
+        editor.insert_after(before - 1 if before else editor.headers_end, [line])
     for key, name in samples.values.items():
         entry = script.tables["WAV"].get(key)
         if entry and name != file_name(entry.text):
-            edits.replaced[entry.line] = f"#WAV{key} {name}"
+            editor.replace(entry.line, f"#WAV{key} {name}")
         elif name and not entry:
-            edits.before[edits.top].append(f"#WAV{key} {name}")
-    if chart.tempo.seeded and not original.tempo.seeded:
-        edits.header("BPM", decimal(chart.tempo.changes[0].bpm))
+            editor.add_header(f"#WAV{key} {name}")
+    if tempo.seeded and not changes.original.tempo.seeded:
+        editor.set_header("BPM", decimal(tempo.changes[0].bpm))
 
     # With fewer notes, or under another suffix, the file could pass for another key count.
     channels = [name for name, objects in file.timeline.channels.items() if set(objects) - erased]
     used = {lane for lane in map(lane_of, channels + [line[4:6] for _, line in added]) if lane}
-    if detect(script, used, suffix) != file.layout:
-        edits.drop([script.mark.line])
-        edits.before[edits.top].append(mark_line(file.layout, file.song.id if file.song else None))
+    if detect(script, used, options.suffix) != file.layout:
+        editor.remove(filter(None, [script.mark.line]))
+        editor.add_header(mark_line(file.layout, file.song.id if file.song else None))
     return True
 
 
-def _spelling(notes: Iterable[Found], file: BmsFile) -> set[Placed] | None:
+def _objects_of(notes: Iterable[Found], file: BmsFile) -> set[Placed] | None:
     """The objects of `notes`, with those that they replaced, which would otherwise come back.
 
     None if a long note covers plain ones: they have become sounds, and have to move channel.
@@ -125,7 +168,7 @@ def _between(file: BmsFile, channel: str, first: float, last: float) -> list[Pla
     return objects[bisect_left(objects, first, key=row) : bisect_right(objects, last, key=row)]
 
 
-def _lines(note: Note, key: str, file: BmsFile, tolerance_ms: float) -> list[str]:
+def _note_lines(note: Note, key: str, file: BmsFile, tolerance_ms: float) -> list[str]:
     """The lines that add a note; none if it has no place in the file's measures."""
     lane, found = file.layout.lanes[note.lane], file.found_of(note)
     objects = [(note.time_ms, channel_of(lane, MINE) if note.kind is Kind.MINE else lane, key)]
@@ -144,3 +187,53 @@ def _lines(note: Note, key: str, file: BmsFile, tolerance_ms: float) -> list[str
         share = share_at(tempo, time_ms, first, rows, tolerance_ms / 4)
         lines.append(single_line(measure, share, channel, each))
     return lines
+
+
+def _carried(chart: Chart, file: BmsFile, audio: str, by: Retiming) -> Carried:
+    script, original = file.script, file.original.charts[0]
+    samples = {key: file_name(value.text) for key, value in script.tables["WAV"].items()}
+    # Each id takes the name that the model now plays it by.
+    note_ids, tail_ids, names = {}, {}, {}
+    for note in chart.notes:
+        found = file.found_of(note)
+        if found and (found.kind is Kind.MINE) == (note.kind is Kind.MINE):
+            note_ids[note.origin] = found.head.id
+            if found.tail and found.tail.source.channel[0] in LONG:
+                tail_ids[note.origin] = found.tail.id
+            if note.detail and note.detail.sample:
+                names[found.head.id] = note.detail.sample
+    sound_ids = [each.id for each in file.sounds] if len(chart.sounds) == len(file.sounds) else []
+    names |= {key: sound.sample for key, sound in zip(sound_ids, chart.sounds, strict=False)}
+    samples |= {
+        key: one_line(name) for key, name in names.items() if samples.get(key, name) != name
+    }
+    if file.song and audio != file.original.audio:
+        samples[file.song.id] = one_line(audio)
+
+    tempo = retime_tempo(original.tempo, by)
+    rewritten = (BACKGROUND, HEX_BPM, *TABLE_OF_CHANNEL)
+    channels = file.timeline.channels
+    others = [
+        (tempo.time_at(placed.row), channel, placed.id)
+        for channel, objects in channels.items()
+        if channel not in rewritten
+        and (channel[0] in HIDDEN or lane_of(channel) not in file.layout.lanes)
+        for placed in objects
+    ]
+    # An id with no #WAV line is silent, and has to stay so.
+    reserved = {
+        p.id
+        for name, objects in channels.items()
+        for p in objects
+        if name == BACKGROUND or lane_of(name)
+    }
+    return Carried(
+        ids=BASE_62_IDS if script.base62 else IDS,
+        samples=samples,
+        reserved=reserved | {script.fold(script.value("LNOBJ")[:2])},
+        note_ids=note_ids,
+        tail_ids=tail_ids,
+        sound_ids=sound_ids,
+        song_id=file.song.id if file.song else "",
+        others=others,
+    )

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
+from chartkit.documents.source import Source
 from chartkit.errors import LimitError
 from chartkit.formats.bms.attachment import BmsFile, file_name
 from chartkit.formats.bms.header import read_creator, read_titles
@@ -13,7 +14,6 @@ from chartkit.formats.bms.lanes import detect, marked
 from chartkit.formats.bms.objects import Found, NoteReader, used_lanes
 from chartkit.formats.bms.syntax import Script, number
 from chartkit.formats.bms.timeline import BACKGROUND, Placed, Timeline
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Detail, Kind, Note, Notice, Song, Sound, TempoMap
 from chartkit.model.notes import notes_from_positions
 
@@ -67,7 +67,16 @@ def read(source: Source) -> Song:
         notices=tuple(notices),
     )
     file = BmsFile(
-        song, script, timeline, layout, source.suffix, source.encoding, lanes.notes, played, music
+        song,
+        source.text,
+        script,
+        timeline,
+        layout,
+        source.suffix,
+        source.encoding,
+        lanes.notes,
+        played,
+        music,
     )
     return file.attached()
 

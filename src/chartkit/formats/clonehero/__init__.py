@@ -2,9 +2,9 @@
 
 import re
 
+from chartkit.documents.source import Source
 from chartkit.formats._smfbytes import has_frets
-from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
-from chartkit.formats.source import Source
+from chartkit.formats.base import AudioPlan, Codec, Feature, Format, WriteOptions
 from chartkit.formats.text import stem_of
 from chartkit.model import Song
 
@@ -30,11 +30,18 @@ def _audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
     return [(options.path(name), tracks) for name, tracks in plan.items()]
 
 
+def _codec() -> Codec:
+    from chartkit.formats.clonehero import patch, reader, writer
+
+    return Codec(reader.read, writer.write, patch.write_back, patch.patch, audio_plan=_audio_plan)
+
+
 FORMATS = (
     Format(
         name="chart",
         title="Clone Hero",
-        package=__name__,
+        family="clonehero",
+        load_codec=_codec,
         suffixes=(".chart", ".mid"),
         sniff=_is_chart,
         keeps=Feature.EARLY_NOTES
@@ -47,7 +54,6 @@ FORMATS = (
         audio=AUDIO,
         audio_of_unknown_start=(".mp3",),
         encoding=None,
-        audio_plan=_audio_plan,
         preferred_suffix=".mid",
         song_key=lambda source: source.stem.casefold(),
         companion=lambda source: "the details of a song" if source.suffix == ".ini" else "",

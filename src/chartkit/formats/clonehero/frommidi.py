@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from math import isclose
 
+from chartkit.documents.source import Source
 from chartkit.formats._smf import Key, Smf, load
 from chartkit.formats._smfbytes import FRET_TRACKS
 from chartkit.formats._smftempo import timing
@@ -15,7 +16,6 @@ from chartkit.formats._ticks import Clock
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import Document, Midi
 from chartkit.formats.clonehero.syntax import FRETS, OPEN_LANE, Section, entry, in_order
-from chartkit.formats.source import Source
 from chartkit.formats.text import unbroken
 from chartkit.model import Fault, Notice
 
@@ -39,7 +39,12 @@ def read_midi(source: Source, ini: header.Settings) -> tuple[Document, list[Noti
     timed = timing(smf, source, only=0, start_ms=header.start_ms({}, ini))
     notices += _ignored_tempos(smf, timed.clock)
     sections = [Section.of("Song", [f"  Resolution = {smf.division}"])]
-    sections += Section.of("SyncTrack", []), Section.of("Events", in_order(_events(smf)))
+
+    def add(section: Section) -> None:
+        sections.append(section._replace(first=sections[-1].last + 1))
+
+    add(Section.of("SyncTrack", []))
+    add(Section.of("Events", in_order(_events(smf))))
     tracks: dict[str, tuple[int, Sequence[int], dict[int, Key]]] = {}
     for number, name in enumerate(smf.names):
         for tier, green in _GREENS.items() if name in FRET_TRACKS else ():
@@ -50,14 +55,15 @@ def read_midi(source: Source, ini: header.Settings) -> tuple[Document, list[Noti
                 notices.append(Notice(Fault.SKIPPED_NOTE, message, f"track {number + 1}"))
             elif notes:
                 section, keys = _section(title, notes, smf, number, tier, ini)
-                sections.append(section)
+                keys = {sections[-1].last + number: key for number, key in keys.items()}
+                add(section)
                 tracks[title] = number, [*range(green, green + FRETS), green + _OPEN], keys
     others = [
         name
         for name, keys in zip(smf.names, smf.keys, strict=True)
         if keys and _PART.match(name) and name not in FRET_TRACKS
     ]
-    sections.append(Section("", [""]))
+    add(Section("", [""]))
     document = Document(sections, timed.clock, timed.tempo, others, Midi(smf, timed, tracks))
     return document, notices + timed.notices
 

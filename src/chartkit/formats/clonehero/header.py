@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
+from chartkit.documents.source import Source
 from chartkit.formats.clonehero import AUDIO, STEMS
 from chartkit.formats.clonehero.attachment import Ini
 from chartkit.formats.clonehero.syntax import (
@@ -15,10 +16,8 @@ from chartkit.formats.clonehero.syntax import (
     settings,
     split_sections,
     unquoted,
-    with_settings,
     without_markup,
 )
-from chartkit.formats.source import Source
 from chartkit.formats.text import decimal, one_line, utf8
 from chartkit.model import Song
 
@@ -51,19 +50,6 @@ def holds_settings(section: Section) -> bool:
 
 def song_settings(sections: Sequence[Section]) -> dict[str, str]:
     return settings(line for each in filter(holds_settings, sections) for line in each.lines)
-
-
-def updated(
-    sections: Sequence[Section], updates: Mapping[str, str | None], indent: str
-) -> list[Section]:
-    """Keys are set in the first [Song], and taken out of any other place that would override it."""
-    first = next((section for section in sections if section.key == "song"), sections[0])
-    return [
-        with_settings(each, updates if each is first else dict.fromkeys(updates), indent)
-        if holds_settings(each)
-        else each
-        for each in sections
-    ]
 
 
 def setting(values: Settings, key: str) -> float:

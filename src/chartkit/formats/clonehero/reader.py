@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from chartkit.documents.source import Source
 from chartkit.formats._smfbytes import MAX_METER_POWER, header_at
 from chartkit.formats._ticks import Clock
 from chartkit.formats.clonehero import header, syntax
@@ -12,7 +13,6 @@ from chartkit.formats.clonehero.attachment import Document, HeroChart, HeroSong
 from chartkit.formats.clonehero.events import read_labels, read_lyrics
 from chartkit.formats.clonehero.syntax import Entry, Section, integers
 from chartkit.formats.commas import comma_notices
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Fault, Kind, Lyrics, Meter, Notice, Song, notes_from_times
 
 _TRACKS = {
@@ -73,8 +73,7 @@ def _read_text(source: Source, ini: header.Settings) -> tuple[Document, list[Not
         raise source.error("this is not a Clone Hero chart: it has no [Song] section")
     last = sections[-1]
     if not any("}" in line for line in last.lines):
-        where = last.first + len(last.lines) - 1
-        raise source.error(f"the file is cut short: [{last.name}] has no closing }}", where)
+        raise source.error(f"the file is cut short: [{last.name}] has no closing }}", last.last)
     values = header.song_settings(sections)
     per_beat = header.setting(values, "resolution")
     if not 1 <= per_beat <= _MOST_TICKS_A_BEAT or per_beat % 1:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from math import isfinite
 from operator import itemgetter
 from typing import NamedTuple
@@ -54,6 +54,10 @@ class Section(NamedTuple):
         return cls(name, [f"[{name}]", "{", *body, "}"])
 
     @property
+    def last(self) -> int:
+        return self.first + len(self.lines) - 1
+
+    @property
     def key(self) -> str:
         return self.name.lower()
 
@@ -67,15 +71,6 @@ class Section(NamedTuple):
             elif text.strip(" \t{}\0\x1a"):
                 found.append(Entry(number, tick, "", text))
         return found
-
-    def refilled(self, body: Iterable[str]) -> Section:
-        """With other entries, in the same braces."""
-        lines = self.lines
-        opening = 1 + (len(lines) > 1 and lines[1].strip() == "{")
-        closing = len(lines)
-        while closing > opening and not lines[closing - 1].strip(" \t}\0\x1a"):
-            closing -= 1
-        return self._replace(lines=[*lines[:opening], *body, *lines[closing:]])
 
 
 def split_sections(text: str) -> list[Section]:
@@ -135,25 +130,3 @@ def settings(lines: Iterable[str]) -> dict[str, str]:
     """`key = value` lines, by their keys in lower case."""
     pairs = (line.partition("=") for line in lines)
     return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
-
-
-def with_settings(section: Section, updates: Mapping[str, str | None], indent: str) -> Section:
-    """`section` with some keys set, added at its end or, for None, removed."""
-    changes = {key.lower(): value for key, value in updates.items()}
-    lines = []
-    for line in section.lines:
-        key, equals, _ = line.partition("=")
-        if not equals or key.strip().lower() not in changes:
-            lines.append(line)
-        elif (value := changes[key.strip().lower()]) is not None:
-            lines.append(f"{key.rstrip()} = {value}")
-    present = settings(lines)
-    end = len(lines)
-    while end > 1 and lines[end - 1].strip() in ("", "}"):
-        end -= 1
-    lines[end:end] = (
-        f"{indent}{key} = {value}"
-        for key, value in updates.items()
-        if value is not None and key.lower() not in present
-    )
-    return section._replace(lines=lines)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from chartkit.errors import ConvertError
-from chartkit.formats._ticks import Timeline, has_only_charts_of, timelines
+from chartkit.formats._ticks import Timeline, timelines
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.clonehero import header, rewrite, syntax
+from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.attachment import HeroSong
 from chartkit.formats.clonehero.events import label_entries, lyric_entries
 from chartkit.formats.clonehero.sections import GRID, keys_entries, note_entry, sync_entries
@@ -23,18 +23,17 @@ from chartkit.model.song import OPPONENT_MARK
 _EARLY_MS = -1.0
 
 
-def write(song: Song, options: WriteOptions) -> list[Written]:
+def file_paths(options: WriteOptions) -> tuple[str, str]:
+    """Those of the chart and of its ini."""
     path = options.path("notes.chart", only=True)
     stem, suffix = posixpath.splitext(path)
-    ini_path = "song.ini" if stem.lower() == "notes" else stem + ".ini"
-    kept = song.attachment
-    if isinstance(kept, HeroSong) and options.in_place and kept.document.midi:
-        return [rewrite.as_midi(song, kept, options)]
     if suffix.lower() == ".mid":
         raise ConvertError("Clone Hero charts are written as .chart; give a name that ends so")
-    if isinstance(kept, HeroSong) and has_only_charts_of(kept.original, song):
-        return [rewrite.as_chart(song, kept, path, ini_path, options)]
+    return path, "song.ini" if stem.lower() == "notes" else stem + ".ini"
 
+
+def write(song: Song, options: WriteOptions) -> list[Written]:
+    (path, ini_path), kept = file_paths(options), song.attachment
     # Players and editors differ over Offset, so it is used only to reach notes before the audio.
     is_early = any(chart.notes and chart.notes[0].time_ms < _EARLY_MS for chart in song.charts)
     grid = GRID if is_early else GRID._replace(round_start_ms=None)

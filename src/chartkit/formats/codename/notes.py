@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from chartkit.formats._funkin import Duet, type_of
 from chartkit.formats._funkin_entries import (
-    Claims,
+    EntryChanges,
     kept_length,
     move_object,
     update_times,
@@ -22,15 +22,15 @@ def write_notes(root: Json, duet: Duet, file: CodenameFile | None, move: Retimin
     """Put the notes of `duet` in the strumlines, over the entries that they came from."""
     types, lines = NoteTypes(root), lines_of(root)
     stored = [list_of(line.get("notes")) for line in lines]
-    claims = Claims(duet, sum(map(len, stored)), file.not_notes if file else ())
+    changes = EntryChanges(duet, file)
     origin = 0
     for line, entries in zip(lines, stored, strict=True):
         kept, side = [], side_of(line)
         for entry in entries:
             origin += 1
-            note = claims.notes[origin]
-            if note and claims.sides[origin] is not side:
-                claims.new[claims.sides[origin]].append(note)
+            note = changes.notes.get(origin)
+            if note and changes.side_of(note) is not side:
+                changes.added[changes.side_of(note)].append(note)
             elif note:
                 update_times(entry, ("time", "sLen"), note, 0, move.rate)
                 if number(entry["id"]) != note.lane:
@@ -38,7 +38,7 @@ def write_notes(root: Json, duet: Duet, file: CodenameFile | None, move: Retimin
                 if types.name(entry.get("type")) != type_of(note):
                     entry["type"] = types.number(type_of(note))
                 kept.append(entry)
-            elif file and origin in file.not_notes:
+            elif origin not in changes.removed:
                 move_object(entry, "time", move)
                 kept.append(entry)
         if entries:
@@ -46,11 +46,11 @@ def write_notes(root: Json, duet: Duet, file: CodenameFile | None, move: Retimin
     for chart in duet.charts:
         side = chart.side or Side.PLAYER
         own = [line for line in lines if side_of(line) is side]
-        if claims.new[side]:
+        if changes.added[side]:
             if not own:
                 own.append(new_line(side.value, duet.cast, chart.keys))
                 root["strumLines"].append(own[0])
-            added = _entries(claims.new[side], types)
+            added = _entries(changes.added[side], types)
             kept = list_of(own[0].get("notes"))
             own[0]["notes"] = with_added(kept, added, "time") if file else added
         _state_keys(own, chart)

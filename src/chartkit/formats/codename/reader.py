@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from chartkit.documents.source import Source
 from chartkit.formats._funkin import (
     FALLBACK_BPM,
     Cast,
@@ -15,12 +16,12 @@ from chartkit.formats._funkin import (
 from chartkit.formats._funkin_cues import tracks_of
 from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._json import Kept, dict_of, parse, text_of
+from chartkit.formats.codename import Home
 from chartkit.formats.codename.attachment import CodenameFile
 from chartkit.formats.codename.events import cues_of, read_entries
-from chartkit.formats.codename.layout import Home, find_audio
+from chartkit.formats.codename.layout import find_audio
 from chartkit.formats.codename.strumlines import NoteReader, cast_names, lines_of, who_is
 from chartkit.formats.codename.timing import read_tempo
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Notice, Side, Song
 from chartkit.model.notes import by_time
 
@@ -45,6 +46,18 @@ def read(source: Source) -> Song:
     found = NoteReader(root, notices)
 
     title = text_of(meta.get("displayName") or meta.get("name")) or home.song
+    blank = Chart(
+        keys=KEYS,
+        tempo=tempo,
+        name=difficulty_name(source.stem.lower()),
+        creator=text_of(meta.get("charter")),
+        scroll=tracks.scroll,
+        events=tracks.events,
+    )
+    charts = (
+        replace(chart, keys=found.keys[chart.side or Side.PLAYER] or KEYS)
+        for chart in sided_charts(blank, found.timed)
+    )
     file = CodenameFile(
         cast=Cast.of(*cast_names(lines), root.get("stage"), speed=speed),
         title=title,
@@ -56,23 +69,9 @@ def read(source: Source) -> Song:
         events_file=Kept.of(events_file) if events_file else None,
         difficulty=source.stem,
         start_bpm=usable_bpm(meta.get("bpm")) or FALLBACK_BPM,
-        tempo=tempo,
+        original=tuple(charts),
         first_origins=tuple(found.first_origins),
-        not_notes=frozenset(found.not_notes),
         extra_notes=found.extra_notes,
-    )
-    blank = Chart(
-        keys=KEYS,
-        tempo=tempo,
-        name=difficulty_name(source.stem.lower()),
-        creator=text_of(meta.get("charter")),
-        scroll=tracks.scroll,
-        events=tracks.events,
-        attachment=file,
-    )
-    charts = (
-        replace(chart, keys=found.keys[chart.side or Side.PLAYER] or KEYS)
-        for chart in sided_charts(blank, found.timed)
     )
     endings = [] if meta.get("needsVoices") is False else [text_of(meta.get("vocalsSuffix"))]
     endings += filter(None, (text_of(line.get("vocalsSuffix")) for line in lines))
@@ -81,7 +80,7 @@ def read(source: Source) -> Song:
         title=title,
         artist=text_of(meta.get("artist")),
         creator=blank.creator,
-        charts=tuple(charts),
+        charts=file.charts(),
         lyrics=tracks.lyrics,
         audio=audio,
         stems=stems,

@@ -83,7 +83,6 @@ class NoteReader:
         self.timed: dict[Side, list[TimedNote]] = {side: [] for side in Side}
         self.keys = dict.fromkeys(Side, 0)
         self.first_origins: list[int] = []
-        self.not_notes: set[int] = set()
         self.extra_notes = self.long_mines = 0
         origin = 1
         for index, line in enumerate(lines_of(root)):
@@ -93,7 +92,6 @@ class NoteReader:
                 self._read(entries, side, line, f"strumLines[{index}]")
             else:
                 self.extra_notes += len(entries)
-                self.not_notes.update(range(origin, origin + len(entries)))
             origin += len(entries)
 
     def _read(self, entries: list[Any], side: Side, line: Json, path: str) -> None:
@@ -107,7 +105,6 @@ class NoteReader:
                 notes.append(timed_note(time_ms, int(lane), length, name, first + index))
                 used = max(used, int(lane) + 1)
                 continue
-            self.not_notes.add(first + index)
             position = f"{path}.notes[{index}]"
             if time_ms is None or lane is None:
                 self._notices.append(not_a_note(entry, position, time_ms))

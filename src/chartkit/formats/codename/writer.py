@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from chartkit.documents.edits import Edit
 from chartkit.formats._funkin import (
     Duet,
     credit_fields,
@@ -38,7 +39,7 @@ from chartkit.model import Chart, Loss, Song
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
     pairs = duets(song.charts)
-    parts = [_Difficulty(song, duet, in_place=options.in_place) for duet in pairs]
+    parts = [_Difficulty(song, duet) for duet in pairs]
     folder, names = f"songs/{folder_name(song)}", Names()
     for taken in ("meta", "events"):  # Loose charts lie beside these.
         names.take(taken)
@@ -53,17 +54,26 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         meta = part.meta(stems)
         files[path] = part.chart(takes_shared_events=bool(others))
         charts[path] = duet.charts
-        if meta and meta != main_meta:
+        if meta != main_meta:
             name = f"meta-{stem}" if main_meta else "meta"
             files[options.path(f"{folder}/{name}.json")] = meta
             main_meta = main_meta or meta
     if shared and not others:
         files[options.path(f"{folder}/events.json")] = shared
-    if not (options.loose or options.in_place):
+    if not options.loose:
         files["data/config/freeplaySonglist.txt"] = utf8(f"{folder_name(song)}\n")
     losses = [idle_events(pairs, CodenameFile.family, BUILT_IN)]
     losses += (_short_holds(d) for d in pairs if not isinstance(d.lead.attachment, CodenameFile))
     return [Written(files, charts, losses, sum(part.added for part in parts))]
+
+
+def patch(song: Song) -> list[Edit]:
+    (duet,), editor = duets(song.charts), CodenameFile.of(song).kept.editor()
+    difficulty = _Difficulty(song, duet)
+    difficulty.edit_chart(editor.root)
+    if difficulty.tempo_fields:  # The meta file is shared, so a fix of one chart must not touch it.
+        editor.root["meta"] = dict_of(editor.root.get("meta")) | difficulty.tempo_fields
+    return editor.edits()
 
 
 def _short_holds(duet: Duet) -> Loss:
@@ -76,8 +86,8 @@ def _short_holds(duet: Duet) -> Loss:
 class _Difficulty:
     """One chart file, made new or over the one that it was read from."""
 
-    def __init__(self, song: Song, duet: Duet, *, in_place: bool) -> None:
-        self._song, self._duet, self._in_place = song, duet, in_place
+    def __init__(self, song: Song, duet: Duet) -> None:
+        self._song, self._duet = song, duet
         lead, retiming = duet.lead, song.retiming
         self._file = file = lead.attachment if isinstance(lead.attachment, CodenameFile) else None
         is_named = file and difficulty_name(file.difficulty.lower()) == lead.name
@@ -86,17 +96,17 @@ class _Difficulty:
         self._edits = Edits(file.cues if file else (), cues, retiming)
 
         # The meta fields of the tempo, and its events. A file's own stay if they still fit.
-        self._tempo_fields: Json = {}
+        self.tempo_fields: Json = {}
         self._tempo_events: list[Json] | None = None
         self.added = 0
         if file and not retiming.shift_ms and is_only_retimed(file.tempo, lead.tempo, retiming):
             if retiming.rate != 1:
-                self._tempo_fields = {"bpm": spelled_bpm(file.start_bpm * retiming.rate)}
+                self.tempo_fields = {"bpm": spelled_bpm(file.start_bpm * retiming.rate)}
         else:
             points = points_without_offset(lead.tempo, 0, duet.first_ms)
             bpm = stretches(lead.tempo, 0)[0].bpm
             beats, steps = signature(points[0].meter)
-            self._tempo_fields = {
+            self.tempo_fields = {
                 "bpm": spelled_bpm(bpm),
                 "beatsPerMeasure": beats,
                 "stepsPerBeat": steps,
@@ -104,31 +114,36 @@ class _Difficulty:
             self._tempo_events = tempo_events(points, bpm)
             self.added = added_changes(lead.tempo, [point.bpm for point in points])
 
-    def meta(self, stems: list[str]) -> bytes | None:
+    def meta(self, stems: list[str]) -> bytes:
         song, kept = self._song, self._file and self._file.meta
-        if self._in_place:
-            return kept.updated(kept.parse()) if kept else None
+        editor = kept.editor() if kept else None
         new = {"difficulties": stems, "needsVoices": bool(voices(song) or self._file)}
-        meta = (kept.parse() if kept else new) | self._tempo_fields
+        meta: Json = editor.root if editor else new
+        meta |= self.tempo_fields
         if song.title:
             meta["displayName"] = song.title
         meta |= credit_fields(song)
         if listed := list_of(meta.get("difficulties")):
             known = {text_of(name).lower() for name in listed}
             meta["difficulties"] = [*listed, *(s for s in stems if s.lower() not in known)]
-        return kept.updated(meta) if kept else dump(meta, "\t")
+        return editor.result() if editor else dump(meta, "\t")
 
     def events_file(self) -> bytes | None:
         kept = self._file and self._file.events_file
         if not kept:
             return None
-        root = kept.parse()
-        root["events"] = self._kept_events(root)
-        return kept.updated(root)
+        editor = kept.editor()
+        editor.root["events"] = self._kept_events(editor.root)
+        return editor.result()
 
     def chart(self, *, takes_shared_events: bool) -> bytes:
+        editor = self._file.kept.editor() if self._file else None
+        root = editor.root if editor else self._new_chart()
+        self.edit_chart(root, takes_shared_events=takes_shared_events)
+        return editor.result() if editor else dump(root)
+
+    def edit_chart(self, root: Json, *, takes_shared_events: bool = False) -> None:
         file, duet = self._file, self._duet
-        root = file.kept.parse() if file else self._new_chart()
         write_notes(root, duet, file, self._song.retiming)
         events = self._kept_events(root)
         if takes_shared_events and file and file.events_file:
@@ -139,13 +154,12 @@ class _Difficulty:
             added += entries_of(event, people, duet.lead.tempo, duet.cast.speed)
         if events or added or list_of(root.get("events")):
             root["events"] = with_added(events, added, "time")
-        # A chart's own `meta` overrides the meta file, which a fix of one chart must not touch.
+        # A chart's own `meta` overrides the meta file.
         own = dict_of(root.get("meta"))
-        if self._tempo_fields and (own or self._in_place):
-            root["meta"] = own | self._tempo_fields
+        if self.tempo_fields and own:
+            root["meta"] = own | self.tempo_fields
         if file and own.get("displayName") and file.title != self._song.title:
             root["meta"]["displayName"] = self._song.title
-        return file.kept.dump(root) if file else dump(root)
 
     def _new_chart(self) -> Json:
         cast = self._duet.cast

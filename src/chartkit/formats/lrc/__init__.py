@@ -2,10 +2,10 @@
 
 import re
 
-from chartkit.formats.base import Feature, Format
+from chartkit.documents.encodings import COMMON_ENCODINGS
+from chartkit.documents.source import Source
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
-from chartkit.formats.encodings import COMMON_ENCODINGS
-from chartkit.formats.source import Source
 
 
 def _is_lrc(source: Source) -> bool:
@@ -13,11 +13,18 @@ def _is_lrc(source: Source) -> bool:
     return head.startswith("[") and bool(re.search(r"(?m)^[ \t]*\[-?\d+:\d+[\d:.,-]*\]", head))
 
 
+def _codec() -> Codec:
+    from chartkit.formats.lrc import patch, reader, writer
+
+    return Codec(reader.read, writer.write, patch.write_back, patch.patch, patch.repairs)
+
+
 FORMATS = (
     Format(
         name="lrc",
         title="LRC lyrics",
-        package=__name__,
+        family="lrc",
+        load_codec=_codec,
         suffixes=(".lrc", ".elrc"),
         sniff=_is_lrc,
         keeps=Feature.LYRICS,

@@ -29,6 +29,10 @@ class LrcFile(Attachment):
     untimed: int
     original: Song
 
+    @property
+    def lines(self) -> list[str]:
+        return [row.tags + row.body for row in self.rows]
+
     def losses(self) -> list[Loss]:
         return [
             Loss("lyric-colours", self.colours, "colour changes in the lyrics were left out"),

@@ -8,12 +8,12 @@ from dataclasses import replace
 from operator import attrgetter
 
 from chartkit import limits
+from chartkit.documents.source import Source
 from chartkit.formats._lyrics import GUARD, line_of_words
 from chartkit.formats.commas import comma_notice
 from chartkit.formats.lrc import syntax
 from chartkit.formats.lrc.attachment import LrcFile, Row
 from chartkit.formats.lrc.sung import parse_sung
-from chartkit.formats.source import Source
 from chartkit.model import Fault, LyricLine, Lyrics, Notice, Song, Word
 
 _OFFSET = re.compile(r"([+-]?) *(\d{1,9}(?:\.\d+)?) *(?:ms)?")

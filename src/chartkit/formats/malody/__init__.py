@@ -2,10 +2,10 @@
 
 import re
 
+from chartkit.documents.source import Source
 from chartkit.formats._json import opens_object
-from chartkit.formats._sets import set_key
-from chartkit.formats.base import Feature, Format
-from chartkit.formats.source import Source
+from chartkit.formats._sets import SetFormat, set_key
+from chartkit.formats.base import Codec, Feature, Format
 
 
 def _sniff(source: Source) -> bool:
@@ -20,11 +20,21 @@ def _song_key(source: Source) -> str:
     return set_key(found, source)
 
 
+def _codec() -> Codec:
+    from chartkit.formats.malody import patch, reader, writer
+    from chartkit.formats.malody.attachment import MalodyFile
+
+    return SetFormat(
+        MalodyFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
+    ).codec(reader.read)
+
+
 FORMATS = (
     Format(
         name="malody",
         title="Malody",
-        package=__name__,
+        family="malody",
+        load_codec=_codec,
         suffixes=(".mc",),
         sniff=_sniff,
         keeps=Feature.EARLY_NOTES

@@ -15,7 +15,6 @@ READ_EFFECTS = {"beat", "scroll", "sign"}
 class MalodyFile(SetFile):
     family = "malody"
 
-    text: str
     root: Json
     # Places in the `note` list, counted from 1 like a note's origin.
     song_origin: int | None

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from chartkit import limits
+from chartkit.documents.source import Source
 from chartkit.formats._json import Json, parse, validate
 from chartkit.formats.malody.attachment import MalodyFile
 from chartkit.formats.malody.entries import MALFORMED, offset_of, row_of, sample_of, volume_of
 from chartkit.formats.malody.schema import Meta, Outline
 from chartkit.formats.malody.timing import read_effects, read_tempo
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Detail, Fault, Kind, Notice, Song, Sound
 from chartkit.model.beatscroll import track_from_factors
 from chartkit.model.notes import PlacedNote, notes_from_positions

@@ -2,41 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 
 from chartkit.formats._beats import song_file
-from chartkit.formats._json import dump
-from chartkit.formats._sets import chart_stem
-from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.malody.attachment import MalodyFile
+from chartkit.formats._json import encoded, text_of
+from chartkit.formats._sets import Patch, chart_stem
+from chartkit.formats.base import WriteOptions
 from chartkit.formats.malody.entries import beat_of, row_of, sound_entry
 from chartkit.formats.malody.layout import fitted, meta, note_entry, song_entry
-from chartkit.formats.malody.rewrite import rewrite
 from chartkit.formats.malody.timing import scroll_entries, sign_entries, time_entries
-from chartkit.formats.text import Names, safe_name
+from chartkit.formats.text import safe_name
 from chartkit.model import Chart, Song
 
 
-def write(song: Song, options: WriteOptions) -> list[Written]:
-    names, added = Names(), 0
-    files: dict[str, bytes] = {}
-    charts: dict[str, Sequence[Chart]] = {}
-    title = safe_name(song.title_roman or song.title, length=60)
-    for chart in song.charts:
-        name = names.take(chart_stem(title, chart.name), ".mc")
-        path = options.path(name, only=len(song.charts) == 1)
-        if isinstance(chart.attachment, MalodyFile):
-            files[path], gained = rewrite(song, chart, chart.attachment, options.tolerance_ms)
-        else:
-            files[path], gained = _fresh(song, chart, options.tolerance_ms)
-        charts[path] = [chart]
-        added += gained
-    return [Written(files, charts, tempo_changes_added=added)]
+def file_name(song: Song, chart: Chart) -> str:
+    return chart_stem(safe_name(song.title_roman or song.title, length=60), chart.name) + ".mc"
 
 
-def _fresh(song: Song, chart: Chart, tolerance_ms: float) -> tuple[bytes, int]:
-    done = fitted(song, chart, tolerance_ms)
+def encode(text: str, chart: Chart) -> bytes:
+    return encoded(text)
+
+
+def write_chart(song: Song, chart: Chart, options: WriteOptions) -> Patch:
+    done = fitted(song, chart, options.tolerance_ms)
     tempo, beat = done.tempo, cache(beat_of)
     starts, ends = done.charts[0]
     entries = list(map(note_entry, chart.notes, map(beat, starts), map(beat, ends)))
@@ -50,4 +38,4 @@ def _fresh(song: Song, chart: Chart, tolerance_ms: float) -> tuple[bytes, int]:
         "effect": sorted(effects, key=lambda effect: row_of(effect["beat"])),
         "note": entries,
     }
-    return dump(root), done.added
+    return Patch.new_file(text_of(root), added=done.added)

@@ -1,17 +1,25 @@
 """Standard MIDI files: charts for a DAW, the conventions of other tools, and plain music."""
 
 from chartkit.formats._smfbytes import has_frets, header_at
-from chartkit.formats.base import Feature, Format
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
 
 MAX_KEYS = 64
 AUDIO = (".ogg", ".mp3", ".wav")
 
+
+def _codec() -> Codec:
+    from chartkit.formats.midi import patch, reader, writer
+
+    return Codec(reader.read, writer.write, patch.write_back, patch.patch)
+
+
 FORMATS = (
     Format(
         name="midi",
         title="MIDI",
-        package=__name__,
+        family="midi",
+        load_codec=_codec,
         suffixes=(".mid", ".midi", ".kar"),
         sniff=lambda source: header_at(source) >= 0 and not has_frets(source),
         keeps=Feature.SIDES | Feature.UNSIDED | Feature.METERS | Feature.LABELS | Feature.LYRICS,

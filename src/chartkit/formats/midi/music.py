@@ -8,10 +8,10 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from chartkit.documents.source import Source
 from chartkit.formats._smf import Key, Smf
 from chartkit.formats.midi.conventions import Struck
 from chartkit.formats.midi.lyrics import Sung
-from chartkit.formats.source import Source
 from chartkit.model import Kind, Loss
 
 _DRUM_CHANNEL = 9

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chartkit.documents.source import Source
 from chartkit.formats._smf import Smf, load
 from chartkit.formats._smfedit import Voice
 from chartkit.formats._smftempo import Timing, timing
@@ -14,7 +15,6 @@ from chartkit.formats.midi import AUDIO, conventions, music
 from chartkit.formats.midi.attachment import MidiChart, MidiSong
 from chartkit.formats.midi.conventions import Part, Reading
 from chartkit.formats.midi.lyrics import Sung, header_lines, read_lyrics
-from chartkit.formats.source import Source
 from chartkit.model import (
     LABEL,
     LONG_KINDS,

@@ -2,10 +2,10 @@
 
 import re
 
+from chartkit.documents.source import Source
 from chartkit.formats._json import opens_object
-from chartkit.formats.base import Feature, Format
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
-from chartkit.formats.source import Source
 
 MARKER = "chartkit"
 VERSION = 1
@@ -18,11 +18,18 @@ def _sniff(source: Source) -> bool:
     return opens_object(source) and bool(re.search(marker, source.text))
 
 
+def _codec() -> Codec:
+    from chartkit.formats.native import reader, writer
+
+    return Codec(reader.read, writer.write, patch=writer.patch)
+
+
 FORMATS = (
     Format(
         name="json",
         title="chartkit JSON",
-        package=__name__,
+        family="native",
+        load_codec=_codec,
         suffixes=(".json",),
         sniff=_sniff,
         keeps=~Feature.NONE,

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chartkit.model import Attachment, Note
+from chartkit.formats._json import Kept
+from chartkit.model import Attachment, Note, Song
 
 # Fields that have the same name and value in the file as in the model.
 SONG_FIELDS = (
@@ -30,3 +31,11 @@ class Extras(Attachment):
 
     def locate(self, note: Note) -> str | None:
         return f"{self.position}.notes[{note.origin - 1}]" if note.origin else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export(Extras):
+    """The song's extras, with the file and the song as they were read."""
+
+    json: Kept
+    original: Song

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
-from chartkit.formats._json import parse, validate
+from chartkit.documents.source import Source
+from chartkit.formats._json import Kept, parse, validate
 from chartkit.formats.native import MARKER, VERSION, schema
-from chartkit.formats.native.attachment import CHART_FIELDS, SONG_FIELDS, Extras
-from chartkit.formats.source import Source
+from chartkit.formats.native.attachment import CHART_FIELDS, SONG_FIELDS, Export, Extras
 from chartkit.model import (
     LONG_KINDS,
     Chart,
@@ -49,14 +50,15 @@ def read(source: Source) -> Song:
         raise source.error(f"{message}; update chartkit", "version")
     song = validate(schema.Song, root, source)
     lines = (_line(line, source, f"lyrics[{at}]") for at, line in enumerate(song.lyrics))
-    return Song(
+    original = Song(
         **{name: getattr(song, name) for name in SONG_FIELDS},
         tags=tuple(song.tags),
         stems=tuple(song.stems),
         lyrics=Lyrics(tuple(sorted(lines, key=by_time))),
         charts=tuple(_chart(chart, source, f"charts[{i}]") for i, chart in enumerate(song.charts)),
-        attachment=Extras(song.model_extra or {}),
     )
+    file = Export(song.model_extra or {}, json=Kept.of(source), original=original)
+    return replace(original, attachment=file)
 
 
 def _line(line: schema.LyricLine, source: Source, position: str) -> LyricLine:

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from chartkit.documents.changes import NoteChanges, changed_values
+from chartkit.documents.edits import Edit
 from chartkit.formats._json import encoded
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.native import MARKER, VERSION
-from chartkit.formats.native.attachment import CHART_FIELDS, SONG_FIELDS, Extras
+from chartkit.formats.native.attachment import CHART_FIELDS, SONG_FIELDS, Export, Extras
 from chartkit.formats.text import safe_name
 from chartkit.model import LONG_KINDS, Attachment, Chart, Detail, LyricLine, Song, TempoMap
 
@@ -22,6 +24,34 @@ class _Lines(list[str]):
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
+    path = options.path(f"{safe_name(song.title_roman or song.title)}.json", only=True)
+    return [Written({path: encoded(_text(song))}, {path: song.charts})]
+
+
+def patch(song: Song) -> list[Edit]:
+    """A fix changes only notes and tempo, and in those only the fields that it has to."""
+    file = Export.of(song)
+    editor = file.json.editor()
+    trees = (json.loads(_text(each))["charts"] for each in (file.original, song))
+    charts = zip(file.original.charts, song.charts, editor.root["charts"], *trees, strict=True)
+    for original, chart, stored, before, after in charts:
+        if chart.tempo != original.tempo:
+            stored["tempo"] = after["tempo"]
+        old = dict(zip(original.notes, before["notes"], strict=True))
+        new = dict(zip(chart.notes, after["notes"], strict=True))
+        changes = NoteChanges(original.notes, chart.notes)
+        for was, note in changes.kept():
+            entry = stored["notes"][was.origin - 1]
+            for key, value in changed_values(old[was], new[note]).items():
+                entry[key] = value
+                if value is None:
+                    del entry[key]
+        if original.notes:
+            stored["notes"] = changes.arrange(stored["notes"], new.__getitem__)
+    return editor.edits()
+
+
+def _text(song: Song) -> str:
     root = {
         "format": MARKER,
         "version": VERSION,
@@ -32,9 +62,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         "lyrics": _Lines(_inline(_lyric(line)) for line in song.lyrics.lines),
         "charts": [_chart(chart) for chart in song.charts],
     }
-    data = encoded(_spelled(root, "") + "\n")
-    path = options.path(f"{safe_name(song.title_roman or song.title)}.json", only=True)
-    return [Written({path: data}, {path: song.charts})]
+    return _spelled(root, "") + "\n"
 
 
 def _spelled(value: object, indent: str) -> str:

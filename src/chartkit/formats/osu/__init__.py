@@ -2,10 +2,10 @@
 
 import re
 
-from chartkit.formats._sets import set_key
-from chartkit.formats.base import Feature, Format
+from chartkit.documents.source import Source
+from chartkit.formats._sets import SetFormat, set_key
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import Clock, osu_decoder
-from chartkit.formats.source import Source
 
 # Above 10 keys lazer builds two equal stages, so an odd count loses a lane.
 LAZER_SPLIT_KEYS = range(11, 18, 2)
@@ -20,11 +20,21 @@ def _song_key(source: Source) -> str:
     return set_key(found, source)
 
 
+def _codec() -> Codec:
+    from chartkit.formats.osu import patch, reader, writer
+    from chartkit.formats.osu.attachment import OsuFile
+
+    return SetFormat(
+        OsuFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
+    ).codec(reader.read, patch.repairs)
+
+
 FORMATS = (
     Format(
         name="osu",
         title="osu!mania",
-        package=__name__,
+        family="osu",
+        load_codec=_codec,
         suffixes=(".osu",),
         sniff=_sniff,
         keeps=Feature.OVERLAPS

@@ -7,13 +7,13 @@ from dataclasses import replace
 from operator import itemgetter
 
 from chartkit import limits
+from chartkit.documents.source import Source
 from chartkit.formats._redlines import tempo_from_reds, track_from_lines
 from chartkit.formats.commas import comma_notices, may_be_thousands, with_point
 from chartkit.formats.osu.attachment import VIDEO_SUFFIXES, OsuFile, event_files
 from chartkit.formats.osu.objects import read_objects
 from chartkit.formats.osu.syntax import SAMPLE_EVENTS, Document, number, unquote
 from chartkit.formats.osu.timing import read_timing
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Fault, Notice, Song, Sound, notes_from_times
 
 MANIA = 3
@@ -93,7 +93,7 @@ def read(source: Source) -> Song:
         charts=(chart,),
         notices=tuple(notices),
     )
-    return OsuFile(song, document, neighbours).attached()
+    return OsuFile(song, source.text, document, neighbours).attached()
 
 
 def _events(document: Document, notices: list[Notice]) -> tuple[str, list[Sound]]:

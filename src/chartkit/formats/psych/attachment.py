@@ -53,7 +53,6 @@ class PsychFile(FunkinFile):
     family = "psych"
 
     events_file: Kept | None
-    meta_file: Kept | None  # Kade's, which can override the offset.
     dialect: Dialect
     lanes: Lanes
     wrapped: bool

@@ -21,7 +21,6 @@ class Form(NamedTuple):
     """How a chart is to be written."""
 
     absolute: bool
-    in_place: bool
     reach_ms: float  # How far a note's ends may be moved to suit the engines.
 
 
@@ -48,16 +47,8 @@ class Filer:
     """Adds notes to the sections of one chart. `reach_ms` is how far it may move a note's ends."""
 
     def __init__(
-        self,
-        body: Json,
-        timing: Timing,
-        lanes: Lanes,
-        offset_ms: float,
-        reach_ms: float,
-        *,
-        keeps_types: bool = False,
+        self, body: Json, timing: Timing, lanes: Lanes, offset_ms: float, reach_ms: float
     ) -> None:
-        self._keeps_types = keeps_types  # A fork's entries spell their types in its own way.
         self._sections: list[Json] = body["notes"]
         self._timing, self._lanes = timing, lanes
         self._offset_ms, self._reach_ms = offset_ms, reach_ms
@@ -111,7 +102,7 @@ class Filer:
         if kind is not _TAP or len(entry) < 3 or entry[2] != 0:
             self._update_length(entry, note, index, move)
         old = entry[3] if len(entry) > 3 else None
-        if (kind is _MINE or (old != detail.type if detail else old)) and not self._keeps_types:
+        if kind is _MINE or (old != detail.type if detail else old):
             self._update_type(entry, type_of(note), old)
         section["sectionNotes"].append(entry)
 

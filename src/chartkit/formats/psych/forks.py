@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
+from chartkit.documents.source import Source
 from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._json import Json, dict_of, list_of, number, text_of
 from chartkit.formats.psych import fork_events, note_types
 from chartkit.formats.psych.attachment import Dialect, body_of, dialect_of
 from chartkit.formats.psych.lanes import KEY_FIELDS, SHAGGY_KEYS, HighLanes, Lanes, key_count
-from chartkit.formats.source import Source
 from chartkit.model import Loss, Speed
 
 # Troll's values of `trollEngine`, each with whether its lanes are absolute.

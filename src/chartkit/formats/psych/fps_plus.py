@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from chartkit.documents.source import Source
 from chartkit.formats._funkin import (
     FALLBACK_BPM,
     Cast,
@@ -20,7 +21,7 @@ from chartkit.formats._funkin import (
     usable_speed,
 )
 from chartkit.formats._funkin_cues import tracks_of
-from chartkit.formats._funkin_entries import NOISE_MS, Claims, kept_length
+from chartkit.formats._funkin_entries import NOISE_MS, EntryChanges, kept_length
 from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._funkin_tempo import same_grid, spelled_bpm, step_length_at
 from chartkit.formats._json import Json, Kept, dict_of, list_of, number, parse, text_of, tidy
@@ -30,7 +31,6 @@ from chartkit.formats.psych.events import read_events
 from chartkit.formats.psych.fork_events import in_psych_shape, stored_events
 from chartkit.formats.psych.forks import FPS_PLUS
 from chartkit.formats.psych.note_types import NoteType, doubt_notices, scripted
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Event, Fault, Note, Notice, Side, Song, Speed, TempoMap
 from chartkit.model.beats import merged_changes, row_length
 from chartkit.model.notes import TimedNote
@@ -69,23 +69,13 @@ def read(source: Source, root: Json) -> Song:
         raise source.error("an FPS Plus chart needs a list of notes here", "notes")
     notices: list[Notice] = []
     tempo = _tempo(list_of(header.get("bpm")), notices)
-    timed, not_notes = _notes(root["notes"], tempo, notices)
+    timed = _notes(root["notes"], tempo, notices)
     speed = usable_speed(header.get("scroll"))
     tracks = tracks_of(_events(source, speed, notices))
     name = text_of(header.get("song"))
     difficulty = layout.difficulty_of(source, name)
     about = layout.read_about(source, FPS_PLUS.meta_files, difficulty)
     roles = map(header.get, ("player", "opponent", "speaker", "stage"))
-    file = FpsPlusFile(
-        cast=Cast.of(*roles, speed=speed),
-        title=about.title or name,
-        song_id=name,
-        cues=tracks.cues(),
-        long_mines=0,
-        kept=Kept.of(source),
-        tempo=tempo,
-        not_notes=not_notes,
-    )
     blank = Chart(
         keys=KEYS,
         tempo=tempo,
@@ -93,13 +83,21 @@ def read(source: Source, root: Json) -> Song:
         level=about.level,
         scroll=tracks.scroll,
         events=tracks.events,
-        attachment=file,
+    )
+    file = FpsPlusFile(
+        cast=Cast.of(*roles, speed=speed),
+        title=about.title or name,
+        song_id=name,
+        cues=tracks.cues(),
+        long_mines=0,
+        kept=Kept.of(source),
+        original=sided_charts(blank, timed),
     )
     audio, stems = layout.find_audio(source, name, has_voices=True)
     return Song(
         title=file.title,
         artist=about.artist,
-        charts=sided_charts(blank, timed),
+        charts=file.charts(),
         lyrics=tracks.lyrics,
         audio=audio,
         stems=stems,
@@ -130,16 +128,14 @@ def _tempo(points: list[object], notices: list[Notice]) -> TempoMap:
 
 def _notes(
     entries: list[object], tempo: TempoMap, notices: list[Notice]
-) -> tuple[dict[Side, list[TimedNote]], frozenset[int]]:
+) -> dict[Side, list[TimedNote]]:
     """Each side's notes, and the origins of the entries that are no notes."""
     timed: dict[Side, list[TimedNote]] = {side: [] for side in Side}
-    not_notes = set()
     doubts: Counter[NoteType] = Counter()
     for index, entry in enumerate(entries):
         fields = dict_of(entry)
         time_ms, direction = number(fields.get("time")), number(fields.get("direction"))
         if time_ms is None or direction is None or direction < 0:
-            not_notes.add(index + 1)
             notices.append(not_a_note(entry, f"notes[{index}]", time_ms))
             continue
         lane = int(direction) % KEYS
@@ -153,7 +149,7 @@ def _notes(
         side = Side.PLAYER if fields.get("player") else Side.OPPONENT
         timed[side].append(timed_note(time_ms, lane, length, found.name, index + 1))
     notices += doubt_notices(doubts, "notes")
-    return timed, frozenset(not_notes)
+    return timed
 
 
 def _length_ms(entry: Json, tempo: TempoMap, time_ms: float) -> float:
@@ -171,24 +167,20 @@ def _events(source: Source, speed: float, notices: list[Notice]) -> list[Event]:
     return [event for event in events if not isinstance(event, Speed)]
 
 
-def fixed(duet: Duet, file: FpsPlusFile) -> bytes:
-    """The chart's own file, with the notes that a fix has moved, resized or removed."""
-    root, tempo = file.kept.parse(), duet.lead.tempo
+def edit_chart(root: Json, duet: Duet, file: FpsPlusFile) -> None:
+    """Make in the chart's own tree the changes of a fix, which moves, resizes or removes notes."""
+    tempo, changes = duet.lead.tempo, EntryChanges(duet, file)
     if not same_grid(file.tempo, tempo):
         root["meta"]["bpm"] = [
             {"time": tidy(tempo.time_at(change.row)), "bpm": spelled_bpm(change.bpm)}
             for change in tempo.changes
         ]
-    claims = Claims(duet, len(root["notes"]), file.not_notes)
-    entries = []
-    for origin, entry in enumerate(root["notes"], 1):
-        if note := claims.notes[origin]:
-            if abs(note.time_ms - float(entry["time"])) > NOISE_MS:
-                entry["time"] = tidy(note.time_ms)
-            stored = _length_ms(entry, tempo, note.time_ms)
-            if (length := kept_length(note, stored)) != stored:
-                # The game holds a note for a whole number of steps.
-                entry["length"] = int(length / step_length_at(tempo, note.time_ms + NOISE_MS) + 0.5)
-        if note or origin in file.not_notes:
-            entries.append(entry)
-    return file.kept.dump(root | {"notes": entries})
+    for origin, note in changes.notes.items():
+        entry = root["notes"][origin - 1]
+        if abs(note.time_ms - float(entry["time"])) > NOISE_MS:
+            entry["time"] = tidy(note.time_ms)
+        stored = _length_ms(entry, tempo, note.time_ms)
+        if (length := kept_length(note, stored)) != stored:
+            # The game holds a note for a whole number of steps.
+            entry["length"] = int(length / step_length_at(tempo, note.time_ms + NOISE_MS) + 0.5)
+    root["notes"] = [each for at, each in enumerate(root["notes"], 1) if at not in changes.removed]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chartkit.formats._funkin import difficulty_name, safe_slug, slug, song_id
+from chartkit.documents.source import Source
+from chartkit.formats._funkin import difficulty_name, safe_slug, song_id
 from chartkit.formats._funkin_audio import (
     SPLIT_VOICES,
     audio_folder,
@@ -15,40 +15,18 @@ from chartkit.formats._funkin_audio import (
     mod_audio_paths,
     voices,
 )
+from chartkit.formats._funkin_record import slug
 from chartkit.formats._json import Json, dict_of, list_of, number, parse, text_of
 from chartkit.formats.base import AudioPlan, WriteOptions
+from chartkit.formats.psych import EVENTS_FILE
 from chartkit.formats.psych.attachment import PsychFile
-from chartkit.formats.source import Source
 from chartkit.formats.text import stem_of
 from chartkit.model import Song
 from chartkit.model.difficulty import tier_of_name
 
 V1 = "psych-v1"
-EVENTS_FILE = "events.json"
-KADE_META_FILE = "_meta.json"
 FPS_PLUS_LABEL = "fpsplus_1"
 _RATED_DIFFICULTIES = ("Easy", "Normal", "Hard")
-_PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
-
-
-def companion(source: Source) -> str:
-    if source.stem.lower().startswith("events") and not (
-        '"sectionNotes"' in source.text
-        and source.name.lower() != EVENTS_FILE
-        and _PLAYABLE_NOTE.search(source.text)
-    ):
-        return "a song's events file"
-    if source.name.lower() == KADE_META_FILE:
-        return "a Kade Engine song's metadata"
-    return "a week file" if '"weekCharacters"' in source.head else ""
-
-
-def song_key(source: Source) -> str:
-    """Charts that play the same audio are one song."""
-    for key in ("songId", "song"):
-        if found := re.search(rf'"{key}"\s*:\s*"((?:[^"\\]|\\.)+)"', source.text):
-            return slug(found[1])
-    return source.name
 
 
 def difficulty_of(source: Source, name: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from chartkit.documents.source import Source
 from chartkit.formats._funkin import HURT_NOTE
 from chartkit.formats._json import Json, list_of, text_of
-from chartkit.formats.source import Source
 from chartkit.model import Fault, Kind, Notice
 
 ALT_ANIMATION = "Alt Animation"

@@ -70,7 +70,7 @@ class NoteReader:
             if not isinstance(entries, list):
                 message = "the section has no sectionNotes list, and the game crashes on it"
                 self._notices.append(
-                    Notice(Fault.REFUSED, message, f"{self._prefix}notes[{index}]")
+                    Notice(Fault.REFUSED, message, f"{self._prefix}notes[{index}]", origin=(index,))
                 )
             elif entries:
                 before = {side: len(notes) for side, notes in self.timed.items()}
@@ -135,12 +135,13 @@ class NoteReader:
                 add((time_ms, direction, tap, time_ms, detail, origin))
 
     def _read_unusual(self, index: int, section: Json, entry: Any, origin: int) -> None:
+        place = origin - self.first_origins[index]
+
         def position() -> str:
-            place = origin - self.first_origins[index]
             return f"{self._prefix}notes[{index}].sectionNotes[{place}]"
 
         def report(fault: Fault, message: str) -> None:
-            self._notices.append(Notice(fault, message, position(), time_ms))
+            self._notices.append(Notice(fault, message, position(), time_ms, origin=(index, place)))
 
         time, stored_lane, sustain, stored_type, fifth, *_ = list_of(entry) + [None] * 5
         time_ms, lane, length = number(time), number(stored_lane), number(sustain)

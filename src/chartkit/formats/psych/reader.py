@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from chartkit.documents.source import Source
 from chartkit.formats._funkin import Cast, sided_charts, usable_bpm, usable_speed
 from chartkit.formats._funkin_cues import Tracks, tracks_of
 from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._funkin_stage import turns
 from chartkit.formats._json import Json, Kept, list_of, number, parse, text_of
-from chartkit.formats.psych import fps_plus, layout
+from chartkit.formats.psych import KADE_META_FILE, fps_plus, layout
 from chartkit.formats.psych.attachment import Dialect, ForkFile, PsychFile, body_of, dialect_of
 from chartkit.formats.psych.events import event_notes, focus_of, kade_speeds, read_events
 from chartkit.formats.psych.fork_events import (
@@ -24,7 +25,6 @@ from chartkit.formats.psych.lanes import KEY_FIELDS, Lanes, key_counts
 from chartkit.formats.psych.note_types import doubt_notices, legacy_type, psych_type
 from chartkit.formats.psych.notes import NoteReader
 from chartkit.formats.psych.timing import read_timing, sections_of
-from chartkit.formats.source import Source
 from chartkit.model import Chart, Event, Fault, Notice, Side, Song, Speed
 
 # Lanes look relative when the player has this share of the notes that the opponent is shown for.
@@ -66,7 +66,7 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
         raise source.error("a Psych chart needs a list of sections here", f"{prefix}notes")
     dialect, sections = dialect_of(body), sections_of(body)
     notices = _padding(source)
-    meta_file = source.neighbour(layout.KADE_META_FILE) if dialect is Dialect.KADE else None
+    meta_file = source.neighbour(KADE_META_FILE) if dialect is Dialect.KADE else None
     meta = parse(meta_file) if meta_file else {}
     settings_file = source.neighbour(fork.settings_file) if fork and fork.settings_file else None
     settings = parse(settings_file) if settings_file else {}
@@ -105,6 +105,15 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
 
     about = layout.read_about(source, fork.meta_files, difficulty) if fork else layout.About()
     title = text_of(meta.get("name") or body.get("songName")) or about.title or name
+    blank = Chart(
+        keys=lanes.keys,
+        tempo=timing.tempo,
+        name=difficulty,
+        level=about.level,
+        creator=text_of(body.get("charter")) or about.creator,
+        scroll=tracks.scroll,
+        events=tracks.events,
+    )
     file = PsychFile(
         cast=_cast(fork, body, speed),
         title=title,
@@ -113,15 +122,13 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
         long_mines=found.long_mines,
         kept=Kept.of(source),
         events_file=Kept.of(events_file) if events_file else None,
-        meta_file=Kept.of(meta_file) if meta_file else None,
         dialect=dialect,
         lanes=lanes,
         wrapped=body is not root,
         offset_ms=offset_ms,
         start_bpm=usable_bpm(body.get("bpm")) or timing.tempo.changes[0].bpm,
-        tempo=timing.tempo,
+        original=sided_charts(blank, found.timed, lanes.player_keys),
         first_origins=tuple(found.first_origins),
-        not_notes=frozenset(found.not_notes),
         section_bpms=tuple(map(timing.bpm, range(len(sections)))),
         first_flagged=next(
             (at for at, section in enumerate(sections) if section.get("changeBPM")), len(sections)
@@ -137,16 +144,6 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
             edges_ms=tuple(timing.edges_ms),
             alt_sections=tuple(bool(section.get("altAnim")) for section in sections),
         )
-    blank = Chart(
-        keys=lanes.keys,
-        tempo=timing.tempo,
-        name=difficulty,
-        level=about.level,
-        creator=text_of(body.get("charter")) or about.creator,
-        scroll=tracks.scroll,
-        events=tracks.events,
-        attachment=file,
-    )
     audio, stems = (fork and layout.listed_audio(source, body)) or layout.find_audio(
         source,
         name,
@@ -157,7 +154,7 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
         title=title,
         artist=text_of(body.get("artist")) or about.artist,
         creator=blank.creator,
-        charts=sided_charts(blank, found.timed, lanes.player_keys),
+        charts=file.charts(),
         lyrics=tracks.lyrics,
         audio=audio,
         stems=stems,

@@ -63,17 +63,18 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
     for steps in _lengths(body, sections, notices, prefix):
         rows.append(rows[-1] + steps * ROWS_PER_STEP)
 
-    stated = [(0.0, body.get("bpm"), "bpm")]
+    # Each BPM's row, its value, its JSON path, and the index in that path.
+    stated: list[tuple[float, object, str, tuple[int, ...]]] = [(0.0, body.get("bpm"), "bpm", ())]
     stated += (
-        (row, value, f"eventObjects[{index}].value")
+        (row, value, f"eventObjects[{index}].value", (index,))
         for index, row, value in kade_events(body, KADE_TEMPO)
     )
     stated += (
-        (rows[index], section.get("bpm"), f"notes[{index}].bpm")
+        (rows[index], section.get("bpm"), f"notes[{index}].bpm", (index,))
         for index, section in enumerate(sections)
         if section.get("changeBPM")
     )
-    bpms = {row: bpm for row, value, _ in stated if (bpm := usable_bpm(value))}
+    bpms = {row: bpm for row, value, _, _ in stated if (bpm := usable_bpm(value))}
     meters: dict[float, Meter] = {
         rows[index]: meter_of_steps((rows[index + 1] - rows[index]) // ROWS_PER_STEP)
         for index in range(len(sections))
@@ -86,10 +87,12 @@ def read_timing(body: Json, offset_ms: float, notices: list[Notice], prefix: str
 
     if not bpms:
         notices.append(no_tempo(f"{prefix}bpm"))
-    for row, value, path in stated:
+    for row, value, path, origin in stated:
         notices += comma_notices("the BPM", value, prefix + path)
         if not usable_bpm(value) and (bpms or path != "bpm"):
-            notices.append(bad_bpm(value, prefix + path, tempo.time_at(row)))
+            notices.append(
+                bad_bpm(value, prefix + path, tempo.time_at(row))._replace(origin=origin)
+            )
     return Timing(tempo, rows, tempo.times_at(rows))
 
 

@@ -6,15 +6,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
-from chartkit.errors import ConvertError
-from chartkit.formats._funkin import Duet, credit_fields, difficulty_slug, duets, slug
+from chartkit.formats._funkin import Duet, credit_fields, difficulty_slug, duets
 from chartkit.formats._funkin_audio import voices
-from chartkit.formats._funkin_record import KEYS
+from chartkit.formats._funkin_record import KEYS, slug
 from chartkit.formats._funkin_stage import idle_events, short_holds
 from chartkit.formats._funkin_tempo import added_changes, first_beat_ms
 from chartkit.formats._json import Json, dump, tidy
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.psych import fps_plus, layout
+from chartkit.formats.psych import EVENTS_FILE, layout
 from chartkit.formats.psych.attachment import (
     FORK_FAMILY,
     Dialect,
@@ -32,7 +31,7 @@ from chartkit.formats.psych.rewrite import Rewrite
 from chartkit.formats.psych.sections import aim_camera, copy_flags, cut_sections
 from chartkit.formats.psych.timing import Timing, sections_of
 from chartkit.formats.text import Names
-from chartkit.model import Loss, Note, Retiming, Side, Song
+from chartkit.model import Loss, Note, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.difficulty import tier_of
 from chartkit.model.notes import by_time
@@ -43,21 +42,13 @@ _MARGIN_MS = 1e-5
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
     pairs = duets(song.charts)
-    own = song.attachment
-    if options.in_place and own and own.family == FORK_FAMILY:
-        if song.retiming != Retiming():
-            cause = f"a chart for {own.dialect_name()} cannot be moved in time in its own file"
-            raise ConvertError(f"{cause}; convert it with --shift")
-        if isinstance(own, fps_plus.FpsPlusFile):
-            path = options.file_name
-            return [Written({path: fps_plus.fixed(pairs[0], own)}, {path: pairs[0].charts})]
-    forms = [_form(duet, options) for duet in pairs]
+    reach_ms = min(max(options.tolerance_ms - _MARGIN_MS, 0), TOLERANCE_MS)
+    form = Form(options.format == layout.V1, reach_ms)
     rewrites = [
         Rewrite(song, duet, file, form)
-        if isinstance(file := duet.lead.attachment, PsychFile)
-        and (options.in_place or not isinstance(file, ForkFile))
+        if isinstance(file := duet.lead.attachment, PsychFile) and not isinstance(file, ForkFile)
         else None
-        for duet, form in zip(pairs, forms, strict=True)
+        for duet in pairs
     ]
     folder = layout.folder_name(song)
     files: dict[str, bytes] = {}
@@ -67,7 +58,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     losses += _fork_losses(pairs)
     names = Names()
     difficulties: dict[str, int] = {}
-    for duet, form, rewrite in zip(pairs, forms, rewrites, strict=True):
+    for duet, rewrite in zip(pairs, rewrites, strict=True):
         if rewrite:
             root, timing = rewrite.chart(takes_shared_events=bool(others))
         else:
@@ -83,11 +74,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         files[path] = _spell(root, song, duet, form, options)
         charts[path] = duet.charts
     if shared and not others:
-        files[options.path(f"data/{folder}/{layout.EVENTS_FILE}")] = shared
-    file = song.attachment
-    if options.in_place and isinstance(file, PsychFile) and (meta := file.meta_file):
-        files[options.path(f"data/{folder}/{layout.KADE_META_FILE}")] = meta.updated(meta.parse())
-    if not (options.loose or options.in_place):
+        files[options.path(f"data/{folder}/{EVENTS_FILE}")] = shared
+    if not options.loose:
         easiest_first = sorted(difficulties, key=difficulties.__getitem__)
         week = layout.week(song.title, layout.song_field(song, options), easiest_first)
         files[f"weeks/{folder}.json"] = dump(week, "\t")
@@ -135,14 +123,6 @@ def _warnings(song: Song) -> list[str]:
     return [f"{text} ({count:,})" for text, count in counts.items() if count]
 
 
-def _form(duet: Duet, options: WriteOptions) -> Form:
-    file = duet.lead.attachment
-    if options.in_place and isinstance(file, PsychFile):
-        return Form(file.dialect is Dialect.V1, in_place=True, reach_ms=0)
-    reach_ms = max(options.tolerance_ms - _MARGIN_MS, 0)
-    return Form(options.format == layout.V1, in_place=False, reach_ms=min(reach_ms, TOLERANCE_MS))
-
-
 def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
     """The chart, its timing, and how many turns of the camera it misses."""
     lead, cast = duet.lead, duet.cast
@@ -174,14 +154,11 @@ def _new_chart(song: Song, duet: Duet, form: Form) -> tuple[Json, Timing, int]:
 
 def _spell(root: Json, song: Song, duet: Duet, form: Form, options: WriteOptions) -> bytes:
     """Fill in what the song says about itself, and give the file its dialect's shape."""
-    body, file, keys = body_of(root), duet.lead.attachment, duet.lead.keys
-    is_fork = form.in_place and isinstance(file, ForkFile)
-    if not is_fork and key_counts(body, sections_of(body))[0] != keys:
+    body, keys = body_of(root), duet.lead.keys
+    if key_counts(body, sections_of(body))[0] != keys:
         body["keyCount"] = keys  # This settles it, whichever way a fork reads `mania`.
         if keys != KEYS:
             body.setdefault("mania", keys - 1)
-    if form.in_place and isinstance(file, PsychFile):
-        return file.kept.dump(root)
 
     body["song"] = layout.song_field(song, options)
     if body["song"] != song.title or "songName" in body:

@@ -2,10 +2,10 @@
 
 import re
 
-from chartkit.formats._sets import set_key
-from chartkit.formats.base import Feature, Format
+from chartkit.documents.source import Source
+from chartkit.formats._sets import SetFormat, set_key
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import Clock, quaver_decoder
-from chartkit.formats.source import Source
 
 
 def _sniff(source: Source) -> bool:
@@ -17,11 +17,21 @@ def _song_key(source: Source) -> str:
     return set_key({key: value.strip(" \t'\"") for key, value in lines}, source)
 
 
+def _codec() -> Codec:
+    from chartkit.formats.quaver import patch, reader, writer
+    from chartkit.formats.quaver.attachment import QuaFile
+
+    return SetFormat(
+        QuaFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
+    ).codec(reader.read, patch.repairs)
+
+
 FORMATS = (
     Format(
         name="qua",
         title="Quaver",
-        package=__name__,
+        family="quaver",
+        load_codec=_codec,
         suffixes=(".qua",),
         sniff=_sniff,
         keeps=Feature.MINES

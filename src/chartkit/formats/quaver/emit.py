@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
+from chartkit.documents.edits import Edit, LineEditor
 from chartkit.formats.quaver.syntax import Document, Entry
 from chartkit.formats.text import utf8
 
 _PLAIN = re.compile(r"-?[\w.$](?:[\w.,+() /-]*[\w.)])?", re.ASCII)
 # Words that a YAML library would take for something other than text.
 _TYPED = re.compile(r"(?i)[-+.\d].*|null|true|false|yes|no|on|off|y|n")
-_LINE_ENDS = re.compile(r"(?<=[\n\x85\u2028\u2029])")
+_LINE_END = re.compile(r"[\n\x85\u2028\u2029]")
 _COMMENT = re.compile(r"(?<!\S)(#.*)")
 _ITEM = re.compile(r"( *)- +\S")
 
@@ -91,44 +92,39 @@ def render(fields: Mapping[str, Any]) -> str:
     return _fields(changed({}, fields), "")
 
 
-def render_over(document: Document, updates: Mapping[str, Any]) -> str:
-    """`document` with some of its top-level keys changed, added or (for None) removed."""
-    if not updates:
-        return document.text
-    if not document.key_lines:
-        return _fields(changed(document.root, updates), "")
-    lines = _LINE_ENDS.split(document.text.removesuffix("\n") + "\n")
-    pieces = lines[: document.key_lines[0][1] - 1]
-    for (key, first), (_, end) in pairwise([*document.key_lines, ("", len(lines))]):
-        if key not in updates:
-            pieces += lines[first - 1 : end - 1]
-        elif updates[key] is not None:
-            pieces.append(_over(key, updates[key], document.root[key], lines, first, end))
+def key_edits(document: Document, updates: Mapping[str, Any]) -> list[Edit]:
+    """The edits that change, add or (for None) remove some of a file's top-level keys."""
+    if updates and not document.key_lines:
+        return [Edit(0, len(document.text), _fields(changed(document.root, updates), ""))]
+    editor = LineEditor(_LINE_END.split(document.text))
+    after_last = len(editor.lines) + bool(editor.lines[-1])
+    for (key, first), (_, end) in pairwise([*document.key_lines, ("", after_last)]):
+        if key in updates and not _edit_items(editor, document.root[key], updates[key], first, end):
+            editor.remove(range(first, end))
+            editor.replace(first, *render({key: updates[key]}).splitlines())
     added = {key: value for key, value in updates.items() if key not in document.root}
-    return "".join(pieces) + render(added)
+    editor.insert_after(after_last - 1, render(added).splitlines())
+    return editor.edits()
 
 
-def _over(key: str, value: object, old: object, lines: Sequence[str], first: int, end: int) -> str:
-    """A key that stood on lines `first` up to `end`. Items still in a list keep their lines."""
-    if not (value and old and isinstance(value, list) and isinstance(old, list)):
-        return _field(key, value, "")
-    starts = [item.line for item in old]
+def _edit_items(editor: LineEditor, old: object, new: object, first: int, end: int) -> bool:
+    """Edit the list on lines `first` up to `end` item by item, if each has lines of its own."""
+    if not (new and old and isinstance(new, list) and isinstance(old, list)):
+        return False
+    lines, starts = editor.lines, [item.line for item in old]
     dashes = [_ITEM.match(lines[start - 1]) for start in starts]
     if not all(dashes) or not dashes[0] or len({first, *starts}) <= len(starts):
-        return _field(key, value, "")
-    spans = dict(zip(map(id, old), pairwise([*starts, end]), strict=True))
-    pieces = [*lines[first - 1 : starts[0] - 1]]
-    staying = set(map(id, value))
-    comments = [  # Those of the items that are removed or written anew, the last first.
-        (at, f"{found[1]}\n")
-        for item, (start, stop) in reversed(spans.items())
-        if item not in staying
-        for at in reversed(range(start, stop))
-        if (found := _COMMENT.search(lines[at - 1]))
-    ]
-    for item in value:
-        span = spans.get(id(item))
-        while span and comments and comments[-1][0] < span[0]:
-            pieces.append(comments.pop()[1])
-        pieces += lines[span[0] - 1 : span[1] - 1] if span else [_item(item, dashes[0][1])]
-    return "".join([*pieces, *(comment for _, comment in reversed(comments))])
+        return False
+    spans = {
+        id(item): range(*span) for item, span in zip(old, pairwise([*starts, end]), strict=True)
+    }
+    numbered: list[tuple[int, str]] = []
+    for item in new:
+        if span := spans.pop(id(item), None):
+            numbered += ((number, lines[number - 1]) for number in span)
+        else:
+            numbered += ((0, line) for line in _item(item, dashes[0][1]).splitlines())
+    editor.rewrite(range(starts[0], end), numbered, starts[0] - 1)
+    for number in chain.from_iterable(spans.values()):  # An item's comments outlive it.
+        editor.replace(number, *_COMMENT.findall(lines[number - 1]))
+    return True

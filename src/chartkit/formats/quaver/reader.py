@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from chartkit.documents.source import Source
 from chartkit.errors import ReadError
 from chartkit.formats._redlines import tempo_from_reds
 from chartkit.formats.quaver.attachment import QuaFile
 from chartkit.formats.quaver.objects import read_objects, read_sound, sample_names
 from chartkit.formats.quaver.syntax import Entry, decimal_commas, parse
 from chartkit.formats.quaver.timing import read_reds, read_scroll
-from chartkit.formats.source import Source
 from chartkit.model import LABEL, Chart, Event, Fault, Notice, Song, notes_from_times
 from chartkit.model.notes import by_time
 
@@ -33,7 +33,7 @@ def read(source: Source) -> Song:
         # An error that opens with a top-level key points at that key, not at the whole mapping.
         line = key_lines.get(error.message.partition(" ")[0], error.position)
         raise source.error(error.message, line) from None
-    return QuaFile(song, document).attached()
+    return QuaFile(song, document.text, document).attached()
 
 
 def _song(root: Entry, key_lines: dict[str, int], notices: list[Notice]) -> Song:

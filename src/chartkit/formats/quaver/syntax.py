@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import yaml
 from yaml.reader import ReaderError
 
+from chartkit.documents.source import Source
 from chartkit.errors import ReadError
 from chartkit.formats.commas import comma_notices, may_be_thousands, with_point
-from chartkit.formats.source import Source
 from chartkit.model import Notice
 
 _DEPTH = 32

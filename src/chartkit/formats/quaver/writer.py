@@ -2,40 +2,30 @@
 
 from __future__ import annotations
 
-from chartkit.formats._sets import chart_stem
-from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.quaver.attachment import QuaFile
+from chartkit.formats._sets import Patch, chart_stem
+from chartkit.formats.base import WriteOptions
 from chartkit.formats.quaver.emit import render
 from chartkit.formats.quaver.header import bookmarks, header
 from chartkit.formats.quaver.objects import hit_object, sample_list, sample_numbers, sound_effects
-from chartkit.formats.quaver.rewrite import rewrite
 from chartkit.formats.quaver.timing import scroll_fields, timing_points
-from chartkit.formats.text import Names, safe_name, utf8
+from chartkit.formats.text import safe_name, utf8
 from chartkit.model import Chart, Song
 
 
-def write(song: Song, options: WriteOptions) -> list[Written]:
-    names = Names()
-    written = Written({}, {})
-    stem = safe_name(
-        f"{song.artist_roman or song.artist} - {song.title_roman or song.title}".strip(" -"),
-        length=78,
-    )
-    for chart in song.charts:
-        file = chart.attachment
-        text = rewrite(song, chart, file) if isinstance(file, QuaFile) else _text(song, chart)
-        name = names.take(chart_stem(stem, chart.name), ".qua")
-        path = options.path(name, only=len(song.charts) == 1)
-        written.files[path] = utf8(text)
-        written.charts[path] = [chart]
-    return [written]
+def file_name(song: Song, chart: Chart) -> str:
+    name = f"{song.artist_roman or song.artist} - {song.title_roman or song.title}".strip(" -")
+    return chart_stem(safe_name(name, length=78), chart.name) + ".qua"
 
 
-def _text(song: Song, chart: Chart) -> str:
+def encode(text: str, chart: Chart) -> bytes:
+    return utf8(text)
+
+
+def write_chart(song: Song, chart: Chart, options: WriteOptions) -> Patch:
     numbers = sample_numbers(chart)
     scroll = scroll_fields(chart.scroll)
     lists = {key: scroll.pop(key) for key in ("SliderVelocities", "ScrollSpeedFactors")}
-    return render(
+    text = render(
         {
             **header(song, chart),
             **scroll,
@@ -48,3 +38,4 @@ def _text(song: Song, chart: Chart) -> str:
             "HitObjects": [hit_object(note, chart, numbers) for note in chart.notes],
         }
     )
+    return Patch.new_file(text)

@@ -6,9 +6,9 @@ The game also loads .dwi, whose reader is in `dwi`.
 import re
 from dataclasses import replace
 
-from chartkit.formats.base import Feature, Format
+from chartkit.documents.source import Source
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import Clock, stepmania_decoder
-from chartkit.formats.source import Source
 
 # The steps type that each key count is written as.
 DEFAULT_STYLES = {
@@ -54,10 +54,23 @@ def _song_key(source: Source) -> str:
     return (found[1] if found else source.stem).strip().casefold()
 
 
+def _codec() -> Codec:
+    from chartkit.formats.stepmania import patch, reader, writer
+
+    return Codec(reader.read, writer.write, patch=patch.patch, repairs=patch.repairs)
+
+
+def _dwi_codec() -> Codec:
+    from chartkit.formats.stepmania import dwi
+
+    return Codec(dwi.read)
+
+
 _SM = Format(
     name="sm",
     title="StepMania",
-    package=__name__,
+    family="stepmania",
+    load_codec=_codec,
     suffixes=(".sm",),
     sniff=lambda source: _is_simfile(source) and not is_ssc(source),
     keeps=Feature.ROLLS
@@ -92,7 +105,8 @@ _DWI = replace(
     _SM,
     name="dwi",
     title="Dance With Intensity",
-    package=f"{__name__}.dwi",
+    family="dwi",
+    load_codec=_dwi_codec,
     suffixes=(".dwi",),
     sniff=_is_dwi,
     keeps=Feature.EARLY_NOTES | Feature.STYLES,

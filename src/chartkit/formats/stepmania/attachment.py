@@ -24,7 +24,7 @@ class SimSong(Attachment):
     family = "stepmania"
 
     tags: tuple[Tag, ...]
-    ending: str  # What follows the last tag.
+    text: str  # With a point for each decimal comma, as the tags have.
     ssc: bool
     keysounds: tuple[str, ...]
     original: Song
@@ -50,6 +50,7 @@ class SimChart(Attachment):
     family = "stepmania"
 
     tags: tuple[Tag, ...]  # The last is #NOTES. In .sm it is the only one.
+    text: str  # Of the whole file.
     timing_tags: tuple[Tag, ...]  # The song's, unless the chart has its own.
     split: bool
     ssc: bool

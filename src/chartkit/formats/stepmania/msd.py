@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import NamedTuple
 
+from chartkit.documents.edits import Edit
 from chartkit.formats.text import one_line
 
 # A comment, an escape, or one of "#:;". Starting with a set of characters makes the search quick.
@@ -25,6 +26,14 @@ class Tag(NamedTuple):
     line: int
     lead: str = ""  # Comments, line breaks and junk since the tag before.
     raw: str = ""
+    start: int = 0  # Where `raw` is in the file.
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.raw)
+
+    def replaced(self, raw: str) -> Edit:
+        return Edit(self.start, self.end, raw)
 
     @property
     def value(self) -> str:
@@ -47,7 +56,7 @@ def parse(text: str) -> tuple[list[Tag], str]:
         line += text.count("\n", counted, start)
         name, *rest = [*fields, "".join(pieces)]
         tags.append(
-            Tag(name.strip().upper(), tuple(rest), line, text[closed:start], text[start:end])
+            Tag(name.strip().upper(), tuple(rest), line, text[closed:start], text[start:end], start)
         )
         closed, counted, start = end, start, None
 
@@ -93,27 +102,18 @@ def value_of(tags: Sequence[Tag], name: str) -> str:
     return next((tag.value for tag in reversed(tags) if tag.name == name), "")
 
 
-def render(
-    tags: Sequence[Tag], updates: Mapping[str, str | None], charts: Sequence[str] = ()
-) -> str:
-    """`tags` as they were written, but for `updates`: escaped values, or None to remove a tag.
+def span_of(tags: Sequence[Tag]) -> tuple[int, int]:
+    """Where some tags are in their file, with the text that leads up to the first."""
+    return (tags[0].start - len(tags[0].lead), tags[-1].end) if tags else (0, 0)
 
-    The text of `charts` fills the places that are kept for charts, and any more go at the end.
-    """
-    waiting = dict(updates)
-    unplaced = iter(charts)
-    parts = []
-    first_chart = None
-    for tag in tags:
-        if tag.name in updates:
-            if (value := waiting.pop(tag.name, None)) is not None:
-                parts.append(f"{tag.lead}#{tag.name}:{value};")
-            elif tag.lead.strip():
-                parts.append(tag.lead)
-            continue
-        if tag.name in (CHART_PLACE, "NOTEDATA") and charts and first_chart is None:
-            first_chart = len(parts)
-        parts.append(next(unplaced, "") if tag.name == CHART_PLACE else tag.lead + tag.raw)
-    new = (f"\n#{name}:{value};" for name, value in waiting.items() if value is not None)
-    parts.insert(len(parts) if first_chart is None else first_chart, "".join(new))
-    return "".join([*parts, *unplaced])
+
+def tag_edits(tags: Sequence[Tag], updates: Mapping[str, str | None], new_at: int) -> list[Edit]:
+    """The edits that give tags other escaped values, or for None remove them."""
+    waiting, edits = dict(updates), []
+    for tag in (tag for tag in tags if tag.name in updates):
+        if (value := waiting.pop(tag.name, None)) is not None:
+            edits.append(tag.replaced(f"#{tag.name}:{value};"))
+        else:  # A comment before the tag stays.
+            edits.append(tag.replaced("") if tag.lead.strip() else Edit(*span_of([tag]), ""))
+    new = "".join(f"\n#{name}:{value};" for name, value in waiting.items() if value is not None)
+    return [*edits, Edit(new_at, new_at, new)] if new else edits

@@ -86,12 +86,12 @@ class Part:
 
     def __init__(self, text: str, first_line: int) -> None:
         self.measures = [measure for measure in text.split(",") if measure]
-        self._first_line = first_line
+        self.first_line = first_line
         self._filled: dict[int, list[int]] = {}  # By measure, which of its lines are not blank.
 
     @cached_property
     def _starts(self) -> list[int]:
-        return list(accumulate((m.count("\n") for m in self.measures), initial=self._first_line))
+        return list(accumulate((m.count("\n") for m in self.measures), initial=self.first_line))
 
     def line_of(self, row: int) -> int:
         index = min(row // ROWS_PER_MEASURE, len(self.measures) - 1)

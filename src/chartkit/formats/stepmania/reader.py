@@ -10,11 +10,11 @@ from functools import cache
 from operator import itemgetter
 
 from chartkit import limits
-from chartkit.formats.source import Source
+from chartkit.documents.source import Source
 from chartkit.formats.stepmania import is_ssc
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.commas import with_points
-from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, number, parse, render, value_of
+from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, number, parse, span_of, value_of
 from chartkit.formats.stepmania.notedata import CO_OP_LETTERS, SECOND_HALF, SECOND_PLAYER, Part
 from chartkit.formats.stepmania.steps import (
     EDIT,
@@ -53,6 +53,7 @@ def read(source: Source) -> Song:
     ssc = is_ssc(source)
     notices: list[Notice] = []
     tags = [with_points(tag, notices) for tag in tags]
+    whole = "".join(tag.lead + tag.raw for tag in tags) + ending
     song_tags, chart_tags = _split(tags, ssc, notices)
 
     limits.check(len(chart_tags), limits.CHARTS, "charts", source.label)
@@ -79,7 +80,9 @@ def read(source: Source) -> Song:
             audio="" if music == text("MUSIC") else music,
             creator=fields.get("CREDIT") or text("CREDIT") or chart.creator,
         )
-        attachment = SimChart(own, own if split else song_tags, split, ssc, fields, parts, chart)
+        attachment = SimChart(
+            own, whole, own if split else song_tags, split, ssc, fields, parts, chart
+        )
         charts.append(replace(chart, attachment=attachment))
         notices += (notice._replace(chart=chart.label) for notice in found)
     if not charts or any(chart.tempo is shared.tempo for chart in charts):
@@ -105,7 +108,7 @@ def read(source: Source) -> Song:
         format="ssc" if ssc else "sm",
         notices=tuple(notices),
     )
-    return replace(song, attachment=SimSong(song_tags, ending, ssc, keysounds, song))
+    return replace(song, attachment=SimSong(song_tags, whole, ssc, keysounds, song))
 
 
 def _split(
@@ -117,12 +120,16 @@ def _split(
     own: list[Tag] = []
 
     def close(is_chart: bool) -> None:
+        """Among the song's tags a chart stands as one, so that none of its own is misread."""
+        if own:
+            name, raw = own[0].name, "".join(tag.lead + tag.raw for tag in own)
+            song.append(
+                Tag(CHART_PLACE if is_chart else name, (), own[0].line, "", raw, span_of(own)[0])
+            )
         if is_chart:
             charts.append(tuple(own))
-            song.append(Tag(CHART_PLACE, (), own[0].line))
-        elif own:  # Kept as one tag, so that none of its tags is taken for the song's.
+        elif own:
             notices.append(Notice(Fault.SKIPPED, "a chart has no #NOTES", own[0].line))
-            song.append(own[0]._replace(lead="", raw=render(own, {})))
         own.clear()
 
     for tag in tags:
@@ -174,7 +181,13 @@ def _chart(
         placed = _merge_players(placed, notes) if placed else notes
         sounds += (Sound(tempo.time_at(row), sample) for row, sample in played)
         notices += (
-            Notice(fault, _MESSAGES[fault].format(lane + 1), part.line_of(row), tempo.time_at(row))
+            Notice(
+                fault,
+                _MESSAGES[fault].format(lane + 1),
+                part.line_of(row),
+                tempo.time_at(row),
+                origin=(part.first_line, lane, row),
+            )
             for fault, row, lane in faults
         )
     if any(letter in data for letter in "XYZxyz"):

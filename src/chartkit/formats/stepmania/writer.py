@@ -5,15 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from chartkit.documents.changes import changed_values
+from chartkit.documents.edits import Edit, apply_edits
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.layout import Laid, lay_out, stored_timing
 from chartkit.formats.stepmania.measures import note_data
-from chartkit.formats.stepmania.msd import CHART_PLACE, Tag, escape, number, render, value_of
+from chartkit.formats.stepmania.msd import (
+    CHART_PLACE,
+    Tag,
+    escape,
+    number,
+    span_of,
+    tag_edits,
+    value_of,
+)
 from chartkit.formats.stepmania.reader import SM_FIELDS, SSC_VERSION
 from chartkit.formats.stepmania.tags import chart_tags, display_bpm, song_tags
 from chartkit.formats.stepmania.timing import LISTS
-from chartkit.formats.text import changed_values, decimal, safe_name, utf8
+from chartkit.formats.text import decimal, safe_name, utf8
 from chartkit.model import Chart, Loss, Retiming, Song
 
 Updates = dict[str, str | None]
@@ -80,6 +90,17 @@ def _retimed(tags: Sequence[Tag], by: Retiming) -> Updates:
 
 
 def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
+    file, edits = song.attachment, simfile_edits(song, laid, ssc, bent)
+    if isinstance(file, SimSong) and file.ssc == ssc:
+        return apply_edits(file.text, edits)
+    text, tags = (file.text, file.tags) if isinstance(file, SimSong) else ("", ())
+    # Readers tell an .ssc by its first tag.
+    version = f"#VERSION:{SSC_VERSION};\n" if ssc else ""
+    return version + apply_edits(text, edits, *span_of(tags)).lstrip() + "\n"
+
+
+def simfile_edits(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> list[Edit]:
+    """The edits to the song's own simfile, or else to an empty one. `bent`: tempo was added."""
     file = song.attachment if isinstance(song.attachment, SimSong) else None
     own = file if file and file.ssc == ssc else None
     tags = file.tags if file else ()
@@ -111,19 +132,27 @@ def _simfile(song: Song, laid: list[Laid], ssc: bool, bent: bool) -> str:
         updates["KEYSOUNDS"] = ",".join(map(escape, names))
     keysounds = {name: index for index, name in reversed(list(enumerate(names)))}
 
-    charts = []
-    for each, fresh in zip(laid, chart_tags([each.chart for each in laid]), strict=True):
+    # New tags go before the first chart. Charts take the old charts' places, and then the end.
+    end = span_of(tags)[1]
+    places = [tag for tag in tags if tag.name == CHART_PLACE] if own else []
+    chart_starts = (tag.start for tag in tags if tag.name in (CHART_PLACE, "NOTEDATA"))
+    edits = tag_edits(tags, updates, next(chart_starts, end) if own and laid else end)
+    edits += (place.replaced("") for place in places[len(laid) :])
+    for at, (each, fresh) in enumerate(zip(laid, chart_tags([e.chart for e in laid]), strict=True)):
         data, unchanged = note_data(each, ssc, keysounds)
         if ssc:
             timing = leader.timing if leader else None
-            charts.append(_ssc_chart(each, fresh, data, unchanged, timing, song.retiming))
+            chart_edits = _ssc_chart(each, fresh, data, unchanged, timing, song.retiming)
         else:
-            charts.append(_sm_chart(each.chart, fresh, data, unchanged))
-    text = render(tags, updates, charts)
-    if own:
-        return text + own.ending
-    # Readers tell an .ssc by its first tag.
-    return (f"#VERSION:{SSC_VERSION};\n" if ssc else "") + text.lstrip() + "\n"
+            chart_edits = _sm_chart(each.chart, fresh, data, unchanged)
+        place = places[at] if at < len(places) else Tag(CHART_PLACE, (), 0, start=end)
+        old = _old_tags(each.chart, ssc)
+        text = SimChart.of(each.chart).text if old else ""
+        if own and text is own.text and span_of(old) == (place.start, place.end):
+            edits += chart_edits
+        else:
+            edits.append(place.replaced(apply_edits(text, chart_edits, *span_of(old))))
+    return edits
 
 
 def _is_split(chart: Chart) -> bool:
@@ -149,14 +178,14 @@ def _notes_tag(data: str) -> str:
     return "#NOTES2:" if "[" in data else "#NOTES:"  # The second name warns of keysounds.
 
 
-def _sm_chart(chart: Chart, fresh: dict[str, str], data: str, unchanged: bool) -> str:
+def _sm_chart(chart: Chart, fresh: dict[str, str], data: str, unchanged: bool) -> list[Edit]:
     fields, changed = _chart_fields(chart, fresh)
     old = _old_tags(chart, ssc=False)
     if old and unchanged and not changed.keys() & SM_FIELDS:
-        return render(old, {})
+        return []
     lead = old[0].lead if old else _BANNER.format(fresh["STEPSTYPE"])
     header = "".join(f"\n     {fields[name]}:" for name in SM_FIELDS)
-    return f"{lead}{_notes_tag(data)}{header}{data};"
+    return [Edit(*span_of(old), f"{lead}{_notes_tag(data)}{header}{data};")]
 
 
 def _ssc_chart(
@@ -166,7 +195,7 @@ def _ssc_chart(
     unchanged: bool,
     song_timing: Mapping[str, str] | None,
     retiming: Retiming,
-) -> str:
+) -> list[Edit]:
     file, old = laid.chart.attachment, _old_tags(laid.chart, ssc=True)
     fields, changed = _chart_fields(laid.chart, fresh)
     updates = changed | _retimed(old, retiming) if old else fields
@@ -174,6 +203,8 @@ def _ssc_chart(
         updates |= _timing_updates(stored_timing(file), laid.timing)
     elif laid.timing != song_timing:
         updates |= _timing_updates(None, laid.timing)
-    opening = "" if old else _BANNER.format(fresh["STEPSTYPE"]) + "#NOTEDATA:;"
-    notes = render(old[-1:], {}) if old and unchanged else f"\n{_notes_tag(data)}{data};"
-    return opening + render(old[:-1], updates) + notes
+    edits = [] if old else [Edit(0, 0, _BANNER.format(fresh["STEPSTYPE"]) + "#NOTEDATA:;")]
+    edits += tag_edits(old[:-1], updates, span_of(old[:-1])[1])
+    if not (old and unchanged):
+        edits.append(Edit(*span_of(old[-1:]), f"\n{_notes_tag(data)}{data};"))
+    return edits

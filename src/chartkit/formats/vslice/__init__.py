@@ -1,17 +1,51 @@
 """V-Slice, the format of Friday Night Funkin' from 0.3 on: a chart file and a metadata file."""
 
+from __future__ import annotations
+
 import re
-from functools import partial
+from typing import NamedTuple
 
-from chartkit.formats._funkin_audio import mod_reach
-from chartkit.formats._funkin_record import KEEPS, KEYS
+from chartkit.documents.source import Source
+from chartkit.formats._funkin_record import KEEPS, KEYS, mod_reach
 from chartkit.formats._json import opens_object
-from chartkit.formats.base import Format, deferred
-from chartkit.formats.source import Source
+from chartkit.formats.base import Codec, Format
 
-_in_layout = partial(deferred, f"{__name__}.layout")
 _MARKS = (re.compile(r'"scrollSpeed"\s*:\s*\{'), re.compile(r'"notes"\s*:\s*\{'))
 _CHART_NAME = re.compile(r"(?i).+-chart(-.+)?\.json")
+
+_CHART_STEM = re.compile(r"(?is)(.*)-chart(?:-(.+))?")
+
+
+class Name(NamedTuple):
+    """What the files of one variation are called. The default variation has no name."""
+
+    song: str
+    variation: str = ""
+
+    @classmethod
+    def of_chart(cls, stem: str) -> Name:
+        found = _CHART_STEM.fullmatch(stem)
+        return cls(found[1], found[2] or "") if found else cls(stem)
+
+    @property
+    def ending(self) -> str:
+        return f"-{self.variation}" if self.variation else ""
+
+    def file(self, part: str) -> str:
+        return f"{self.song}-{part}{self.ending}.json"
+
+
+def song_key(source: Source) -> str:
+    return Name.of_chart(source.stem).song
+
+
+def companion(source: Source) -> str:
+    if "_merge" in source.folder.lower().split("/"):
+        return "a patch to another mod's file"
+    if re.search(r"(?i)-metadata(-|$)", source.stem) and '"timeChanges"' in source.text:
+        return "a V-Slice song's metadata"
+    is_manifest = source.name.lower() == "manifest.json" and '"songId"' in source.head
+    return "an .fnfc archive's manifest" if is_manifest else ""
 
 
 def _sniff(source: Source) -> bool:
@@ -21,24 +55,30 @@ def _sniff(source: Source) -> bool:
     marks = sum(bool(mark.search(source.text)) for mark in _MARKS)
     if not marks or marks + bool(_CHART_NAME.fullmatch(source.name)) < len(_MARKS):
         return False
-    return not ('"sectionNotes"' in source.text or _in_layout("companion")(source))
+    return not ('"sectionNotes"' in source.text or companion(source))
+
+
+def _codec() -> Codec:
+    from chartkit.formats.vslice import layout, reader, writer
+
+    return Codec(reader.read, writer.write, patch=writer.patch, audio_plan=layout.audio_plan)
 
 
 FORMATS = (
     Format(
         name="vslice",
         title="Friday Night Funkin' (V-Slice)",
-        package=__name__,
+        family="vslice",
+        load_codec=_codec,
         suffixes=(".json",),
         sniff=_sniff,
         keeps=KEEPS,
         keys=(KEYS,),
         audio=(".ogg",),
         archive=".fnfc",
-        audio_plan=_in_layout("audio_plan"),
-        song_key=_in_layout("song_key"),
+        song_key=song_key,
         variations=True,
         reach=mod_reach,
-        companion=_in_layout("companion"),
+        companion=companion,
     ),
 )

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from chartkit.documents.source import Source
 from chartkit.formats._funkin import duets, safe_slug, song_id
 from chartkit.formats._funkin_audio import (
     SPLIT_VOICES,
@@ -15,44 +14,10 @@ from chartkit.formats._funkin_audio import (
     voices,
 )
 from chartkit.formats.base import AudioPlan, WriteOptions
-from chartkit.formats.source import Source
 from chartkit.formats.text import safe_name, stem_of
+from chartkit.formats.vslice import Name
 from chartkit.formats.vslice.attachment import VSliceFile
 from chartkit.model import Song
-
-_CHART_STEM = re.compile(r"(?is)(.*)-chart(?:-(.+))?")
-
-
-class Name(NamedTuple):
-    """What the files of one variation are called. The default variation has no name."""
-
-    song: str
-    variation: str = ""
-
-    @classmethod
-    def of_chart(cls, stem: str) -> Name:
-        found = _CHART_STEM.fullmatch(stem)
-        return cls(found[1], found[2] or "") if found else cls(stem)
-
-    @property
-    def ending(self) -> str:
-        return f"-{self.variation}" if self.variation else ""
-
-    def file(self, part: str) -> str:
-        return f"{self.song}-{part}{self.ending}.json"
-
-
-def song_key(source: Source) -> str:
-    return Name.of_chart(source.stem).song
-
-
-def companion(source: Source) -> str:
-    if "_merge" in source.folder.lower().split("/"):
-        return "a patch to another mod's file"
-    if re.search(r"(?i)-metadata(-|$)", source.stem) and '"timeChanges"' in source.text:
-        return "a V-Slice song's metadata"
-    is_manifest = source.name.lower() == "manifest.json" and '"songId"' in source.head
-    return "an .fnfc archive's manifest" if is_manifest else ""
 
 
 def find_audio(
@@ -111,7 +76,7 @@ def packaging(song: Song, name: Name, options: WriteOptions) -> dict[str, object
     """The files that make an archive open, or a mod load and list the song in Freeplay."""
     if options.archive:
         return {"manifest.json": {"version": "1.0.0", "songId": name.song}}
-    if options.loose or options.in_place or name.variation:
+    if options.loose or name.variation:
         return {}
     return {
         "_polymod_meta.json": {

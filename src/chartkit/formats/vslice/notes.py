@@ -7,7 +7,7 @@ from typing import Any
 
 from chartkit.formats._funkin import Duet, type_of
 from chartkit.formats._funkin_entries import (
-    Claims,
+    EntryChanges,
     kept_length,
     move_object,
     update_times,
@@ -44,18 +44,18 @@ def kept_notes(
     entries: list[Any], duet: Duet, file: VSliceFile, offset_ms: float, move: Retiming
 ) -> list[Any]:
     """A difficulty's old entries, in their order, changed where its notes have been."""
-    claims = Claims(duet, len(entries), file.not_notes)
+    changes = EntryChanges(duet, file)
     kept = []
     for origin, entry in enumerate(entries, 1):
-        if note := claims.notes[origin]:
+        if note := changes.notes.get(origin):
             update_times(entry, ("t", "l"), note, offset_ms, move.rate)
-            if number(entry["d"]) != (lane := _FIRST_LANE[claims.sides[origin]] + note.lane):
+            if number(entry["d"]) != (lane := _FIRST_LANE[changes.side_of(note)] + note.lane):
                 entry["d"] = lane
             if type_name(entry.get("k")) != (name := type_of(note)):
                 entry["k"] = KINDS.get(name, name)
             kept.append(entry)
-        elif origin in file.not_notes:
+        elif origin not in changes.removed:
             move_object(entry, "t", move)
             kept.append(entry)
-    added = [each for side in Side for each in _entries(claims.new[side], side, offset_ms)]
+    added = [each for side in Side for each in _entries(changes.added[side], side, offset_ms)]
     return with_added(kept, added, "t")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from chartkit.documents.source import Source
 from chartkit.formats._funkin import (
     HURT_NOTE,
     Cast,
@@ -17,21 +16,15 @@ from chartkit.formats._funkin import (
 from chartkit.formats._funkin_cues import tracks_of
 from chartkit.formats._funkin_record import KEYS
 from chartkit.formats._json import Json, Kept, dict_of, list_of, number, parse, validate
-from chartkit.formats.source import Source
+from chartkit.formats.vslice import Name
 from chartkit.formats.vslice.attachment import STAGES, VSliceFile, type_name
 from chartkit.formats.vslice.events import cue_of
-from chartkit.formats.vslice.layout import Name, find_audio
+from chartkit.formats.vslice.layout import find_audio
 from chartkit.formats.vslice.metadata import Metadata
 from chartkit.model import Chart, Fault, Notice, Side, Song
 from chartkit.model.notes import TimedNote
 
 _PSYCH_STAGES = {own: psych for psych, own in STAGES.items()}
-
-
-class _Notes(NamedTuple):
-    timed: dict[Side, list[TimedNote]]
-    not_notes: frozenset[int]
-    long_mines: int
 
 
 def read(source: Source) -> Song:
@@ -63,24 +56,9 @@ def read(source: Source) -> Song:
     for difficulty in filled or list(lists)[:1] or ["normal"]:
         speed = usable_speed(speeds.get(difficulty, speeds.get("default")))
         tracks = tracks_of(cue_of(entry, time_ms, tempo, speed) for time_ms, entry in events)
-        notes = _read_notes(lists.pop(difficulty, None) or [], difficulty, offset_ms, notices)
+        entries = lists.pop(difficulty, None) or []
+        timed, long_mines = _read_notes(entries, difficulty, offset_ms, notices)
         stage = _PSYCH_STAGES.get(play.stage, play.stage)
-        file = VSliceFile(
-            cast=Cast.of(people.player, people.opponent, people.girlfriend, stage, speed=speed),
-            title=title,
-            song_id=name.song,
-            cues=tracks.cues(),
-            long_mines=notes.long_mines,
-            kept=kept,
-            metadata=kept_meta,
-            variation=name.variation,
-            difficulty=difficulty,
-            instrumental=instrumental,
-            offset_ms=offset_ms,
-            tempo=tempo,
-            not_notes=notes.not_notes,
-            voice_offsets=0 if charts else sum(map(bool, meta.offsets.vocals.values())),
-        )
         blank = Chart(
             keys=KEYS,
             tempo=tempo,
@@ -89,9 +67,23 @@ def read(source: Source) -> Song:
             creator=meta.charter,
             scroll=tracks.scroll,
             events=tracks.events,
-            attachment=file,
         )
-        charts += sided_charts(blank, notes.timed)
+        file = VSliceFile(
+            cast=Cast.of(people.player, people.opponent, people.girlfriend, stage, speed=speed),
+            title=title,
+            song_id=name.song,
+            cues=tracks.cues(),
+            long_mines=long_mines,
+            kept=kept,
+            metadata=kept_meta,
+            variation=name.variation,
+            difficulty=difficulty,
+            instrumental=instrumental,
+            offset_ms=offset_ms,
+            original=sided_charts(blank, timed),
+            voice_offsets=0 if charts else sum(map(bool, meta.offsets.vocals.values())),
+        )
+        charts += file.charts()
     audio, stems = find_audio(source, name, instrumental, people.singers())
     return Song(
         title=title,
@@ -118,10 +110,11 @@ def _timed_events(root: Json, offset_ms: float, notices: list[Notice]) -> list[t
 
 def _read_notes(
     entries: object, difficulty: str, offset_ms: float, notices: list[Notice]
-) -> _Notes:
+) -> tuple[dict[Side, list[TimedNote]], int]:
+    """The notes of each side, and how many hurt notes have a tail."""
     timed: dict[Side, list[TimedNote]] = {side: [] for side in Side}
     strumlines = list(timed.values())
-    not_notes, long_mines = set(), 0
+    long_mines = 0
     if not isinstance(entries, list):
         notices.append(Notice(Fault.SKIPPED_NOTE, "not a list of notes", f"notes.{difficulty}"))
     for index, entry in enumerate(list_of(entries)):
@@ -134,11 +127,10 @@ def _read_notes(
             note = timed_note(time_ms - offset_ms, direction, length, name, index + 1)
             strumlines[strumline].append(note)
             continue
-        not_notes.add(index + 1)
         path = f"notes.{difficulty}[{index}]"
         if time_ms is None or lane is None:
             notices.append(not_a_note(entry, path))
         else:
             message = f"lane {lane:g} is on neither side; the lanes are 0 to {2 * KEYS - 1}"
             notices.append(Notice(Fault.LANE_RANGE, message, path, time_ms - offset_ms))
-    return _Notes(timed, frozenset(not_notes), long_mines)
+    return timed, long_mines

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 
+from chartkit.documents.edits import Edit
 from chartkit.formats._funkin import (
     Duet,
     credit_fields,
@@ -27,7 +28,7 @@ from chartkit.formats._funkin_tempo import (
 from chartkit.formats._json import Json, dict_of, dump, list_of, number, tidy
 from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.text import Names
-from chartkit.formats.vslice import layout
+from chartkit.formats.vslice import Name, layout
 from chartkit.formats.vslice.attachment import STAGES, VSliceFile
 from chartkit.formats.vslice.events import BUILT_IN, cue_of, entries_of
 from chartkit.formats.vslice.notes import kept_notes, new_notes
@@ -42,29 +43,31 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     # One set of events and one tempo serve every difficulty. The fullest has most to lose.
     main = max(pairs, key=lambda duet: (_is_own(duet), len(duet.cues(song.lyrics))))
     file = main.lead.attachment if isinstance(main.lead.attachment, VSliceFile) else None
-    root = file.kept.parse() if file else _new_chart()
-    meta = file.metadata.parse() if file and file.metadata else _new_metadata(song, main)
+    chart_editor, meta_editor = (
+        file and file.kept.editor(),
+        file and file.metadata and file.metadata.editor(),
+    )
+    root = chart_editor.root if chart_editor else _new_chart()
+    meta = meta_editor.root if meta_editor else _new_metadata(song, main)
 
     first_ms = min(0, *(duet.first_ms for duet in pairs))
     offset_ms, added = _write_tempo(meta, song, main, file, first_ms)
     move = file_move(song.retiming, file.offset_ms if file else 0, offset_ms)
     _write_events(root, song, main, file, offset_ms, move)
     written = _write_notes(root, meta, pairs, file, offset_ms, move)
-    if not options.in_place:
-        meta |= credit_fields(song, main.lead.creator)
-        if not file or file.title != song.title:
-            meta["songName"] = song.title
+    meta |= credit_fields(song, main.lead.creator)
+    if not file or file.title != song.title:
+        meta["songName"] = song.title
 
     name = layout.name_of(song, options)
     folder = "" if options.archive else f"data/songs/{name.song}/"
     path = options.path(folder + name.file("chart"), only=True)
     folder, chart_name = posixpath.split(path)
-    beside = layout.Name.of_chart(posixpath.splitext(chart_name)[0]).file("metadata")
-    files = {path: file.kept.dump(root) if file else dump(root)}
-    if file and file.metadata:
-        files[posixpath.join(folder, beside)] = file.metadata.updated(meta)
-    elif main.lead.tempo.seeded or not options.in_place:
-        files[posixpath.join(folder, beside)] = dump(meta, "  ")
+    beside = Name.of_chart(posixpath.splitext(chart_name)[0]).file("metadata")
+    files = {
+        path: chart_editor.result() if chart_editor else dump(root),
+        posixpath.join(folder, beside): meta_editor.result() if meta_editor else dump(meta, "  "),
+    }
     files |= {at: dump(each, "  ") for at, each in layout.packaging(song, name, options).items()}
     charts = [chart for duet in written for chart in duet.charts]
     return [Written(files, {path: charts}, _losses(song, pairs, main), added, _warnings(offset_ms))]
@@ -77,6 +80,17 @@ def _warnings(offset_ms: float) -> list[str]:
         f"the chart starts {offset_ms:,.0f} ms before its audio, so V-Slice 0.7 ends the song that "
         "much early and skips any notes in that time"
     ]
+
+
+def patch(song: Song) -> list[Edit]:
+    """A fix changes only notes, since the tempo is in the metadata file."""
+    editor = VSliceFile.of(song).kept.editor()
+    lists = editor.root["notes"]
+    for duet in duets(song.charts):
+        file = VSliceFile.of(duet.lead)
+        if entries := list_of(lists.get(file.difficulty)):
+            lists[file.difficulty] = kept_notes(entries, duet, file, file.offset_ms, Retiming())
+    return editor.edits()
 
 
 def _is_own(duet: Duet) -> bool:

@@ -1,15 +1,19 @@
-"""Write a chart back over the .qua file that it came from, touching only what changed."""
+"""Edit a .qua file: write a changed chart back, and repair tied points and fractional times."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from math import isfinite
 from typing import Any
 
+from chartkit.documents.changes import Changes, changed_values
+from chartkit.documents.edits import Edit
 from chartkit.formats._redlines import greens_from_track, reds_from_tempo
+from chartkit.formats._sets import Patch
+from chartkit.formats.base import Repair, WriteOptions
 from chartkit.formats.quaver.attachment import QuaFile
-from chartkit.formats.quaver.emit import Text, changed, render_over
+from chartkit.formats.quaver.emit import Text, changed, key_edits
 from chartkit.formats.quaver.header import bookmarks, header
 from chartkit.formats.quaver.objects import (
     hit_object,
@@ -26,18 +30,16 @@ from chartkit.formats.quaver.timing import (
     scroll_fields,
     timing_points,
 )
-from chartkit.formats.text import changed_values
-from chartkit.model import Chart, Kind, Retiming, Song
-from chartkit.model.retime import retime_chart
+from chartkit.model import Chart, Fault, Kind, Notice, Retiming, Song
+from chartkit.model.beats import nearest
 
 _SCROLL_LISTS = ("SliderVelocities", "ScrollVelocities", "ScrollSpeedFactors")
 _GROUP_SCROLL = {**dict.fromkeys(_SCROLL_LISTS), "InitialScrollVelocity": 1}
 
 
-def rewrite(song: Song, chart: Chart, file: QuaFile) -> str:
-    root, original = file.document.root, file.original.charts[0]
-    was = retime_chart(original, song.retiming)
-    updates = changed_values(header(file.baseline(song), was), header(song, chart))
+def patch(changes: Changes, file: QuaFile, options: WriteOptions) -> Patch:
+    song, chart, original, root = changes.song, changes.chart, changes.original, file.document.root
+    updates = changes.fields(header)
     if "QuaVersion" in updates and not updates["QuaVersion"]:
         del updates["QuaVersion"]
 
@@ -46,12 +48,12 @@ def rewrite(song: Song, chart: Chart, file: QuaFile) -> str:
         if groups := groups_of(root):
             moved = {n: _regrouped(g, _retimed(g, song.retiming)) for n, g in groups.items()}
             updates["TimingGroups"] = moved
-    updates |= _timing_updates(chart, was, root)
+    updates |= _timing_updates(chart, changes.retimed, root)
     if chart.events != original.events:
         updates["Bookmarks"] = bookmarks(chart)
 
     known = sample_names(root)
-    names = _renamed(chart, original, known)
+    names = _renamed(changes, known)
     numbers = sample_numbers(chart, names)
     samples = [
         entry if name == old else changed(entry, {"Path": Text(name)})
@@ -63,9 +65,13 @@ def rewrite(song: Song, chart: Chart, file: QuaFile) -> str:
     old_numbers = sample_numbers(original, known)
     if (effects := sound_effects(chart, numbers)) != sound_effects(original, old_numbers):
         updates["SoundEffects"] = effects
-    if (chart.notes, chart.keys, chart.scratch) != (original.notes, original.keys, was.scratch):
-        updates["HitObjects"] = _objects(chart, file, numbers, old_numbers, song.retiming)
-    return render_over(file.document, updates)
+    if (chart.notes, chart.keys, chart.scratch) != (
+        original.notes,
+        original.keys,
+        original.scratch,
+    ):
+        updates["HitObjects"] = _objects(changes, root, numbers, old_numbers)
+    return Patch(key_edits(file.document, updates))
 
 
 def _retimed(group: Entry, by: Retiming) -> dict[str, Any]:
@@ -104,38 +110,25 @@ def _timing_updates(chart: Chart, was: Chart, root: Entry) -> dict[str, Any]:
     return updates
 
 
-def _renamed(chart: Chart, original: Chart, known: list[str]) -> list[str]:
+def _renamed(changes: Changes, known: list[str]) -> list[str]:
     """The file's samples under the names that the chart now plays them by."""
-    old = {note.origin: note.detail.sample for note in original.notes if note.detail}
-    renames = {old.get(note.origin): note.detail.sample for note in chart.notes if note.detail}
+    chart, original = changes.chart, changes.original
+    details = ((old.detail, note.detail) for old, note in changes.notes if old)
+    renames = {old.sample: new.sample for old, new in details if old and new}
     if len(chart.sounds) == len(original.sounds):
         renames |= {a.sample: b.sample for a, b in zip(original.sounds, chart.sounds, strict=True)}
     return [name and (renames.get(name) or name) for name in known]
 
 
 def _objects(
-    chart: Chart,
-    file: QuaFile,
-    numbers: Mapping[str, int],
-    old_numbers: Mapping[str, int],
-    by: Retiming,
+    changes: Changes, root: Entry, numbers: Mapping[str, int], old_numbers: Mapping[str, int]
 ) -> list[Mapping[str, Any]]:
-    """The entries in the file's own order, each new one after the note before it."""
-    original = file.original.charts[0]
-    unclaimed = {note.origin: note for note in original.notes}
-    entries = file.document.root.entries("HitObjects")
-    slots: list[list[Mapping[str, Any]]] = [[]]
-    slots += ([entry] for entry in entries)
-    at = 0
-    for note in chart.notes:
-        fields = hit_object(note, chart, numbers)
-        old = unclaimed.pop(note.origin, None)
-        if old is None:
-            slots[at].append(fields)
-            continue
-        at, entry = note.origin, entries[note.origin - 1]
-        before = hit_object(old, original, old_numbers)
-        updates = changed_values(before, fields)
+    chart, by = changes.chart, changes.retiming
+    stored = root.entries("HitObjects")
+    entries: list[Mapping[str, Any]] = [*stored]
+    for old, note in changes.notes.kept():
+        entry, fields = stored[old.origin - 1], hit_object(note, chart, numbers)
+        updates = changed_values(hit_object(old, changes.original, old_numbers), fields)
         if old.kind is Kind.MINE and (until_ms := entry.bounded("EndTime")) > 0:
             if note.kind is not Kind.MINE:
                 updates["EndTime"] = fields.get("EndTime")
@@ -144,7 +137,55 @@ def _objects(
         if updates or note[:4] != old[:4]:
             # The stored times may be ones that the game refuses, so both are written anew.
             times = {key: fields[key] for key in ("StartTime", "EndTime") if key in fields}
-            slots[at] = [changed(entry, times | updates)]
-    for origin in unclaimed:
-        slots[origin] = []
-    return [entry for slot in slots for entry in slot]
+            entries[old.origin - 1] = changed(entry, times | updates)
+    return changes.notes.arrange(entries, lambda note: hit_object(note, chart, numbers))
+
+
+_POINT_LISTS = ("TimingPoints", "SliderVelocities")
+
+
+def _ties(song: Song, key: str) -> Iterator[tuple[Entry, Entry]]:
+    """Each point of a list that has no effect, with the next one at its time."""
+    latest: dict[float, Entry] = {}
+    for point in QuaFile.of(song).document.root.entries(key):
+        time_ms = point.bounded("StartTime")
+        if time_ms in latest:
+            yield latest[time_ms], point
+        latest[time_ms] = point
+
+
+def _untie(song: Song, notices: Sequence[Notice]) -> list[Edit]:
+    document, updates = QuaFile.of(song).document, {}
+    lines = {notice.position for notice in notices}
+    for key in _POINT_LISTS:
+        if idle := {id(old) for old, point in _ties(song, key) if point.line in lines}:
+            updates[key] = [point for point in document.root.entries(key) if id(point) not in idle]
+    return key_edits(document, updates)
+
+
+def _whole_times(entry: Entry) -> dict[str, Any]:
+    times = {key: entry.bounded(key) for key in ("StartTime", "EndTime")}
+    return {key: nearest(time_ms) for key, time_ms in times.items() if time_ms % 1}
+
+
+def _round(song: Song, notices: Sequence[Notice]) -> list[Edit]:
+    document = QuaFile.of(song).document
+    entries = document.root.entries("HitObjects")
+    rounded = [changed(each, whole) if (whole := _whole_times(each)) else each for each in entries]
+    return key_edits(document, {"HitObjects": rounded})
+
+
+_UNTIE = Repair("remove the point that has no effect", True, _untie)
+_ROUND = Repair("round it to a whole millisecond", True, _round)
+
+
+def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:
+    is_refused = any(notice.fault is Fault.REFUSED for notice in song.notices)
+    entries = QuaFile.of(song).document.root.entries("HitObjects") if is_refused else ()
+    fractional = {entry.line for entry in entries if _whole_times(entry)}
+    differing = {new.line for key in _POINT_LISTS for old, new in _ties(song, key) if old != new}
+    for notice in song.notices:
+        if notice.fault is Fault.TIED_TIMING:
+            yield notice, _UNTIE._replace(safe=notice.position not in differing)
+        elif notice.fault is Fault.REFUSED and notice.position in fractional:
+            yield notice, _ROUND

@@ -1,15 +1,15 @@
-"""Read a .dwi file, as StepMania's NotesLoaderDWI.cpp does."""
+"""Read .dwi, the format of Dance With Intensity, as StepMania loads it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from chartkit import limits
-from chartkit.formats.source import Source
+from chartkit.documents.source import Source
 from chartkit.formats.stepmania.commas import with_points
-from chartkit.formats.stepmania.dwi.steps import FOUR_PANELS, SOLO_PANELS, read_pad
 from chartkit.formats.stepmania.msd import Tag, number, parse, value_of
 from chartkit.formats.stepmania.steps import slot_of
 from chartkit.formats.stepmania.timing import is_usable
@@ -19,6 +19,7 @@ from chartkit.model import (
     Attachment,
     Chart,
     Fault,
+    Kind,
     Loss,
     Notice,
     Pause,
@@ -30,13 +31,6 @@ from chartkit.model.beats import merged_changes
 from chartkit.model.beatscroll import track_from_factors
 from chartkit.model.notes import RowNote
 
-# The steps type of each tag that holds a chart, and the panels of each of its pads.
-_MODES = {
-    "SINGLE": ("dance-single", [FOUR_PANELS]),
-    "DOUBLE": ("dance-double", [FOUR_PANELS, FOUR_PANELS]),
-    "COUPLE": ("dance-couple", [FOUR_PANELS, FOUR_PANELS]),
-    "SOLO": ("dance-solo", [SOLO_PANELS]),
-}
 _SUBTITLE_STARTS = ("\t", " -", " ~", " (", " [")
 _POSITIONS_A_BEAT = 4
 _MESSAGES = {
@@ -44,6 +38,33 @@ _MESSAGES = {
     Fault.LANE_RANGE: "a step is on a corner panel, which only a solo chart has",
     Fault.UNCLOSED_HOLD: "no later arrow ends the hold in lane {}, so the game deletes it",
 }
+
+# The panels of each character. The digits follow a numeric keypad, and C and D are solo's corners.
+_PANELS = {
+    "0": "", "5": "", "4": "4", "2": "2", "8": "8", "6": "6", "C": "C", "D": "D",
+    "1": "42", "3": "26", "7": "48", "9": "86", "A": "28", "B": "46", "M": "CD",
+    "E": "C4", "F": "C2", "G": "C8", "H": "C6", "I": "D4", "J": "D2", "K": "D8", "L": "D6",
+}  # fmt: skip
+# The panels of a pad, from left to right.
+FOUR_PANELS, SOLO_PANELS = "4286", "4C28D6"
+
+# The steps type of each tag that holds a chart, and the panels of each of its pads.
+_MODES = {
+    "SINGLE": ("dance-single", [FOUR_PANELS]),
+    "DOUBLE": ("dance-double", [FOUR_PANELS, FOUR_PANELS]),
+    "COUPLE": ("dance-couple", [FOUR_PANELS, FOUR_PANELS]),
+    "SOLO": ("dance-solo", [SOLO_PANELS]),
+}
+
+_EIGHTH = 24
+_ROWS_A_STEP = {"(": 12, "[": 8, "{": 3, "`": 1, "<": 1, **dict.fromkeys(")]}'>", _EIGHTH)}
+# A jump in angle brackets, a lone bracket, or a step. A step's hold heads follow its "!".
+# Old files open a run of 192nds with "<" too; a rest inside tells it from a jump.
+_TOKEN = re.compile(r"<(?P<jump>[^0<>]*+)(?:>|\Z)|(?P<bracket>[(\[{`<)\]}'>])|[^!](?:!.)?")
+_STEP = re.compile(r"([^!])(?:!(.))?")
+
+# A fault, and the row, the lane and the line where it is.
+StepFault = tuple[Fault, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -191,3 +212,49 @@ def _chart(tag: Tag, tempo: TempoMap, file: DwiFile, notices: list[Notice]) -> C
         scroll=track_from_factors(tempo, end_ms, [], []),
         attachment=file,
     )
+
+
+def _steps(text: str, first_line: int) -> Iterator[tuple[int, int, str]]:
+    """The row, the line and the characters of each step that is not a plain rest."""
+    lines = ["".join(line.split()) for line in text.split("\n")]
+    line_ends = list(accumulate(map(len, lines)))
+    row, rows_a_step, line = 0, _EIGHTH, 0
+    for token in _TOKEN.finditer("".join(lines)):
+        if token["bracket"]:
+            rows_a_step = _ROWS_A_STEP[token["bracket"]]
+            continue
+        if token[0] != "0":
+            while line_ends[line] <= token.start():
+                line += 1
+            yield row, first_line + line, token[0] if token["jump"] is None else token["jump"]
+        row += rows_a_step
+
+
+def read_pad(
+    text: str, panels: str, first_lane: int, first_line: int
+) -> tuple[list[RowNote], list[StepFault]]:
+    """The notes of one pad, each with its line as its origin, and what the game drops."""
+    lanes = {panel: lane for lane, panel in enumerate(panels, first_lane)}
+    notes: list[RowNote] = []
+    faults: list[StepFault] = []
+    heads: dict[int, tuple[int, int]] = {}  # The row and the line of each lane's open hold.
+    for row, line, characters in _steps(text, first_line):
+        is_head: dict[str, bool] = {}
+        for taps, holds in _STEP.findall(characters):
+            if taps not in _PANELS or (holds and holds not in _PANELS):
+                faults.append((Fault.UNKNOWN_CELL, row, first_lane, line))
+            is_head |= dict.fromkeys(_PANELS.get(taps, ""), False)
+            is_head |= dict.fromkeys(_PANELS.get(holds, ""), True)
+        for panel, starts_hold in is_head.items():
+            lane = lanes.get(panel)
+            if lane is None:
+                faults.append((Fault.LANE_RANGE, row, first_lane, line))
+            elif lane in heads:  # The lane's next arrow is the hold's end, and no note.
+                head_row, head_line = heads.pop(lane)
+                notes.append((head_row, lane, Kind.HOLD, row, None, head_line))
+            elif starts_hold:
+                heads[lane] = row, line
+            else:
+                notes.append((row, lane, Kind.TAP, row, None, line))
+    faults += ((Fault.UNCLOSED_HOLD, row, lane, line) for lane, (row, line) in heads.items())
+    return notes, faults

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from chartkit import limits
+from chartkit.documents.encodings import COMMON_ENCODINGS, decode, detect_encoding, encoding_notices
 from chartkit.errors import ChartkitError, ReadError
-from chartkit.formats.encodings import COMMON_ENCODINGS, decode, detect_encoding, encoding_notices
 from chartkit.model import Notice
 
 _HEAD_BYTES = 4096

@@ -1,26 +1,32 @@
-"""Mend a simfile's BPM lists and difficulty slots, leaving the rest of its text as it is."""
+"""Edit a simfile: write fixed charts back, and repair its BPM lists, slots and broken holds."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise, takewhile
+from operator import attrgetter
 
-from chartkit.formats.base import Damage, Repair
+from chartkit.documents.edits import Edit
+from chartkit.errors import ConvertError
+from chartkit.formats.base import Repair
 from chartkit.formats.commas import WRITE_POINTS
 from chartkit.formats.stepmania.attachment import SimChart, SimSong
 from chartkit.formats.stepmania.commas import with_points
-from chartkit.formats.stepmania.mendholds import offer_for_holds
-from chartkit.formats.stepmania.msd import COMMENT, Tag, escape, number, parse, render, value_of
+from chartkit.formats.stepmania.layout import lay_out
+from chartkit.formats.stepmania.msd import CHART_PLACE, COMMENT, Tag, escape, number, value_of
+from chartkit.formats.stepmania.notedata import CELL, HEADS, KINDS, TAIL
 from chartkit.formats.stepmania.reader import SM_FIELDS
 from chartkit.formats.stepmania.steps import EDIT, names_a_slot
 from chartkit.formats.stepmania.timing import entries, is_usable, list_tags, read_timing
 from chartkit.formats.stepmania.unwind import FALLBACK_BPM
+from chartkit.formats.stepmania.writer import simfile_edits
 from chartkit.formats.text import Names, decimal
 from chartkit.model import Fault, Notice, Song
 from chartkit.model.beats import ROWS_PER_BEAT
+from chartkit.model.compare import TOLERANCE_MS
 
 # An entry of a list, and a field of a tag. A comment may hold the mark that would end either.
 _ENTRY = re.compile(rf"(?:{COMMENT}|[^,])+")
@@ -29,28 +35,29 @@ _LEAD = re.compile(rf"(?:\s|{COMMENT})*")
 _PLAIN_ENTRY = re.compile(r"\s*(?:[0-9]+\.?[0-9]*\s*=\s*(-?)[0-9]+\.?[0-9]*\s*)?")
 
 
-def _files(song: Song) -> tuple[SimSong, list[SimChart]]:
-    assert isinstance(song.attachment, SimSong)
-    charts = (chart.attachment for chart in song.charts)
-    return song.attachment, [file for file in charts if isinstance(file, SimChart)]
+def patch(song: Song) -> list[Edit]:
+    ssc = SimSong.of(song).ssc
+    (laid, added), *others = lay_out(song.charts, ssc, TOLERANCE_MS) or [([], 0)]
+    if others:
+        raise ConvertError("the fixed charts would no longer fit in one file")
+    return simfile_edits(song, laid, ssc, added > 0)
 
 
 def _timings(song: Song) -> list[tuple[Tag, ...]]:
     """The tags of the song, and of each chart that has timing of its own."""
-    file, charts = _files(song)
-    return [file.tags, *(chart.tags for chart in charts if chart.split)]
+    charts = map(SimChart.of, song.charts)
+    return [SimSong.of(song).tags, *(chart.tags for chart in charts if chart.split)]
 
 
-def _respelled(damage: Damage, changes: Mapping[Tag, str]) -> str:
-    tags, ending = parse(damage.source.text)
-    # `changes` has the tags as they were read, which is with decimal points.
-    spelled = (tag.lead + changes.get(with_points(tag, []), tag.raw) for tag in tags)
-    return "".join(spelled) + ending
+def _all_tags(song: Song) -> Iterator[Tag]:
+    return chain(SimSong.of(song).tags, *(SimChart.of(chart).tags for chart in song.charts))
 
 
-def _write_points(damage: Damage) -> str:
-    tags, ending = parse(damage.source.text)
-    return "".join(tag.lead + with_points(tag, []).raw for tag in tags) + ending
+def _write_points(song: Song, notices: Sequence[Notice]) -> list[Edit]:
+    """The tags were read with their points, so those on these lines are written as they are."""
+    lines = {notice.line for notice in notices}
+    tags = (tag for tag in _all_tags(song) if tag.line in lines and tag.name != CHART_PLACE)
+    return [tag.replaced(tag.raw) for tag in tags]
 
 
 def _entries_of(tag: Tag) -> list[str]:
@@ -61,10 +68,12 @@ def _entries_of(tag: Tag) -> list[str]:
 _Pairs = Sequence[tuple[float, float] | None]
 
 
-def _edit_lists(edit: Callable[[_Pairs, list[str | None], bool], None], damage: Damage) -> str:
+def _edit_lists(
+    edit: Callable[[_Pairs, list[str | None], bool], None], song: Song, notices: Sequence[Notice]
+) -> list[Edit]:
     """Let `edit` respell the entries of each BPM list, or set them to None to remove them."""
-    ssc, changes = _files(damage.song)[0].ssc, {}
-    for tags in _timings(damage.song):
+    ssc, changes = SimSong.of(song).ssc, {}
+    for tags in _timings(song):
         lists = {tag: _entries_of(tag) for tag in list_tags(tags, "BPMS", ssc)}
         spelled: list[str | None] = [text for texts in lists.values() for text in texts]
         edit([_pair(text or "") for text in spelled], spelled, ssc)
@@ -72,7 +81,7 @@ def _edit_lists(edit: Callable[[_Pairs, list[str | None], bool], None], damage: 
             now, spelled = spelled[: len(texts)], spelled[len(texts) :]
             if now != texts:
                 changes[tag] = f"{tag.raw.partition(':')[0]}:{','.join(filter(None, now))};"
-    return _respelled(damage, changes)
+    return [tag.replaced(raw) for tag, raw in changes.items()]
 
 
 def _pair(text: str) -> tuple[float, float] | None:
@@ -108,35 +117,35 @@ def _move_first(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
 
 
 def _shown_bpm(song: Song) -> float:
-    shown = number(value_of(_files(song)[0].tags, "DISPLAYBPM"))
+    shown = number(value_of(SimSong.of(song).tags, "DISPLAYBPM"))
     return shown if 1 <= shown <= 10_000 else FALLBACK_BPM
 
 
-def _give_tempo(damage: Damage) -> str:
-    file, _ = _files(damage.song)
-    entry = f"0.000={decimal(damage.bpm or _shown_bpm(damage.song))}"
+def _give_tempo(bpm: float | None, song: Song, notices: Sequence[Notice]) -> list[Edit]:
+    file = SimSong.of(song)
+    entry = f"0.000={decimal(bpm or _shown_bpm(song))}"
     changes = {}
-    for tags in _timings(damage.song):
-        notices: list[Notice] = []
-        read_timing(tags, 0, 1.0 if file.ssc else None, notices)
-        if any(notice.fault is Fault.NO_TEMPO for notice in notices):
+    for tags in _timings(song):
+        found: list[Notice] = []
+        read_timing(tags, 0, 1.0 if file.ssc else None, found)
+        if any(notice.fault is Fault.NO_TEMPO for notice in found):
             lists = list_tags(tags, "BPMS", file.ssc)
             changes.update(dict.fromkeys(lists, "#BPMS:;"))
             if lists:
                 changes[lists[0]] = f"#BPMS:{entry};"
             else:  # After the opening tags, and in a chart before its #NOTES.
-                first = tags[0] if tags else _files(damage.song)[1][0].tags[0]
-                after = next((tag for tag in tags if tag.name == "OFFSET"), first)
-                around = ("{0}\n{1}" if tags else "{1}\n{0}").format
-                changes[after] = around(after.raw, f"#BPMS:{entry};")
-    return _respelled(damage, changes)
+                after = next((tag for tag in tags if tag.name == "OFFSET"), tags[0])
+                line = f"#BPMS:{entry};"
+                is_chart = after.name == CHART_PLACE
+                changes[after] = f"{line}\n{after.raw}" if is_chart else f"{after.raw}\n{line}"
+    return [tag.replaced(raw) for tag, raw in changes.items()]
 
 
-def _demote(damage: Damage) -> str:
+def _demote(song: Song, notices: Sequence[Notice]) -> list[Edit]:
     """As the game does: of the charts in one slot, that with the lowest meter keeps it."""
     slots: defaultdict[tuple[str, str], list[SimChart]] = defaultdict(list)
     names: defaultdict[str, Names] = defaultdict(Names)
-    for file in _files(damage.song)[1]:
+    for file in map(SimChart.of, song.charts):
         slots[file.original.style, file.fields["DIFFICULTY"]].append(file)
         if file.fields["DIFFICULTY"] == EDIT:
             names[file.original.style].take(file.fields.get("DESCRIPTION", ""))
@@ -147,7 +156,7 @@ def _demote(damage: Damage) -> str:
             name = names[style].take(file.fields.get("DESCRIPTION") or f"{slot} {EDIT}")
             updates = {"DESCRIPTION": escape(name), "DIFFICULTY": EDIT}
             changes |= _ssc_fields(file, updates) if file.ssc else _sm_fields(file, updates)
-    return _respelled(damage, changes)
+    return [tag.replaced(raw) for tag, raw in changes.items()]
 
 
 def _ssc_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
@@ -155,7 +164,8 @@ def _ssc_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
     lacking = {name: value for name, value in updates.items() if name not in file.fields}
     if all(tag.name != "DIFFICULTY" for tag in file.tags):
         lacking["DIFFICULTY"] = updates["DIFFICULTY"]
-    return {**changes, file.tags[0]: file.tags[0].raw + render((), lacking)}
+    added = "".join(f"\n#{name}:{value};" for name, value in lacking.items())
+    return {**changes, file.tags[0]: file.tags[0].raw + added}
 
 
 def _sm_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
@@ -173,7 +183,7 @@ def _sm_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
 
 def _has_plain_bpms(song: Song) -> bool:
     """Whether every BPM entry is two plain numbers, and any that the game drops is a mere zero."""
-    ssc = _files(song)[0].ssc
+    ssc = SimSong.of(song).ssc
     for tag in (tag for tags in _timings(song) for tag in list_tags(tags, "BPMS", ssc)):
         for text in _entries_of(tag):
             pair = _pair(text)
@@ -196,13 +206,13 @@ def _has_plain_slots(song: Song, label: str) -> bool:
     return True
 
 
-def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
+def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:
     commas = [notice for notice in song.notices if notice.fault is Fault.DECIMAL_COMMA]
     clashes = {notice.chart for notice in song.notices if notice.fault is Fault.SLOT_CLASH}
     plain_slots = all(_has_plain_slots(song, label) for label in clashes)
     plain_bpms = _has_plain_bpms(song) and not commas
     give_tempo = f"set the tempo to {_shown_bpm(song):g} BPM, or give the right one with --bpm"
-    repairs = {
+    offers = {
         Fault.BAD_BPM: Repair("remove the entry", plain_bpms, partial(_edit_lists, _drop_bad)),
         # BPMs are reported as tied only when they differ, so one of the author's numbers goes.
         Fault.TIED_TIMING: Repair(
@@ -211,7 +221,7 @@ def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
         Fault.LATE_SEED: Repair(
             "move the first BPM to beat 0", plain_bpms, partial(_edit_lists, _move_first)
         ),
-        Fault.NO_TEMPO: Repair(give_tempo, False, _give_tempo),
+        Fault.NO_TEMPO: Repair(give_tempo, False, partial(_give_tempo, bpm)),
         Fault.SLOT_CLASH: Repair(
             "make the one with the higher meter an edit", plain_slots, _demote
         ),
@@ -219,16 +229,78 @@ def offer(song: Song) -> Iterator[tuple[Notice, Repair]]:
     }
     # The tags that were read have their points already, so only ambiguous commas are left.
     ambiguous: list[Notice] = []
-    file, charts = _files(song)
-    for tag in (*file.tags, *(tag for chart in charts for tag in chart.tags)) if commas else ():
+    for tag in _all_tags(song) if commas else ():
         with_points(tag, ambiguous)
     unsettled = {notice._replace(path=song.path) for notice in ambiguous}
     if ambiguous:  # The pieces of a number must not be taken for bad entries.
-        del repairs[Fault.BAD_BPM], repairs[Fault.LATE_SEED], repairs[Fault.TIED_TIMING]
+        del offers[Fault.BAD_BPM], offers[Fault.LATE_SEED], offers[Fault.TIED_TIMING]
     # A bad entry that is the only one is the author's one clue to the tempo.
     untimed = {notice.chart for notice in song.notices if notice.fault is Fault.NO_TEMPO}
     for notice in song.notices:
         is_only_clue = notice.fault is Fault.BAD_BPM and notice.chart in untimed
-        if notice.fault in repairs and not is_only_clue and notice not in unsettled:
-            yield notice, repairs[notice.fault]
-    yield from offer_for_holds(song)
+        if notice.fault in offers and not is_only_clue and notice not in unsettled:
+            yield notice, offers[notice.fault]
+    yield from _hold_repairs(song)
+
+
+_FAULTS = (Fault.UNCLOSED_HOLD, Fault.ORPHAN_TAIL)
+
+# Note data can share a line with the end of its header, or with the next measure.
+_ROW = re.compile(r"[^\s,;:&][^,;:&]*+(?!:)")
+
+
+def _interrupted_holds(song: Song) -> set[Notice]:
+    """The heads and tails that would be holds, but for a note between them."""
+    broken = sorted((n for n in song.notices if n.fault in _FAULTS), key=attrgetter("origin"))
+    return {
+        each
+        for head, tail in pairwise(broken)
+        if (head.fault, tail.fault) == _FAULTS and head.origin[:-1] == tail.origin[:-1]
+        for each in (head, tail)
+    }
+
+
+def _cells(line: str, lane: int) -> Iterator[tuple[int, str]]:
+    """The place and the character of a lane's cell, in each row of note data on a line."""
+    for row in _ROW.finditer(line.partition("//")[0]):
+        for cell in list(CELL.finditer(row[0]))[lane : lane + 1]:
+            at = cell.start() + (len(cell[1]) > 1)  # A pump fork's cell opens with a brace.
+            yield row.start() + at, row[0][at]
+
+
+def _repair_holds(song: Song, notices: Sequence[Notice]) -> list[Edit]:
+    """Clear orphan tails. Give a head a tail before the next note, or else make it a tap."""
+    lines, interrupted = SimSong.of(song).text.split("\n"), _interrupted_holds(song)
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    edits: dict[int, str] = {}
+    for notice in notices:
+        *_, lane, _ = notice.origin
+        cells = (
+            (starts[index] + at, char)
+            for index in range(notice.line - 1, len(lines))
+            for at, char in _cells(lines[index], lane)
+        )
+        is_tail = notice.fault is Fault.ORPHAN_TAIL
+        own = (at for at, char in cells if char in (TAIL if is_tail else HEADS) and at not in edits)
+        at, char = next(own, -1), "0" if is_tail else "1"
+        if not is_tail and notice in interrupted:
+            before_note = takewhile(lambda cell: cell[1] not in KINDS, cells)
+            at, char = max(
+                [(at, char), *((free, TAIL) for free, cell in before_note if cell == "0")]
+            )
+        if at >= 0:
+            edits[at] = char
+    return [Edit(at, at + 1, char) for at, char in edits.items()]
+
+
+def _hold_repairs(song: Song) -> Iterator[tuple[Notice, Repair]]:
+    # An unknown cell may be the head of some fork's hold, which these tails may end.
+    forked = {notice.chart for notice in song.notices if notice.fault is Fault.UNKNOWN_CELL}
+    interrupted = _interrupted_holds(song)
+    for notice in (n for n in song.notices if n.fault in _FAULTS and n.chart not in forked):
+        if notice in interrupted:
+            yield notice, Repair("end its hold before the note in between", False, _repair_holds)
+        elif notice.fault is Fault.ORPHAN_TAIL:
+            yield notice, Repair("remove the tail", True, _repair_holds)
+        else:
+            yield notice, Repair("make it a tap", False, _repair_holds)
