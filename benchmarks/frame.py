@@ -19,7 +19,7 @@ from chartkit.play import rulesets
 from chartkit.play.game import Game
 from chartkit.play.output import Playback
 from chartkit.play.window.canvas import FRAMES_A_SECOND, open_window
-from chartkit.play.window.playing import Player
+from chartkit.play.window.loops import Player
 
 SPAN_MS, CHARTS, BUDGET_MS = 10_000, 3, 4.0
 
@@ -27,7 +27,11 @@ SPAN_MS, CHARTS, BUDGET_MS = 10_000, 3, 4.0
 def all_charts(folder: Path) -> Iterator[tuple[Song, Chart]]:
     for song in chartkit.load_all(folder):
         if isinstance(song, Song):
-            yield from ((song, chart) for chart in song.charts if chart.notes and not chart.refusal)
+            yield from (
+                (song, chart)
+                for chart in song.charts
+                if chart.notes and not chart.unplayable_reason
+            )
 
 
 def busiest(chart: Chart) -> float:

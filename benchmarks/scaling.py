@@ -12,7 +12,7 @@ from pathlib import Path
 from common import CHARTKIT, heading, made_up_song, process, row, saved, timed
 
 import chartkit
-from chartkit.formats.registry import all_formats
+from chartkit.formats.registry import FORMATS
 
 # Notes, and tempo changes with as many scroll changes. BMS holds too few measures for the largest.
 SIZES = ((1_000, 0), (20_000, 0), (200_000, 0), (6_000, 3_000), (60_000, 30_000))
@@ -45,7 +45,7 @@ def formats(scratch):
     """Through the library: seconds to save with the read-back check, and to load."""
     songs = [made_up_song(*size) for size in SIZES]
     heading("Format", *SIZE_NAMES)
-    for name in (name for name, record in all_formats().items() if record.keys):
+    for name in (name for name, record in FORMATS.items() if record.keys):
         saved(songs[0], scratch / name / "warm", name)
         cells = []
         for number, song in enumerate(songs):

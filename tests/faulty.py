@@ -7,7 +7,7 @@ from support import as_bytes, osu_text, parse
 from chartkit.documents.source import Source
 from chartkit.formats import registry
 from chartkit.rules import check_song
-from chartkit.rules.fixer import Fixing, fix_file
+from chartkit.rules.fixer import FixOptions, fix_file
 from chartkit.rules.registry import selected
 
 
@@ -65,7 +65,9 @@ def codes(file, **options):
 def fixed_bytes(file, select=(), **options):
     source = Source.of(file[0], as_bytes(file[1]))
     return (
-        fix_file(source, registry.detect(source), Fixing(selected(select), **options)).result().data
+        fix_file(source, registry.detect(source), FixOptions(selected(select), **options))
+        .result()
+        .data
     )
 
 

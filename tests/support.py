@@ -10,14 +10,13 @@ import pytest
 from typer.testing import CliRunner
 
 from chartkit.cli.app import make_app
-from chartkit.conversion.adapt import adapt
-from chartkit.conversion.choose import choose_charts
+from chartkit.conversion.adapt import adapt, choose_charts
 from chartkit.conversion.options import Options
 from chartkit.documents.edited_file import EditedFile
 from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.formats import registry
 from chartkit.formats.base import WriteOptions
-from chartkit.formats.check import write_checked
+from chartkit.formats.verify import write_checked
 from chartkit.model import Chart, Kind, Song, TempoMap, notes_from_times
 from chartkit.model.notices import merge_losses
 

@@ -16,8 +16,8 @@ from support import listing, osu_text, run, write_tree, zip_bytes
 
 import chartkit
 from chartkit import Options
-from chartkit.songs import audio, spool
-from chartkit.songs.length import audio_length_ms
+from chartkit.songs import audio, staging
+from chartkit.songs.audiofile import audio_length_ms
 
 RATE = 44_100
 ID3 = b"ID3\3\0\0\0\0\x10\0" + bytes(2048)
@@ -261,14 +261,14 @@ def test_a_large_tag_does_not_hide_that_an_mp3_is_cut_short(tmp_path):
 
 @pytest.mark.parametrize("dest", ["out", "out.osz"])
 def test_audio_that_waits_on_disk_is_saved_whole(tmp_path, monkeypatch, dest):
-    monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(staging, "_IN_MEMORY_BYTES", 1000)
     write_tree(tmp_path / "in", {"a.osu": osu_text(audio="a.mp3"), "a.mp3": MP3})
     chartkit.convert(tmp_path / "in", tmp_path / dest, "osu", Options(rate=2))
     assert len(soundfile.read(BytesIO(music(tmp_path / dest)[1]))[0]) == RATE
 
 
 def test_memory_does_not_grow_with_the_song(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 100_000)
+    monkeypatch.setattr(staging, "_IN_MEMORY_BYTES", 100_000)
 
     def peak(seconds):
         files = {"a.osu": osu_text(audio="a.wav"), "a.wav": saved(noise(seconds), "WAV")}

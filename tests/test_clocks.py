@@ -17,7 +17,7 @@ from support import FIXTURES, listing, make_chart, make_song, osu_text, run, wri
 
 import chartkit
 from chartkit import Options
-from chartkit.songs.mp3 import read_mp3_header
+from chartkit.songs.audiofile import read_mp3_header
 
 LAME_AT = 156  # Where the LAME extension starts in these files.
 
@@ -305,7 +305,7 @@ def test_the_metronome_clicks_where_the_game_has_the_note(tmp_path, game, kind):
 
 
 def test_play_puts_the_note_where_the_game_has_it(tmp_path, monkeypatch):
-    playing = pytest.importorskip("chartkit.play.window.playing")
+    playing = pytest.importorskip("chartkit.play.window.loops")
     silent = pytest.importorskip("miniaudio").Backend.NULL
     monkeypatch.setattr("chartkit.play.output.BACKENDS", [silent])
     monkeypatch.setattr(platformdirs, "user_config_path", lambda *_, **__: tmp_path / "config")

@@ -9,7 +9,7 @@ import pytest
 from support import FIXTURES, ROOT, run
 
 import chartkit
-from chartkit.formats.table import HEADINGS, format_rows
+from chartkit.formats.registry import HEADINGS, format_rows
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

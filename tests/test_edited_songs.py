@@ -10,7 +10,7 @@ from support import FIXTURES, edited, parse
 
 import chartkit
 from chartkit import Kind, Options, notes_from_rows, notes_from_times
-from chartkit.formats.registry import all_formats, target_formats
+from chartkit.formats.registry import FORMATS, target_formats
 
 FILES = FIXTURES / "formats"
 SOURCES = [
@@ -84,8 +84,8 @@ def each_source_and(*edits):
 
 def test_these_tests_cover_every_format_and_every_function_that_takes_a_song():
     formats = {load(path).format for path in SOURCES}
-    assert {all_formats()[name].family for name in formats} == {
-        record.family for record in all_formats().values() if record.keys
+    assert {FORMATS[name].family for name in formats} == {
+        record.family for record in FORMATS.values() if record.keys
     }
     functions = filter(inspect.isfunction, (getattr(chartkit, name) for name in chartkit.__all__))
     takers = {

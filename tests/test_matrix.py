@@ -1,35 +1,36 @@
-"""Every corpus file to every format. A few run by default, and all of them under `-m matrix`."""
+"""Every sample to every format. The fixtures run by default, and the corpus under `-m matrix`."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from functools import lru_cache
 
 import pytest
-from support import CORPUS, needs_corpus
+from support import CORPUS, FIXTURES, needs_corpus
 
 import chartkit
-from chartkit.formats.registry import all_formats, target_formats
+from chartkit.formats.registry import FORMATS, target_formats
 from chartkit.model import JUDGED_KINDS, LONG_KINDS, Retiming
-from chartkit.model.retime import retime_chart
-from chartkit.songs.suffixes import chart_suffixes
+from chartkit.model.transform import retime_chart
+from chartkit.songs.folder import chart_suffixes
 
 # Files that are no chart by themselves, with a word from the message that says why.
 NOT_CHARTS = {"mine diamonds-hardcore.json": "broken JSON"}
-COMPANIONS = ("events.json", "meta.json", "-metadata.json", "-metadata-erect.json")
+COMPANIONS = ("events.json", "meta.json", "Meta.json", "-metadata.json", "-metadata-erect.json")
 QUICK = {"speedstar-kanade-4k.osu", "vampire-killer.ssc", "monster-hard.json", "go-duet.lrc"}
 # The only reasons for which a valid file may not convert.
 CANNOT_HOLD = ("cannot be written as", "no lyrics to write", "has no charts")
 
 FILES = sorted(
     path
-    for path in CORPUS.rglob("*")
+    for folder in (FIXTURES / "formats", FIXTURES / "demo", CORPUS)
+    for path in folder.rglob("*")
     if path.suffix in chart_suffixes() and not path.name.endswith(COMPANIONS)
 )
 CASES = [
     pytest.param(
         path,
         id=f"{path.parent.name}/{path.name}",
-        marks=() if path.name in QUICK else pytest.mark.matrix,
+        marks=() if path.name in QUICK or FIXTURES in path.parents else pytest.mark.matrix,
     )
     for path in FILES
     if path.name not in NOT_CHARTS
@@ -53,11 +54,10 @@ def by_lane(charts, field, kinds):
     return lanes
 
 
-@needs_corpus
 @pytest.mark.parametrize("target", target_formats())
 @pytest.mark.parametrize("path", CASES)
 def test_no_note_is_lost_unnamed_and_none_is_over_2_ms_out(path, target, tmp_path):
-    song, record = load(path), all_formats()[target]
+    song, record = load(path), FORMATS[target]
     try:
         result = chartkit.save(song, tmp_path, target, chartkit.Options(extra_keys=True))
     except chartkit.ConvertError as error:

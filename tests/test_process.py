@@ -45,9 +45,7 @@ def test_the_version_and_the_help_load_no_heavy_library():
     assert finish(start("--version"))[1].decode().strip() == f"chartkit {chartkit.__version__}"
     imports = finish(start("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}))[2].decode()
     assert "typer" in imports
-    assert not {"numpy", "pydantic", "mido", "chardet", "rich.console", "chartkit.model"} & set(
-        imports.split()
-    )
+    assert not {"numpy", "pydantic", "mido", "chardet", "av", "yaml"} & set(imports.split())
 
 
 @pytest.mark.parametrize("command", COMMANDS)

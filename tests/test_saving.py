@@ -10,7 +10,8 @@ import pytest
 from support import FIXTURES, listing, osu_text, run, write_tree, zip_bytes
 
 import chartkit
-from chartkit.songs import saving, staging
+from chartkit.songs import saving
+from chartkit.songs.staging import clear_abandoned, staging_folder
 
 SM = "#TITLE:Comet;#MUSIC:audio.ogg;#BPMS:0=120;#NOTES:dance-single::Hard:1::\n1000\n0100\n;"
 LRC = "[ar:Us]\n[00:01.00]<00:01.00>one <00:01.50>two\n"
@@ -163,10 +164,10 @@ def test_the_staging_folder_of_a_killed_run_is_cleared_and_a_live_one_stays(tmp_
     subprocess.run([sys.executable, "-c", die, tmp_path], check=False)
     elsewhere = tmp_path / ".chartkit-pc0-999999999-0"
     elsewhere.mkdir()
-    with staging.staging_folder(str(tmp_path)) as live:
+    with staging_folder(str(tmp_path)) as live:
         assert len(list(tmp_path.glob(".chartkit-*"))) == 3
         convert(tmp_path / "a.osu", "--to", "sm")
         assert set(map(str, tmp_path.glob(".chartkit-*"))) == {live, str(elsewhere)}
     os.utime(elsewhere, (0, 0))
-    staging.clear_abandoned(str(tmp_path))
+    clear_abandoned(str(tmp_path))
     assert not elsewhere.exists()

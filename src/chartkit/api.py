@@ -9,7 +9,7 @@ from typing import Any
 
 from chartkit.conversion.destination import (
     Destination,
-    Mirror,
+    OutputLayout,
     choose_target,
     default_folder,
     file_destination,
@@ -18,10 +18,10 @@ from chartkit.conversion.destination import (
 from chartkit.conversion.options import Options
 from chartkit.conversion.pack import Task, convert_all
 from chartkit.conversion.report import Result
-from chartkit.conversion.song import Saving, convert_song
+from chartkit.conversion.song import SaveOptions, convert_song
 from chartkit.documents.source import ReadOptions
+from chartkit.documents.text import safe_name
 from chartkit.errors import ChartkitError
-from chartkit.formats.text import safe_name
 from chartkit.model import Song
 from chartkit.model.song import checked_edits
 from chartkit.songs.discover import find_songs
@@ -89,7 +89,9 @@ def save(
     if not dry_run:
         clear_abandoned(destination.root)
     try:
-        return convert_song(song, target, destination, options or Options(), Saving(force, dry_run))
+        return convert_song(
+            song, target, destination, options or Options(), SaveOptions(force, dry_run)
+        )
     finally:
         close_trees()
 
@@ -128,8 +130,8 @@ def convert_each(
     else:
         songs = find_songs(source, format, reading, exclude=root, passed_over=True)
     options = options or Options()
-    mirror = Mirror(root, not dest, target, archives, options.rate)
-    saving = Saving(force, dry_run, skip_existing, Run(source, root, time.monotonic_ns()))
+    mirror = OutputLayout(root, not dest, target, archives, options.rate)
+    saving = SaveOptions(force, dry_run, skip_existing, Run(source, root, time.monotonic_ns()))
     task = Task(target.name, options, saving, words)
     return convert_all(task, songs, mirror, jobs, on_total)
 

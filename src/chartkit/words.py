@@ -1,4 +1,4 @@
-"""Wording that reports share, and lists of names as callers give them."""
+"""Wording that reports share."""
 
 from collections.abc import Iterable
 
@@ -13,3 +13,11 @@ def name_list(names: str | Iterable[str]) -> tuple[str, ...]:
     if isinstance(names, str):
         return (names,) if names else ()
     return tuple(names)
+
+
+def clock(time_ms: float, places: int = 3) -> str:
+    """`01:02.500` for 62,500 ms. With fewer `places`, the seconds are cut short."""
+    total = round(time_ms)
+    minutes, rest = divmod(abs(total), 60_000)
+    fraction = f".{rest % 1000:03}"[: places + 1] if places else ""
+    return f"{'-' if total < 0 else ''}{minutes:02}:{rest // 1000:02}{fraction}"

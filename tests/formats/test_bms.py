@@ -35,7 +35,7 @@ from chartkit.model import (
     TempoMap,
     Zoom,
 )
-from chartkit.model.beatscroll import track_from_factors
+from chartkit.timing.scroll import track_from_factors
 
 SAMPLE = (FIXTURES / "formats" / "sample.bms").read_text()
 

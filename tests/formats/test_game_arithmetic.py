@@ -11,7 +11,7 @@ import pytest
 from support import export, make_chart, make_song, osu_text, parse, run, write_tree
 
 from chartkit import ConvertError
-from chartkit.formats.stepmania import layout
+from chartkit.formats.stepmania import fitting
 from chartkit.model import Kind, Pause, ScrollTrack, Speed, TempoMap, Warp
 
 
@@ -80,7 +80,7 @@ def test_a_live_recording_is_in_sync_in_32_bit_floats_and_exactly(minutes, seed,
 
 
 def test_the_check_refuses_a_fit_that_holds_only_in_exact_arithmetic(monkeypatch):
-    monkeypatch.setattr(layout, "_has_own_tempo", lambda chart: True)
+    monkeypatch.setattr(fitting, "_has_own_tempo", lambda chart: True)
     with pytest.raises(ConvertError, match="32-bit"):
         export(live_recording(30, 2)[0], "sm")
 

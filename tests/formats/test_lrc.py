@@ -3,19 +3,10 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import (
-    CORPUS,
-    FIXTURES,
-    export,
-    make_song,
-    needs_corpus,
-    parse,
-    played,
-    read_file,
-)
+from support import CORPUS, FIXTURES, export, make_song, needs_corpus, parse, played, read_file
 
 from chartkit.errors import ChartkitError
-from chartkit.formats.lrc.writer import plain
+from chartkit.formats.lrc.write import plain
 from chartkit.model import Fault, LyricLine, Lyrics, Word
 
 SAMPLE = FIXTURES / "formats" / "lantern.lrc"

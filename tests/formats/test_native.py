@@ -18,7 +18,7 @@ from support import (
 from chartkit.documents.source import Source
 from chartkit.errors import ReadError
 from chartkit.formats.native.schema import schema_text
-from chartkit.formats.registry import all_formats
+from chartkit.formats.registry import FORMATS
 from chartkit.model import (
     Chart,
     Detail,
@@ -131,7 +131,7 @@ def test_the_frozen_song_sets_every_field_of_the_model():
         for field in fields(full)
         if field.compare and getattr(full, field.name) == getattr(empty, field.name)
     }
-    assert unset == {"refusal", "seeded"}
+    assert unset == {"unplayable_reason", "seeded"}
 
 
 def test_the_published_schema_is_current():
@@ -144,7 +144,12 @@ def test_the_published_schema_is_current():
     [
         make_song(make_chart([(0, 0), (0, 0), (5, 1, 5), (-70.25, 2, 900), (100, 2)])),
         make_song(
-            make_chart([(0, 0, 80)], replace(TempoMap(), seeded=False), keys=0, refusal="no lanes")
+            make_chart(
+                [(0, 0, 80)],
+                replace(TempoMap(), seeded=False),
+                keys=0,
+                unplayable_reason="no lanes",
+            )
         ),
         make_song(make_chart([(0, 87)], keys=88), make_chart([], keys=88)),
         make_song(replace(CHART, notes=(CHART.notes[0]._replace(detail=Detail()),))),
@@ -201,7 +206,7 @@ def test_a_users_own_fields_survive_a_rewrite(path):
 @pytest.mark.parametrize("sort_keys", [False, True])
 def test_no_other_format_claims_an_export(sort_keys):
     source = Source.of("a.json", json.dumps(json.loads(FROZEN), sort_keys=sort_keys).encode())
-    assert [name for name, record in all_formats().items() if record.sniff(source)] == ["json"]
+    assert [name for name, record in FORMATS.items() if record.sniff(source)] == ["json"]
 
 
 @needs_corpus

@@ -4,7 +4,7 @@ import pytest
 from support import FIXTURES, export, make_chart, make_song, parse, played
 
 from chartkit import Kind, ReadError, Sound, TempoChange, TempoMap
-from chartkit.formats.stepmania import msd
+from chartkit.formats.stepmania import syntax
 from chartkit.model import Fault
 
 SM, SSC = ((FIXTURES / "formats" / f"sample.{suffix}").read_text() for suffix in ("sm", "ssc"))
@@ -38,7 +38,7 @@ def seconds(song, *beats):
     ],
 )
 def test_tags_split_as_the_game_splits_them(text, tags):
-    found, ending = msd.parse(text)
+    found, ending = syntax.parse(text)
     assert [(tag.name, tag.fields) for tag in found] == tags
     assert "".join(tag.lead + tag.raw for tag in found) + ending == text
     assert [text[tag.start : tag.end] for tag in found] == [tag.raw for tag in found]

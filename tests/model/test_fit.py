@@ -8,7 +8,8 @@ from support import make_chart
 
 from chartkit import TempoChange, TempoMap
 from chartkit.errors import LimitError
-from chartkit.model.fit import Grid, fit
+from chartkit.timing import Grid
+from chartkit.timing.fit import fit
 
 FREE = Grid(lambda bpm: round(bpm, 6), lambda ms: round(ms, 3), stops=True, delays=True)
 COARSE = Grid(lambda bpm: round(bpm, 3), round, ticks_per_row=4)

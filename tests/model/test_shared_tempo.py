@@ -3,9 +3,9 @@
 import pytest
 from support import export, make_chart, make_song
 
-from chartkit.formats.stepmania.layout import SM_GRID
+from chartkit.formats.stepmania.fitting import SM_GRID
 from chartkit.model import TempoMap
-from chartkit.model.fit import fit, fit_into_files, group_by_tempo
+from chartkit.timing.fit import fit, fit_into_files, group_by_tempo
 
 
 def chart_at(bpm, start_ms):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from strategies import tempo_maps
 
 from chartkit import Meter, Pause, TempoChange, TempoMap, Warp
-from chartkit.model.beats import longest_tempo
+from chartkit.model.tempo import longest_tempo
 
 
 def at_beats(tempo, *beats):

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from chartkit import ChartkitError
-from chartkit.play.calibration import BEAT_MS, TAPS, estimate_offset
+from chartkit.play.clock import BEAT_MS, TAPS, estimate_offset
 
 
 def taps(offset_ms, spread_ms=12):

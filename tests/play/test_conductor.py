@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import parse
 
 from chartkit.model import Meter, Pause, TempoChange, TempoMap, Warp
-from chartkit.model.beats import ROWS_PER_BEAT
+from chartkit.model.tempo import ROWS_PER_BEAT
 from chartkit.play import Conductor
-from chartkit.play.beats import beats
+from chartkit.play.conductor import beats
 
 # Sections of 4, 3, 4, 3.3 and 4 beats, the last three flagged with 180, 180 and 90 BPM.
 SECTIONS = [(4, None), (3, None), (4, 180), (3.3, 180), (4, 90)]

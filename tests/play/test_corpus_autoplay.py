@@ -2,9 +2,9 @@ import pytest
 from support import CORPUS, needs_corpus
 
 import chartkit
-from chartkit.model.settle import settle
+from chartkit.model.transform import resolve_overlaps
 from chartkit.play import Outcome, autoplay, rulesets
-from chartkit.play.choose import choose_chart
+from chartkit.play.game import choose_chart
 
 QUICK = ("stepmania/warps.ssc", "osu/mopemope-gimmick-4k.osu", "lrc/midico-words.lrc")
 
@@ -12,10 +12,12 @@ QUICK = ("stepmania/warps.ssc", "osu/mopemope-gimmick-4k.osu", "lrc/midico-words
 def assert_perfect(song):
     charts = song.charts or ([choose_chart(song)] if song.lyrics else [])
     for chart in charts:
-        for rate in () if chart.refusal else (0.5, 1, 2):
+        for rate in () if chart.unplayable_reason else (0.5, 1, 2):
             score = autoplay(chart, rulesets.usual(song.format, chart), rate=rate)
             assert set(score.outcomes) <= {Outcome.HIT, Outcome.KEPT}, (song.path, chart.label)
-            assert (score.accuracy, score.max_combo) == (1, settle(chart)[0].judged), song.path
+            assert (score.accuracy, score.max_combo) == (1, resolve_overlaps(chart)[0].judged), (
+                song.path
+            )
 
 
 @needs_corpus

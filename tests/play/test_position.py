@@ -5,8 +5,7 @@ from support import make_chart, make_song
 
 from chartkit import LyricLine, Lyrics, ScrollTrack, Speed, Word, Zoom
 from chartkit.play import Highway, Instant, rulesets
-from chartkit.play.game import Game
-from chartkit.play.karaoke import Karaoke
+from chartkit.play.game import Game, Karaoke
 
 
 def test_a_note_crosses_the_screen_in_its_lead_in():

@@ -12,10 +12,9 @@ miniaudio = pytest.importorskip("miniaudio")
 from chartkit import ChartkitError, Kind, LyricLine, Lyrics, Word  # noqa: E402
 from chartkit.play import output, palette, rulesets  # noqa: E402
 from chartkit.play.game import Game  # noqa: E402
-from chartkit.play.window import tapping  # noqa: E402
-from chartkit.play.window.canvas import open_window  # noqa: E402
-from chartkit.play.window.keys import lane_keys, lanes_by_scancode  # noqa: E402
-from chartkit.play.window.playing import Player  # noqa: E402
+from chartkit.play.window import loops  # noqa: E402
+from chartkit.play.window.canvas import lane_keys, lanes_by_scancode, open_window  # noqa: E402
+from chartkit.play.window.loops import Player  # noqa: E402
 from chartkit.songs.audio import from_samples  # noqa: E402
 
 
@@ -179,7 +178,7 @@ def test_calibrate_saves_what_the_taps_measure(monkeypatch, settings_file):
         now[0] += 600 if now[0] else 1035
         return [key_event("SPACE")]
 
-    monkeypatch.setattr(tapping, "Playback", lambda a: output.Playback(a, timer=lambda: now[0]))
+    monkeypatch.setattr(loops, "Playback", lambda a: output.Playback(a, timer=lambda: now[0]))
     monkeypatch.setattr(pygame.event, "get", tap_35_ms_late)
     run("calibrate", "--video")
     assert json.loads(settings_file.read_text())["video_offset_ms"] == 35

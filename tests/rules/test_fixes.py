@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 from support import FIXTURES, osu_text, parse, played
 
 import chartkit
-from chartkit.rules.infer import infer_bpm
+from chartkit.rules.timing import infer_bpm
 
 RED, GREEN = "{},{},4,1,0,100,1,0", "{},{},4,1,0,100,0,0"
 

@@ -11,7 +11,7 @@ from support import CORPUS, export, make_song, needs_corpus, parse
 
 import chartkit
 from chartkit.formats.registry import target_formats
-from chartkit.rules.commands import validating_codes
+from chartkit.rules.run import validating_codes
 
 
 def assert_plays_alike(before, after):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chartkit import ChartkitError
-from chartkit.rules.engines import ENGINES
+from chartkit.rules.context import ENGINES
 
 FLOORING = ("base-0.2", "kade", "psych-0.6", "psych-0.7", "js-1.31")
 

@@ -3,8 +3,8 @@
 import io
 import signal
 import sys
-from collections.abc import Iterable
-from importlib import import_module
+from collections.abc import Callable, Collection
+from inspect import cleandoc
 from typing import Annotated
 
 import typer
@@ -13,26 +13,74 @@ from chartkit import __version__
 from chartkit.cli.terminal import FAILED, printing, say, say_error, say_json
 from chartkit.errors import ChartkitError
 
-# Each is a function in the module of its name, unless `_MODULES` gives another.
 COMMANDS = (
     "convert", "info", "validate", "lint", "diff", "rules", "formats", "preview", "metronome",
     "play", "calibrate",
 )  # fmt: skip
-_MODULES = {"validate": "lint"}
 
 
-def make_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
-    # Plain help, since drawing it with rich would take longer than most conversions.
+def make_app(commands: Collection[str] = COMMANDS) -> typer.Typer:
+    """Only the commands that are asked for are imported, which saves a quarter of a short run."""
     app = typer.Typer(
         callback=_main,
         no_args_is_help=True,
-        rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in commands:
-        app.command()(getattr(import_module(f"chartkit.cli.{_MODULES.get(name, name)}"), name))
+    if "convert" in commands:
+        from chartkit.cli.convert import convert
+
+        _add(app, convert)
+    if "info" in commands:
+        from chartkit.cli.info import info
+
+        _add(app, info)
+    if "validate" in commands:
+        from chartkit.cli.lint import validate
+
+        _add(app, validate)
+    if "lint" in commands:
+        from chartkit.cli.lint import lint
+
+        _add(app, lint)
+    if "diff" in commands:
+        from chartkit.cli.diff import diff
+
+        _add(app, diff)
+    if "rules" in commands:
+        from chartkit.cli.listings import rules
+
+        _add(app, rules)
+    if "formats" in commands:
+        from chartkit.cli.listings import formats
+
+        _add(app, formats)
+    if "preview" in commands:
+        from chartkit.cli.preview import preview
+
+        _add(app, preview)
+    if "metronome" in commands:
+        from chartkit.cli.metronome import metronome
+
+        _add(app, metronome)
+    if "play" in commands:
+        from chartkit.cli.play import play
+
+        _add(app, play)
+    if "calibrate" in commands:
+        from chartkit.cli.play import calibrate
+
+        _add(app, calibrate)
     return app
+
+
+def _add(app: typer.Typer, command: Callable[..., None]) -> None:
+    """rich keeps a docstring's line breaks, so they are taken out of all but its examples."""
+    paragraphs = cleandoc(command.__doc__ or "").split("\n\n")
+    flowing = (
+        text if text.startswith("Example") else " ".join(text.split()) for text in paragraphs
+    )
+    app.command(help="\n\n".join(flowing))(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -49,7 +97,6 @@ def _main(
 ) -> None:
     """Convert, validate, lint and repair rhythm game charts, with every note kept in sync.
 
-    \b
     Examples:
       chartkit convert song.osu song.sm
       chartkit convert song.osz mods --to psych
@@ -62,7 +109,6 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):  # A console that is not UTF-8 lacks some letters.
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up as for Ctrl-C.
-    # Setting up the other commands would take as long as converting a chart.
     app = make_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
         # Patterns are expanded later, where "[Hard]" in a name is not mistaken for one.

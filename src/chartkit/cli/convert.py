@@ -2,25 +2,15 @@
 
 from contextlib import closing
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import chartkit
 from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, Tracks
-from chartkit.cli.terminal import (
-    CLEAN,
-    FAILED,
-    FINDINGS,
-    progress,
-    say,
-    say_error,
-    say_json,
-)
+from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say, say_error, say_json
+from chartkit.conversion.report import Result
 from chartkit.words import counted
-
-if TYPE_CHECKING:
-    from chartkit import Result
 
 _MOST_FILES = 12
 
@@ -97,7 +87,7 @@ def convert(
         typer.Option(
             "--bpm",
             metavar="BPM",
-            help="The tempo of a starter chart made from lyrics. [default: 120]",
+            help="The tempo of a starter chart made from lyrics. The default is 120.",
         ),
     ] = None,
     sync: Annotated[
@@ -158,7 +148,6 @@ def convert(
     is read back and compared with the source before it is saved. The report gives the furthest
     that any note strayed, and names whatever the target could not hold.
 
-    \b
     Examples:
       chartkit convert song.osu song.sm
       chartkit convert song.osz "Songs/My Pack" --to ssc
@@ -204,7 +193,7 @@ def convert(
     raise typer.Exit(FINDINGS if strict and any(result.losses for result in results) else CLEAN)
 
 
-def _report(result: "Result", dry_run: bool, quiet: bool) -> None:
+def _report(result: Result, dry_run: bool, quiet: bool) -> None:
     if result.error:
         say_error(result.error)
     if result.error or quiet:
@@ -243,7 +232,7 @@ def _report(result: "Result", dry_run: bool, quiet: bool) -> None:
         say(f" {warning}", tag="  note:", colour="cyan")
 
 
-def _summary(results: "list[Result]", dry_run: bool) -> None:
+def _summary(results: list[Result], dry_run: bool) -> None:
     done = [result for result in results if result.status == "ok"]
     worst = max((result.max_error_ms for result in done), default=0)
     notes = counted(sum(result.notes for result in done), "note")

@@ -1,6 +1,6 @@
 """`chartkit diff`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,10 +8,8 @@ import chartkit
 from chartkit.cli.convert import Side, Sync
 from chartkit.cli.options import Encoding, Json, Keys, Tracks
 from chartkit.cli.terminal import CLEAN, FINDINGS, say, say_json
-from chartkit.words import counted
-
-if TYPE_CHECKING:
-    from chartkit.differences import ChartDiff, Difference
+from chartkit.differences import ChartDiff, Difference
+from chartkit.words import clock, counted
 
 _MOST_PLACES = 5
 
@@ -55,7 +53,6 @@ def diff(
     Names the notes added, removed, moved or changed in length, a different tempo, and a constant
     offset or a drift. Exits with 0 if the two play alike, and with 1 if they do not.
 
-    \b
     Examples:
       chartkit diff song.osu song.sm
       chartkit diff old.ssc new.ssc --chart Hard
@@ -84,7 +81,7 @@ def diff(
     raise typer.Exit(CLEAN if result.same else FINDINGS)
 
 
-def _show_pair(pair: "ChartDiff", show_all: bool) -> None:
+def _show_pair(pair: ChartDiff, show_all: bool) -> None:
     names = " / ".join(dict.fromkeys(filter(None, (pair.first, pair.second))))
     text = counted(pair.notes, "note")
     if pair.same and pair.first and pair.second:
@@ -94,8 +91,7 @@ def _show_pair(pair: "ChartDiff", show_all: bool) -> None:
         _show(difference, show_all, indent="  ")
 
 
-def _show(difference: "Difference", show_all: bool, indent: str) -> None:
-    from chartkit.model.clocktime import clock
+def _show(difference: Difference, show_all: bool, indent: str) -> None:
 
     say(indent + difference.message)
     shown = difference.places[: None if show_all else _MOST_PLACES]

@@ -4,17 +4,18 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import chartkit
 from chartkit.cli.options import Encoding, From, Json, Keys, Tracks, parse_time
 from chartkit.cli.terminal import CLEAN, FAILED, say, say_error, say_json, table
-from chartkit.words import counted
-
-if TYPE_CHECKING:
-    from chartkit import Song
+from chartkit.documents.encodings import encoding_warnings
+from chartkit.model import Song
+from chartkit.model.choose import hardest, pick
+from chartkit.model.summary import instant, summarise
+from chartkit.words import clock, counted
 
 _SHORT_ROWS = 12
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " .:-=+*#@"
@@ -46,7 +47,6 @@ def info(
 ) -> None:
     """Show a song's metadata, charts and timing points.
 
-    \b
     Examples:
       chartkit info song.osu
       chartkit info song.sm --at 61500 --json
@@ -74,10 +74,7 @@ def info(
     raise typer.Exit(FAILED if errors else CLEAN)
 
 
-def _describe(song: "Song", wanted: Sequence[str], at: float | None) -> dict[str, Any]:
-    from chartkit.documents.encodings import encoding_warnings
-    from chartkit.model.select import hardest, pick
-    from chartkit.model.summary import instant, summarise
+def _describe(song: Song, wanted: Sequence[str], at: float | None) -> dict[str, Any]:
 
     charts = pick(song, wanted)
     document = summarise(replace(song, charts=charts))
@@ -95,7 +92,6 @@ def _describe(song: "Song", wanted: Sequence[str], at: float | None) -> dict[str
 
 
 def _show(song: dict[str, Any], shorten: bool) -> None:
-    from chartkit.model.clocktime import clock
 
     name = " - ".join(filter(None, (song["artist"], f"{song['title']} {song['subtitle']}".strip())))
     say(f" ({song['format']}, {song['path']})", tag=name or "Untitled", colour="green")

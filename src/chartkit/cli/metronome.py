@@ -7,9 +7,12 @@ from typing import Annotated
 import typer
 
 import chartkit
-from chartkit.cli.onechart import Dest, OneChart, OneSong, Output, destination, output_path
-from chartkit.cli.options import Encoding, Force, From, Json, Keys, Tracks
+from chartkit.cli import options
+from chartkit.cli.options import Force, From, Json, Keys, OneChart, OneSong, Output, Tracks
 from chartkit.cli.terminal import say, say_json
+from chartkit.play.game import choose_chart
+from chartkit.songs.clocks import as_heard
+from chartkit.songs.saving import save_file
 from chartkit.words import counted
 
 
@@ -20,7 +23,7 @@ class On(StrEnum):
 
 def metronome(
     path: OneSong,
-    dest: Dest = None,
+    dest: options.Dest = None,
     output: Output = None,
     chart: OneChart = None,
     on: Annotated[
@@ -28,13 +31,13 @@ def metronome(
         typer.Option(
             "--on",
             help="Click on beats, accented on the bar, or on notes. "
-            "[default: beats; notes for lyrics]",
+            "The default is beats; notes for lyrics.",
         ),
     ] = None,
     from_format: From = None,
     keys: Keys = None,
     track: Tracks = None,
-    encoding: Encoding = None,
+    encoding: options.Encoding = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -42,18 +45,14 @@ def metronome(
 
     DEST may end in .wav, .ogg, .flac or .mp3.
 
-    \b
     Examples:
       chartkit metronome song.sm
       chartkit metronome song.osz check.mp3 --on notes
     """
-    from chartkit.play.choose import choose_chart
     from chartkit.play.clicks import beat_clicks, note_clicks, with_clicks
     from chartkit.songs import audio
-    from chartkit.songs.clocks import as_heard
-    from chartkit.songs.saving import save_file
 
-    dest = destination(dest, output, audio.WRITABLE_SUFFIXES)
+    dest = options.destination(dest, output, audio.WRITABLE_SUFFIXES)
     song = chartkit.load(path, from_format, encoding=encoding, keys=keys, tracks=track or ())
     song = as_heard(song)
     chosen = choose_chart(song, chart)
@@ -65,7 +64,7 @@ def metronome(
     clicks = beat_clicks(chosen, music) if on is On.beats else note_clicks(chosen)
     if not clicks:
         raise chartkit.ChartkitError(f"{chosen.label} has no {on} to click on", song.path)
-    saved = output_path(path, dest, song, chosen if chart else None, ".metronome.wav")
+    saved = options.output_path(path, dest, song, chosen if chart else None, ".metronome.wav")
     suffix = os.path.splitext(saved)[1].lower()
     save_file(saved, audio.encode(with_clicks(music, clicks), suffix), force=force, made_from=song)
 

@@ -1,20 +1,22 @@
-"""`chartkit play`."""
+"""`chartkit play` and `chartkit calibrate`."""
 
 from contextlib import closing
 from math import inf
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import chartkit
-from chartkit.cli.onechart import OneChart, OneSong
-from chartkit.cli.options import Encoding, From, Json, Keys, Tracks, parse_time
+from chartkit import play as library
+from chartkit.cli.options import Encoding, From, Json, Keys, OneChart, OneSong, Tracks, parse_time
 from chartkit.cli.terminal import say, say_json
+from chartkit.model import Chart, Retiming, Song
+from chartkit.model.transform import retime_chart
+from chartkit.play import Outcome, RuleSet, Score
+from chartkit.play.clock import estimate_offset
+from chartkit.play.game import Game, choose_chart, require_extra
+from chartkit.songs.clocks import as_heard, song_gap
 from chartkit.words import counted
-
-if TYPE_CHECKING:
-    from chartkit import Chart, Song
-    from chartkit.play import RuleSet, Score
 
 
 def play(
@@ -29,7 +31,7 @@ def play(
     ] = 1.0,
     speed: Annotated[
         float | None,
-        typer.Option("--speed", metavar="SPEED", help="How fast the notes fall. [default: 2]"),
+        typer.Option("--speed", metavar="SPEED", help="How fast the notes fall. The default is 2."),
     ] = None,
     rules: Annotated[
         str | None,
@@ -37,7 +39,7 @@ def play(
             "--rules",
             metavar="NAME",
             help="Judge as psych, psych-0.6, js-engine, osu[:OD], lazer[:OD], stepmania[:JUDGE], "
-            "etterna[:JUDGE], itg or karaoke. [default: the chart's own game]",
+            "etterna[:JUDGE], itg or karaoke. The default is the chart's own game.",
         ),
     ] = None,
     metronome: Annotated[bool, typer.Option("--metronome", help="Click on each beat.")] = False,
@@ -57,14 +59,10 @@ def play(
     Four lanes are D F J K or the arrows; other keys are shown under their lanes. Enter pauses,
     Page Up and Page Down seek, Home restarts and Esc quits.
 
-    \b
     Examples:
       chartkit play song.osz --chart Hard
       chartkit play song.sm --autoplay --metronome --start 1:30
     """
-    from chartkit import play as library
-    from chartkit.play.choose import choose_chart
-    from chartkit.play.extra import require_extra
 
     chartkit.Options(rate=rate)  # Refuses the same rates as `convert`.
     start_ms = parse_time(start, "--start") if start else -inf
@@ -87,23 +85,19 @@ def play(
 
 
 def _in_window(
-    song: "Song",
-    chart: "Chart",
-    rules: "RuleSet",
+    song: Song,
+    chart: Chart,
+    rules: RuleSet,
     rate: float,
     speed: float | None,
     start_ms: float,
     auto: bool,
     metronome: bool,
-) -> "Score":
-    from chartkit.model import Retiming
-    from chartkit.model.retime import retime_chart
+) -> Score:
     from chartkit.play.clicks import beat_clicks, note_clicks, with_clicks
-    from chartkit.play.game import Game
     from chartkit.play.output import Playback
-    from chartkit.play.window.playing import play_in_window
+    from chartkit.play.window.loops import play_in_window
     from chartkit.songs.audio import song_audio
-    from chartkit.songs.clocks import as_heard, song_gap
     from chartkit.songs.settings import SPEEDS, load_settings
 
     settings = load_settings()
@@ -135,8 +129,7 @@ def _in_window(
     return game.judge.score
 
 
-def _report(chart: "Chart", score: "Score", rate: float, as_json: bool) -> None:
-    from chartkit.play import Outcome
+def _report(chart: Chart, score: Score, rate: float, as_json: bool) -> None:
 
     if as_json:
         error_ms = score.mean_error_ms
@@ -165,3 +158,52 @@ def _report(chart: "Chart", score: "Score", rate: float, as_json: bool) -> None:
         say(f"  {', '.join(totals)}, best combo {score.max_combo:,}")
         say("  " + ", ".join(f"{name} {count:,}" for name, count in score.tally().items()))
         say(f"  mean error: {score.describe_error()}")
+
+
+def calibrate(
+    video: Annotated[
+        bool, typer.Option("--video", help="Measure the picture's delay, not the sound's.")
+    ] = False,
+    offset: Annotated[
+        float | None,
+        typer.Option("--set", metavar="MS", help="Save this offset, with no tapping."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Tap to a beat, and save your sound's delay for `chartkit play`.
+
+    Examples:
+      chartkit calibrate
+      chartkit calibrate --set 0
+    """
+    from chartkit.songs import settings
+
+    saved = settings.load_settings()
+    estimate = None
+    if offset is None:
+        require_extra()
+        from chartkit.play.window.loops import collect_taps
+
+        estimate = estimate_offset(collect_taps(video))
+        offset = round(estimate.offset_ms, 1)
+    elif not abs(offset) <= settings.LONGEST_OFFSET_MS:
+        raise chartkit.ChartkitError(f"--set must be within {settings.LONGEST_OFFSET_MS} ms of 0")
+    sense = "video" if video else "audio"
+    saved = saved.model_copy(update={f"{sense}_offset_ms": offset})
+    settings.save_settings(saved)
+
+    if as_json:
+        say_json(
+            {
+                "path": str(settings.settings_path()),
+                "audio_offset_ms": saved.audio_offset_ms,
+                "video_offset_ms": saved.video_offset_ms,
+                "taps": estimate and estimate.taps,
+                "spread_ms": estimate and round(estimate.spread_ms, 1),
+            }
+        )
+        return
+    if estimate:
+        say(f"{estimate.taps} taps were used, with a spread of {estimate.spread_ms:.0f} ms.")
+    where = settings.settings_path()
+    say(f" the {sense} offset, {offset:+g} ms, in {where}", tag="Saved", colour="green")

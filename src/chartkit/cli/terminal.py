@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
@@ -52,7 +53,6 @@ def say_error(error: object) -> None:
 
 
 def say_json(document: object) -> None:
-    import json
 
     # All ASCII, so that it survives any console's encoding.
     with printing():

@@ -1,18 +1,19 @@
-"""The one step that makes charts fit what their target can hold, and lists what that costs."""
+"""Choose the charts, make them fit what their target can hold, and list what that costs."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import PurePath
 
 from chartkit import limits
 from chartkit.conversion.options import Options
 from chartkit.conversion.sync import Sync
+from chartkit.documents.text import Names
+from chartkit.errors import ConvertError
 from chartkit.formats.base import Feature, Format
-from chartkit.formats.text import Names
 from chartkit.model import (
     CAMERA,
     LABEL,
@@ -25,10 +26,11 @@ from chartkit.model import (
     Meter,
     Retiming,
     ScrollTrack,
+    Side,
     Song,
 )
-from chartkit.model.retime import retime
-from chartkit.model.settle import settle
+from chartkit.model.choose import choose_side, pick, starter_chart, with_sides, without_sides
+from chartkit.model.transform import resolve_overlaps, retime
 
 _MESSAGES = {
     "rolls": "rolls became holds",
@@ -64,6 +66,79 @@ DROPPED_NOTES = (Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL, Fault.UNCLOSED_HOLD, Fa
 _EARLY_MS = -1.0
 
 
+def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, list[Loss]]:
+    """`song` with the charts that were asked for and that `target` can hold. The rest are named."""
+    if not target.keys:
+        if not song.lyrics:
+            message = "the song has no lyrics to write; attach some with --lyrics"
+            raise ConvertError(message, song.path)
+        notes = sum(chart.judged for chart in song.charts)
+        loss = Loss("notes", notes, "notes were left out: a lyrics file holds none")
+        return replace(song, charts=(), notices=() if song.charts else song.notices), [loss]
+    if not song.charts and song.lyrics:
+        if target.owns(song.attachment) or Feature.UNPLAYABLE in target.keeps:
+            return song, []
+        song = replace(song, charts=(starter_chart(song.lyrics, options.bpm),))
+
+    charts = picked = choose_side(pick(song, options.charts), options.side)
+    if not charts:
+        cause = f"has no notes on the {options.side}'s side" if song.charts else "has no charts"
+        raise ConvertError(f"the song {cause}", song.path)
+    if Feature.SIDES in target.keeps and Feature.UNSIDED not in target.keeps:
+        charts = with_sides(charts, options.side)
+    elif Feature.SIDES not in target.keeps or options.side == "both":
+        charts = without_sides(charts, options.side)
+
+    causes = [(chart, _why_unwritable(chart, target, options)) for chart in charts]
+    # The opponent's half of a difficulty is nothing to play without the player's.
+    players = {(c.path, c.name): cause for c, cause in causes if c.side is Side.PLAYER}
+    kept = tuple(
+        chart
+        for chart, cause in causes
+        if not cause and not (chart.side is Side.OPPONENT and players.get((chart.path, chart.name)))
+    )
+    refused = [f"{chart.label}: {cause}" for chart, cause in causes if cause]
+    if not kept:
+        raise ConvertError(f"cannot be written as {target.name}. {'; '.join(refused)}", song.path)
+    losses = [Loss("charts", 1, f"skipped the chart {cause}") for cause in refused]
+    if target.sides_share_keys:
+        kept = _with_shared_keys(kept, losses)
+    others = {chart.label for chart in song.charts} - {chart.label for chart in (*picked, *kept)}
+    others |= {chart.label for chart, cause in causes if cause}
+    notices = tuple(notice for notice in song.notices if notice.chart not in others)
+    return replace(song, charts=kept, notices=notices), losses
+
+
+def _with_shared_keys(charts: Sequence[Chart], losses: list[Loss]) -> tuple[Chart, ...]:
+    """Give the side with fewer keys as many as the other side of its file has."""
+    counts = {(c.path, c.name, c.side): c.keys for c in charts}
+    widened = []
+    for chart in charts:
+        other = Side.OPPONENT if chart.side is Side.PLAYER else Side.PLAYER
+        keys = counts.get((chart.path, chart.name, other), 0)
+        if keys > chart.keys:
+            message = f"side of {chart.keys} keys got {keys}, since both sides need the same count"
+            losses.append(Loss("keys", 1, message))
+            chart = replace(chart, keys=keys)
+        widened.append(chart)
+    return tuple(widened)
+
+
+def _why_unwritable(chart: Chart, target: Format, options: Options) -> str:
+    """Why `target` cannot hold a chart, if it cannot."""
+    for_forks = chart.keys not in target.keys and chart.keys in target.extra_keys
+    if for_forks and not options.extra_keys and not chart.unplayable_reason:
+        split = ", or --side both to split it in two" if chart.keys == 8 else ""
+        return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
+    if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
+        return ""
+    if target.needs_notes and all(note.kind is Kind.FAKE for note in chart.notes):
+        return f"it has no notes, and {target.title} refuses such a chart"
+    if chart.unplayable_reason or for_forks or chart.keys in target.keys:
+        return chart.unplayable_reason
+    return f"{target.title} has no mode with {chart.keys} keys"
+
+
 def adapt(
     song: Song, target: Format, options: Options, sync: Sync | None = None
 ) -> tuple[Song, list[Loss]]:
@@ -86,7 +161,9 @@ def adapt(
                 chart = replace(chart, keys=chart.keys + 1)
                 lost["key-count"] += 1
             if Feature.STACKS not in target.keeps:
-                chart, settled = settle(chart, cut_overlaps=Feature.OVERLAPS not in target.keeps)
+                chart, settled = resolve_overlaps(
+                    chart, cut_overlaps=Feature.OVERLAPS not in target.keeps
+                )
                 losses += settled
         charts.append(chart)
     charts = _with_known_tracks(_named_apart(charts, target), target.keeps, lost)
@@ -117,7 +194,7 @@ def _without_early_notes(chart: Chart, target: Format, lost: Counter[str]) -> Ch
 
 
 def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart:
-    for kind, count in Counter(map(itemgetter(2), chart.notes)).items():
+    for kind, count in Counter(map(attrgetter("kind"), chart.notes)).items():
         feature, becomes = _KINDS.get(kind, (Feature.NONE, kind))
         if feature not in keeps:
             lost[f"{kind}s"] += count
@@ -129,7 +206,7 @@ def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart
             chart = replace(chart, notes=tuple(notes))
 
     # A writer ignores the details that it cannot hold, so they only need counting.
-    details: Counter[Detail] = Counter(filter(None, map(itemgetter(6), chart.notes)))
+    details: Counter[Detail] = Counter(filter(None, map(attrgetter("detail"), chart.notes)))
     for field, (feature, name) in _DETAILS.items():
         if feature not in keeps:
             lost[name] += sum(count for detail, count in details.items() if getattr(detail, field))

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from chartkit.documents.source import intended_name
+from chartkit.documents.text import Names, safe_name
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.text import Names, safe_name
-from chartkit.songs.discover import Found
+from chartkit.songs.discover import SongLocation
+from chartkit.songs.folder import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
 from chartkit.songs.saving import rivals_of
 from chartkit.songs.sources import same_file
-from chartkit.songs.suffixes import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
 
 # Charts that cannot share a song go to further folders, named like this.
 _PART = "{} (part {})"
@@ -86,7 +86,7 @@ def default_folder(source: str, target: Format) -> str:
     return f"{path if os.path.isdir(path) else os.path.splitext(path)[0]}-{target.name}"
 
 
-class Mirror:
+class OutputLayout:
     """Gives each song of a source a place of its own, the same on every run."""
 
     def __init__(
@@ -98,7 +98,7 @@ class Mirror:
         self._names = Names()
         self._shared: dict[object, Destination] = {}
 
-    def place(self, found: Found) -> Destination:
+    def place(self, found: SongLocation) -> Destination:
         if found.error:
             return Destination(self.root)
         if not self._beside and is_file(self.root):
@@ -113,7 +113,7 @@ class Mirror:
             return self._shared[song]
         return self._taken(found.mirror, suffix)
 
-    def _beside_file(self, found: Found, suffix: str) -> Destination:
+    def _beside_file(self, found: SongLocation, suffix: str) -> Destination:
         """A file of the source's name, unless that is the source or would spoil its song folder."""
         target, stem = self._target, os.path.splitext(intended_name(found.labels[0]))[0]
         is_source = any(same_file(stem + suffix, label) for label in found.labels)
@@ -127,7 +127,7 @@ class Mirror:
         stem += f" ({self._copy_mark})" if is_source else ""
         return file_destination(self._names.take(stem, suffix))
 
-    def _is_second_simfile(self, found: Found, path: str) -> bool:
+    def _is_second_simfile(self, found: SongLocation, path: str) -> bool:
         """Whether `path` would add a second simfile to a song folder, which is one with audio."""
         if os.path.lexists(path) or not found.sources()[0].matching(AUDIO_FILE):
             return False

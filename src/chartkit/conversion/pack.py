@@ -10,24 +10,23 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from chartkit.conversion.destination import Destination, Mirror
+from chartkit.conversion.destination import Destination, OutputLayout
 from chartkit.conversion.options import Options
 from chartkit.conversion.report import Result
-from chartkit.conversion.song import Saving, convert_song
+from chartkit.conversion.song import SaveOptions, convert_song
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.model import Song
-from chartkit.songs.discover import Found
-from chartkit.songs.folder import SongFolder
+from chartkit.songs.clocks import PACK_INI
+from chartkit.songs.discover import SongLocation
+from chartkit.songs.folder import SongFolder, suffix_of
 from chartkit.songs.load import load_found, with_lyrics
-from chartkit.songs.packini import PACK_INI
 from chartkit.songs.staging import clear_abandoned
-from chartkit.songs.suffixes import suffix_of
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
 
-_Job = tuple[Found, Destination, Pack]
+_Job = tuple[SongLocation, Destination, Pack]
 
 
 class Task(NamedTuple):
@@ -35,14 +34,14 @@ class Task(NamedTuple):
 
     target: str
     options: Options
-    saving: Saving
+    saving: SaveOptions
     lyrics: Song | None
 
 
 def convert_all(
     task: Task,
-    songs: Iterator[Found],
-    mirror: Mirror,
+    songs: Iterator[SongLocation],
+    mirror: OutputLayout,
     workers: int | None,
     on_total: Callable[[int], None] | None,
 ) -> Generator[Result, None, None]:
@@ -50,7 +49,7 @@ def convert_all(
     packs = Packs(registry.format_named(task.target))
     roots: set[str] = set()
 
-    def place(found: Found) -> Destination:
+    def place(found: SongLocation) -> Destination:
         destination = mirror.place(found)
         if destination.root not in roots and not task.saving.dry_run:
             roots.add(destination.root)
@@ -76,7 +75,7 @@ def _listing_pack_ini_once(results: Iterator[Result]) -> Iterator[Result]:
         yield replace(result, outputs=outputs)
 
 
-def _job(found: Found, destination: Destination, packs: Packs) -> _Job:
+def _job(found: SongLocation, destination: Destination, packs: Packs) -> _Job:
     if found.error:
         return found, destination, Pack()
     folder = SongFolder(found.place, posixpath.dirname(found.paths[0]))

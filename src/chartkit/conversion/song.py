@@ -8,8 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from chartkit.conversion.adapt import DROPPED_NOTES
-from chartkit.conversion.choose import choose_charts
+from chartkit.conversion.adapt import DROPPED_NOTES, choose_charts
 from chartkit.conversion.destination import Destination
 from chartkit.conversion.options import Options
 from chartkit.conversion.output import Output
@@ -19,7 +18,7 @@ from chartkit.documents.encodings import encoding_warnings
 from chartkit.errors import place
 from chartkit.formats.base import Feature, Format
 from chartkit.model import Fault, Song
-from chartkit.model.bulk import in_bulk
+from chartkit.model.notes import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.songs import saving
 from chartkit.songs.clocks import game_of
@@ -33,7 +32,7 @@ _WORTH_SAYING = (
 )  # fmt: skip
 
 
-class Saving(NamedTuple):
+class SaveOptions(NamedTuple):
     force: bool = False
     dry_run: bool = False
     skip_existing: bool = False
@@ -46,7 +45,7 @@ def convert_song(
     target: Format,
     destination: Destination,
     options: Options,
-    how: Saving,
+    how: SaveOptions,
     pack: Pack | None = None,
 ) -> Result:
     """`pack` is given where several songs are converted together, and must agree on it."""

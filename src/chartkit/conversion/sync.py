@@ -16,15 +16,7 @@ from chartkit.model import Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.song import MediaFolder
 from chartkit.songs import clocks
-from chartkit.songs.clocks import AudioKind, AudioStart, Gap
-from chartkit.songs.packini import (
-    ITG_LEAD_MS,
-    PACK_INI,
-    UNBIASED,
-    PackIni,
-    pack_ini_above,
-    pack_ini_in,
-)
+from chartkit.songs.clocks import ITG_LEAD_MS, PACK_INI, AudioKind, AudioStart, Gap, PackIni
 from chartkit.songs.saving import on_disk
 from chartkit.songs.trees import DiskTree
 
@@ -55,9 +47,13 @@ class Packs:
             return Pack()
         folder, song = os.path.split(os.path.abspath(on_disk(where.root, where.folder)))
         if folder not in self._chosen:
-            pack = Pack(pack_ini_in(DiskTree(folder)))
+            pack = Pack(clocks.pack_ini_in(DiskTree(folder)))
             if not pack.ini and not where.loose:
-                ini = pack_ini_above(source_folder) if source.clock.reads_pack_ini else UNBIASED
+                ini = (
+                    clocks.pack_ini_above(source_folder)
+                    if source.clock.reads_pack_ini
+                    else clocks.UNBIASED
+                )
                 if _holds_other_songs(folder, song):
                     pack = Pack(has_other_songs=True)
                 elif ini and ini.data:

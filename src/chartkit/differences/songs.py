@@ -1,29 +1,43 @@
-"""Compare two songs, chart by chart."""
+"""Compare two songs: put them on one clock, pair their charts, and compare each pair."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
+from typing import NamedTuple
 
-from chartkit.differences.charts import diff_charts
-from chartkit.differences.clocks import on_one_clock
-from chartkit.differences.lyrics import diff_lyrics
-from chartkit.differences.pairing import pair_charts
-from chartkit.differences.report import ChartDiff, Diff, Difference
+from chartkit.differences.charts import (
+    ChartDiff,
+    Diff,
+    Difference,
+    diff_charts,
+    diff_lyrics,
+    in_order,
+    runs,
+)
 from chartkit.documents.source import ReadOptions
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
+from chartkit.formats.clocks import Mp3Header
 from chartkit.model import Chart, Side, Song
+from chartkit.model.choose import pick, without_sides
 from chartkit.model.compare import TOLERANCE_MS
-from chartkit.model.select import pick
-from chartkit.model.sides import without_sides
+from chartkit.model.difficulty import tier_of_name
 from chartkit.model.song import OPPONENT_MARK, checked_edits
+from chartkit.songs import clocks
+from chartkit.songs.clocks import AudioKind, AudioStart, PackIni
 from chartkit.songs.load import load_found, only_song
 from chartkit.songs.trees import close_trees
 from chartkit.words import name_list
 
 SongOrPath = Song | str | os.PathLike[str]
+
+# The opening of a chart says enough about which it is.
+_SAMPLE = 5000
+_BIN_MS = 32
+# Below this, two charts have neither notes nor a name in common.
+_LEAST_SCORE = 0.3
 
 
 def diff(
@@ -126,3 +140,100 @@ def _alone(first: Chart | None, second: Chart | None, *, counts: bool) -> ChartD
     difference = Difference("chart-removed" if first else "chart-added", message, played=counts)
     ours, theirs = (chart.label, None) if first else (None, chart.label)
     return ChartDiff(ours, theirs, (difference,), chart.judged)
+
+
+class _Print(NamedTuple):
+    """What a chart is known by. Converting changes its name, but not its notes."""
+
+    chart: Chart
+    runs: set[tuple[int, ...]]
+    places: set[tuple[int, int]]
+    is_opponent: bool
+    name: str
+
+    @classmethod
+    def of(cls, chart: Chart) -> _Print:
+        notes = in_order(chart.notes[:_SAMPLE])
+        places = {(round(note.time_ms / _BIN_MS), note.lane) for note in notes}
+        is_opponent = chart.side is Side.OPPONENT or OPPONENT_MARK.strip() in chart.name.lower()
+        name = chart.name.casefold().removesuffix(OPPONENT_MARK)
+        return cls(chart, set(runs(notes)), places, is_opponent, name)
+
+
+def _share(ours: Set[object], theirs: Set[object]) -> float:
+    return len(ours & theirs) / (len(ours | theirs) or 1)
+
+
+def _score(a: _Print, b: _Print) -> float:
+    tier = tier_of_name(a.name)
+    named = 0.35 if a.name == b.name else 0.3 * (tier is not None and tier == tier_of_name(b.name))
+    alike = (a.chart.keys, a.is_opponent) == (b.chart.keys, b.is_opponent)
+    counts = sorted((a.chart.judged, b.chart.judged))
+    ties = 0.02 * (a.chart.style == b.chart.style) + 0.1 * (counts[0] == counts[1])
+    return _share(a.runs, b.runs) + _share(a.places, b.places) + named * alike + ties
+
+
+def pair_charts(
+    first: Sequence[Chart], second: Sequence[Chart], *, forced: bool = False
+) -> list[tuple[Chart | None, Chart | None]]:
+    """Pairs in the first song's order, then the second's leftovers. `forced`: however unlike."""
+    if len(first) == len(second) == 1:
+        return [(first[0], second[0])]
+    ours, theirs = ([_Print.of(chart) for chart in charts] for charts in (first, second))
+    scores = sorted(
+        (-_score(a, b), a.is_opponent != b.is_opponent, i, j)
+        for i, a in enumerate(ours)
+        for j, b in enumerate(theirs)
+    )
+    partners: dict[int, int] = {}
+    taken: set[int] = set()
+    for score, _, i, j in scores:
+        if i not in partners and j not in taken and (forced or -score >= _LEAST_SCORE):
+            partners[i] = j
+            taken.add(j)
+    return [
+        *((chart, second[partners[i]] if i in partners else None) for i, chart in enumerate(first)),
+        *((None, chart) for j, chart in enumerate(second) if j not in taken),
+    ]
+
+
+def on_one_clock(first: Song, second: Song) -> tuple[list[Song], tuple[str, ...]]:
+    """Both songs on the first's clock, and what is in doubt about that."""
+    ours, theirs = _audio_starts(first), _audio_starts(second)
+    ours, theirs = _completed(ours, theirs), _completed(theirs, ours)
+    packs = clocks.pack_of(first), clocks.pack_of(second)
+    gaps = [_gaps(first, ours, packs[0]), _gaps(second, theirs, packs[1])]
+    games = [clocks.game_of(first), clocks.game_of(second)]
+    lyrics = [clocks.lyrics_gap(g, s[""]).ms for g, s in zip(games, (ours, theirs), strict=True)]
+    base_ms = gaps[0][clocks.audio_names(first)[0]]
+    songs = [
+        clocks.shifted(song, {name: ms - base_ms for name, ms in gap.items()}, sung - lyrics[0])
+        for song, gap, sung in zip((first, second), gaps, lyrics, strict=True)
+    ]
+    if ours[""] == theirs[""]:
+        doubts = [clocks.audio_doubt(ours[""], *games)]
+    else:
+        doubts = [clocks.audio_doubt(ours[""], games[0]), clocks.audio_doubt(theirs[""], games[1])]
+    doubts += clocks.pack_doubts(*packs)
+    return songs, tuple(dict.fromkeys(filter(None, doubts)))
+
+
+def _audio_starts(song: Song) -> dict[str, AudioStart]:
+    return {name: clocks.audio_start(song, name) for name in {"", *clocks.audio_names(song)}}
+
+
+def _completed(
+    starts: dict[str, AudioStart], others: dict[str, AudioStart]
+) -> dict[str, AudioStart]:
+    """A chart that has been copied without its MP3 is taken to be for the other song's."""
+    completed = starts.copy()
+    for name, start in starts.items():
+        other = others.get(name, others[""])
+        if start is AudioKind.MISSING_MP3 and isinstance(other, Mp3Header):
+            completed[name] = other
+    return completed
+
+
+def _gaps(song: Song, starts: dict[str, AudioStart], pack: PackIni | None) -> dict[str, float]:
+    game = clocks.game_of(song)
+    return {name: clocks.clock_gap(game, start, pack).ms for name, start in starts.items()}

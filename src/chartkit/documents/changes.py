@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from chartkit.model import Chart, Note, Retiming, Song
-from chartkit.model.retime import retime_chart
+from chartkit.model.transform import retime_chart
 
 _T = TypeVar("_T")
 

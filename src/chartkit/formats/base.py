@@ -15,10 +15,10 @@ from chartkit.documents.edits import Edit
 from chartkit.documents.encodings import COMMON_ENCODINGS, with_title_as_read
 from chartkit.documents.source import Source
 from chartkit.errors import ConvertError
-from chartkit.formats.clocks import Clock
+from chartkit.formats.clocks import GameClock
 from chartkit.model import Attachment, Chart, Fault, Loss, Notice, Song
-from chartkit.model.bulk import in_bulk
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.notes import in_bulk
 
 
 class Feature(Flag):
@@ -139,7 +139,7 @@ class Format:
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
     # Of those, what the game starts at an unknown sample. Songs from other games get Ogg instead.
     audio_of_unknown_start: tuple[str, ...] = ()
-    clock: Clock = Clock()  # noqa: RUF009  A NamedTuple is immutable.
+    clock: GameClock = GameClock()  # noqa: RUF009  A NamedTuple is immutable.
     ascii_media_names: bool = False  # Some of the game's players find no other media.
     archive: str = ""
     archive_folder: str = ""  # Where in its archive a song's files all go.

@@ -63,7 +63,7 @@ def our_decoder(mp3: Mp3Header) -> int:
 MP3_DECODERS = (osu_decoder, quaver_decoder, stepmania_decoder, our_decoder)
 
 
-class Clock(NamedTuple):
+class GameClock(NamedTuple):
     """A game's clock."""
 
     mp3_decoder: Mp3Decoder | None = None  # None if it is unknown.
@@ -72,4 +72,4 @@ class Clock(NamedTuple):
 
 
 # For a format that belongs to no game. Its times are those of the sound as chartkit decodes it.
-ON_THE_SOUND = Clock(our_decoder)
+ON_THE_SOUND = GameClock(our_decoder)

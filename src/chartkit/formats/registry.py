@@ -1,46 +1,76 @@
-"""Every format, by name, by suffix and by content."""
+"""Every format: found by name, by suffix or by content, and described in a table."""
 
 from __future__ import annotations
 
-import pkgutil
-from collections.abc import Iterable
-from functools import cache
-from importlib import import_module
+from collections.abc import Collection, Iterable
+from itertools import groupby
+from typing import Any
 
-import chartkit.formats
+from chartkit.documents.json_values import parse
 from chartkit.documents.source import Source
 from chartkit.errors import ChartkitError
-from chartkit.formats.base import Format
+from chartkit.formats import bms, clonehero, lrc, malody, midi, native, osu, quaver, stepmania
+from chartkit.formats.base import Feature, Format
+from chartkit.formats.funkin import codename, psych, vslice
 from chartkit.model import Song
 
 # Several formats use .json. As a target, the suffix alone means this one.
 _JSON_TARGET = "psych"
 
+_SHOWN = {
+    Feature.ROLLS: "rolls",
+    Feature.LIFTS: "lifts",
+    Feature.MINES: "mines",
+    Feature.FAKES: "fakes",
+    Feature.KEYSOUNDS: "keysounds",
+    Feature.HIT_SOUNDS: "hit sounds",
+    Feature.NOTE_TYPES: "note types",
+    Feature.SIDES: "sides",
+    Feature.METERS: "meters",
+    Feature.SCROLL: "scroll speeds",
+    Feature.ZOOM: "field zoom",
+    Feature.EVENTS: "events",
+    Feature.LABELS: "labels",
+    Feature.LYRICS: "lyrics",
+}
+HEADINGS = ("Name", "Game", "Files", "Keys", "Besides taps, holds and tempo changes")
 
-@cache
-def all_formats() -> dict[str, Format]:
-    packages = (
-        entry.name for entry in pkgutil.iter_modules(chartkit.formats.__path__) if entry.ispkg
+
+FORMATS: dict[str, Format] = {
+    record.name: record
+    for package in (
+        bms,
+        clonehero,
+        codename,
+        lrc,
+        malody,
+        midi,
+        native,
+        osu,
+        psych,
+        quaver,
+        stepmania,
+        vslice,
     )
-    modules = (import_module(f"chartkit.formats.{name}") for name in sorted(packages))
-    return {record.name: record for module in modules for record in module.FORMATS}
+    for record in package.FORMATS
+}
 
 
 def target_formats() -> dict[str, Format]:
     """The formats that can be written."""
-    return {name: record for name, record in all_formats().items() if not record.read_only}
+    return {name: record for name, record in FORMATS.items() if not record.read_only}
 
 
 def format_named(name: str) -> Format:
     try:
-        return all_formats()[name.lower().removeprefix(".")]
+        return FORMATS[name.lower().removeprefix(".")]
     except KeyError:
-        names = ", ".join(all_formats())
+        names = ", ".join(FORMATS)
         raise ChartkitError(f"there is no format called {name!r}; choose from {names}") from None
 
 
 def formats_with_suffix(suffix: str) -> list[Format]:
-    return [record for record in all_formats().values() if suffix.lower() in record.suffixes]
+    return [record for record in FORMATS.values() if suffix.lower() in record.suffixes]
 
 
 def target_for_suffix(suffix: str) -> Format | None:
@@ -48,7 +78,7 @@ def target_for_suffix(suffix: str) -> Format | None:
     suffix = suffix.lower()
     if suffix == ".json":
         return format_named(_JSON_TARGET)
-    matches = [f for f in all_formats().values() if suffix and suffix in (*f.suffixes, f.archive)]
+    matches = [f for f in FORMATS.values() if suffix and suffix in (*f.suffixes, f.archive)]
     return min(
         matches, key=lambda record: suffix not in (record.suffixes[0], record.archive), default=None
     )
@@ -61,7 +91,7 @@ def recognise(source: Source) -> Format | None:
     format of its suffix, whose reader can best say what is wrong with it. Any program writes .json.
     """
     likely = formats_with_suffix(source.suffix)
-    others = (record for record in all_formats().values() if record not in likely)
+    others = (record for record in FORMATS.values() if record not in likely)
     found = _claimant(likely, source) or _claimant(others, source)
     if found is None and likely and source.suffix != ".json":
         return target_for_suffix(source.suffix)
@@ -86,8 +116,6 @@ def detect(source: Source) -> Format:
         if what := record.companion(source):
             raise source.error(f"this is {what}, not a chart; give the chart or its folder")
     if source.suffix == ".json":
-        from chartkit.formats._json import parse
-
         parse(source)
     raise source.error(
         "this is not a chart in any format that chartkit knows (see `chartkit formats`)"
@@ -97,3 +125,44 @@ def detect(source: Source) -> Format:
 def read(source: Source, name: str | None = None) -> Song:
     """Read one chart file, as the format called `name` or else the one that it looks like."""
     return (format_named(name) if name else detect(source)).read(source)
+
+
+def describe_formats() -> list[dict[str, Any]]:
+    return [
+        {
+            "name": record.name,
+            "title": record.title,
+            "read_only": record.read_only,
+            "suffixes": record.suffixes,
+            "archive": record.archive or None,
+            "keys": list(record.keys),
+            "extra_keys": list(record.extra_keys),
+            "keeps": _kept(record),
+            "audio": record.audio,
+        }
+        for record in FORMATS.values()
+    ]
+
+
+def format_rows() -> list[tuple[str, ...]]:
+    return [
+        (
+            record.name,
+            record.title + (" (read only)" if record.read_only else ""),
+            " ".join(filter(None, (*record.suffixes, record.archive))),
+            _spans(record.keys) + ("*" if record.extra_keys else ""),
+            (", ".join(_kept(record)) or "nothing") if record.keys else "no notes; lyrics only",
+        )
+        for record in FORMATS.values()
+    ]
+
+
+def _kept(record: Format) -> list[str]:
+    return [name for feature, name in _SHOWN.items() if feature in record.keeps]
+
+
+def _spans(numbers: Collection[int]) -> str:
+    """`3-10, 12` for those numbers."""
+    runs = groupby(enumerate(sorted(filter(None, numbers))), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in run] for _, run in runs)
+    return ", ".join(f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans) or "-"

@@ -1,6 +1,5 @@
 """The canonical model that every format is read into and written from."""
 
-from chartkit.model.beats import Meter, Pause, TempoChange, Warp
 from chartkit.model.lyrics import LyricLine, Lyrics, Word
 from chartkit.model.notes import (
     CAMERA,
@@ -18,7 +17,7 @@ from chartkit.model.notes import (
 from chartkit.model.notices import Fault, Loss, Notice
 from chartkit.model.scroll import ScrollTrack, Speed, Zoom
 from chartkit.model.song import Attachment, Chart, Retiming, Side, Song
-from chartkit.model.tempo import TempoMap
+from chartkit.model.tempo import Meter, Pause, TempoChange, TempoMap, Warp
 
 __all__ = [
     "CAMERA", "JUDGED_KINDS", "LABEL", "LONG_KINDS", "Attachment", "Chart", "Detail", "Event",

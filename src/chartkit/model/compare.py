@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import itemgetter, sub
+from operator import attrgetter, sub
 
 from chartkit.model.notes import LONG_KINDS, Note, by_time
 from chartkit.model.scroll import ScrollTrack
@@ -23,8 +23,8 @@ _SCROLL_SHARE, _SCROLL_SLACK_MS = 0.03, 4
 # travel clear the screen, and so look alike.
 _LEAP_RUN_MS, _LEAP_SPEED, _OFF_SCREEN_MS = 50, 100, 5_000
 
-_lane, _kind, _end = itemgetter(1), itemgetter(2), itemgetter(3)
-_lane_and_kind = itemgetter(1, 2)
+_lane, _kind, _end = attrgetter("lane"), attrgetter("kind"), attrgetter("end_ms")
+_lane_and_kind = attrgetter("lane", "kind")
 
 Pair = tuple[Note, Note]
 

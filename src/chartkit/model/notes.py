@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from itertools import compress, count, repeat
 from operator import itemgetter, ne
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, Final, NamedTuple, TypeVar, cast
 
-from chartkit.model.beats import nearest
-from chartkit.model.tempo import TempoMap
+from chartkit.model.tempo import TempoMap, nearest
 
 
 class Kind(StrEnum):
@@ -50,6 +51,16 @@ class Note(NamedTuple):
     detail: Detail | None = None
     origin: int = 0
 
+    @property
+    def as_played(self) -> tuple[float, int, Kind, float]:
+        """All that a player can tell of a note: its time, lane, kind and end."""
+        return self[:4]
+
+    @property
+    def place(self) -> tuple[float, int]:
+        """Its time and lane, which no other note of a sound chart has."""
+        return self[:2]
+
     def moved(self, tempo: TempoMap, time_ms: float, end_ms: float) -> Note:
         """This note at other times, with the rows to match."""
         row, end_row = tempo.nearest_rows((time_ms, end_ms))
@@ -88,6 +99,14 @@ CAMERA = "Focus Camera"
 TimedNote = tuple[float, int, Kind, float, Detail | None, int]
 RowNote = tuple[int, int, Kind, int, Detail | None, int]
 PlacedNote = tuple[float, int, Kind, float, Detail | None, int]
+
+# Where each field is in those. Readers use plain tuples, which are several times quicker to make.
+START: Final = 0
+LANE: Final = 1
+KIND: Final = 2
+END: Final = 3
+DETAIL: Final = 4
+ORIGIN: Final = 5
 
 by_time = itemgetter(0)
 _T = TypeVar("_T")
@@ -136,3 +155,19 @@ def from_columns(*columns: Iterable[object]) -> tuple[Note, ...]:
     """Notes from one column a field, as many as the shortest. Several times faster than `Note`."""
     made = map(tuple.__new__, repeat(Note), zip(*columns, strict=False))
     return cast("tuple[Note, ...]", tuple(made))
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Put off garbage collection. This also serves as a decorator.
+
+    A chart is a great many small tuples that all live until the song is done. Looking for cycles
+    among them takes a third of the time and finds none.
+    """
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -103,7 +103,7 @@ class Chart:
     events: tuple[Event, ...] = ()
     sounds: tuple[Sound, ...] = ()
     audio: str = ""  # Set only where the chart has music other than its song's.
-    refusal: str = ""  # Why the notes are not lanes to play, if they are not.
+    unplayable_reason: str = ""  # Why the notes are not lanes to play, if they are not.
     path: str = field(default="", compare=False)
     attachment: Attachment | None = field(default=None, compare=False, repr=False)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from math import floor
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
 
 from chartkit.model import Chart, Kind, Song, TempoMap
-from chartkit.model.beats import ROWS_PER_BEAT, nearest
 from chartkit.model.difficulty import density, density_curve
+from chartkit.model.tempo import ROWS_PER_BEAT, nearest
 
 _CURVE_BINS = 24
 _FIELDS = (
@@ -34,7 +34,7 @@ def _dialect(chart: Chart) -> str | None:
 
 
 def _chart(chart: Chart, timing: list[dict[str, Any]]) -> dict[str, Any]:
-    kinds = Counter(map(itemgetter(2), chart.notes))
+    kinds = Counter(map(attrgetter("kind"), chart.notes))
     mean, peak = density(chart)
     return {
         "label": chart.label,
@@ -55,7 +55,7 @@ def _chart(chart: Chart, timing: list[dict[str, Any]]) -> dict[str, Any]:
         "density": [round(value, 2) for value in density_curve(chart, _CURVE_BINS)],
         "scroll_changes": max(len(chart.scroll.speeds) - 1, 0) + len(chart.scroll.zooms),
         "events": len(chart.events),
-        "not_playable": chart.refusal or None,
+        "not_playable": chart.unplayable_reason or None,
         "timing_points": timing,
     }
 

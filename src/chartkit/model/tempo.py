@@ -1,30 +1,240 @@
-"""The tempo map: the only place where time, rows, steps, beats, sections and measures convert."""
+"""The tempo map: rows, beats and measures, and the one place where they and times convert."""
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from math import ceil, inf
+from itertools import compress, count, islice, pairwise
+from math import ceil, floor, inf, nextafter
+from operator import gt
+from typing import NamedTuple, TypeVar
 
-from chartkit.model.beats import (
-    DEFAULT_BPM,
-    INSTANT_BPM,
-    ROWS_PER_BEAT,
-    ROWS_PER_MEASURE,
-    ROWS_PER_STEP,
-    Meter,
-    Pause,
-    TempoChange,
-    Warp,
-    longest_tempo,
-    nearest,
-    row_length,
-)
-from chartkit.model.piecewise import Piecewise
-from chartkit.model.segments import Segment, rows_of_times, segments_of, times_of_rows
+ROWS_PER_BEAT = 48
+ROWS_PER_STEP = 12
+ROWS_PER_MEASURE = 192
+DEFAULT_BPM = 120.0
+# Charts use a tempo this fast to skip rows, not to count beats.
+INSTANT_BPM = 100_000.0
+
+_Row = TypeVar("_Row", bound=float)
+
+
+def row_length(bpm: float) -> float:
+    """Milliseconds in one row at `bpm`. It is its own inverse: a row length gives the BPM."""
+    return 60_000 / ROWS_PER_BEAT / bpm
+
+
+def beat_length(bpm: float) -> float:
+    """Milliseconds in one beat at `bpm`. This too is its own inverse."""
+    return 60_000 / bpm
+
+
+def nearest(value: float) -> int:
+    """Round with halves going up, as the games do; Python's `round` sends them to even."""
+    return floor(value + 0.5)
+
+
+MAX_METER_POWER = 7  # A meter's unit is stored as a power of two.
+
+
+class Meter(NamedTuple):
+    """A time signature. A beat is always a quarter note, so 6/8 lasts three beats."""
+
+    beats: int = 4
+    unit: int = 4
+
+    @property
+    def rows(self) -> float:
+        return ROWS_PER_MEASURE * self.beats / self.unit
+
+    def __str__(self) -> str:
+        return f"{self.beats}/{self.unit}"
+
+
+class TempoChange(NamedTuple):
+    """A tempo and meter from `row` on. A new meter starts a new section.
+
+    `restart_ms` pins the row to that audio time, cutting short the beat before it, and starts a
+    new section. That is what an osu! red line does.
+    """
+
+    row: float
+    bpm: float
+    meter: Meter = Meter()
+    restart_ms: float | None = None
+
+
+class Pause(NamedTuple):
+    """A stop (after the notes of its row) or a delay (before them)."""
+
+    row: float
+    length_ms: float
+
+
+class Warp(NamedTuple):
+    """Rows that are skipped in no time."""
+
+    row: float
+    rows: float
+
+
+def merged_changes(
+    bpms: Mapping[_Row, float], meters: Mapping[_Row, Meter], first_bpm: float
+) -> tuple[TempoChange, ...]:
+    """BPMs and meters by row as one list, less those that change nothing.
+
+    Until they are given, the tempo is `first_bpm` and the meter 4/4.
+    """
+    changes = [TempoChange(0, first_bpm)]
+    for row in sorted({*bpms, *meters}):
+        last = changes[-1]
+        bpm, meter = bpms.get(row, last.bpm), meters.get(row, last.meter)
+        if (bpm, meter) != (last.bpm, last.meter):
+            changes.append(TempoChange(row, bpm, meter))
+    return tuple(changes)
+
+
+def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float:
+    """Of `(time_ms, bpm)` in order, the BPM that lasts longest from time 0 to `end_ms`.
+
+    This is the tempo at which osu! and Quaver scroll at normal speed.
+    """
+    totals: defaultdict[float, float] = defaultdict(float)
+    spelled: dict[float, float] = {}
+    starts = [0.0, *(time_ms for time_ms, _ in points[1:])]
+    for (_, bpm), start, end in zip(points, starts, [*starts[1:], end_ms], strict=True):
+        beat_ms = round(beat_length(bpm), 3)
+        spelled.setdefault(beat_ms, bpm)
+        totals[beat_ms] += max(min(end, end_ms) - start, 0)
+    return spelled[max(totals, key=totals.__getitem__)]
+
+
+class Piecewise:
+    """`y + (x - from_x) * slope` for the last piece that starts by `x`. The first has no start."""
+
+    def __init__(self, from_x: float, y: float, slope: float) -> None:
+        self._starts: list[float] = []
+        self._pieces = [(float(from_x), float(y), float(slope))]
+
+    def add(self, start: float, y: float, slope: float = 0.0, from_x: float | None = None) -> None:
+        """Add a piece, in place of any that start as late or later."""
+        while self._starts and self._starts[-1] >= start:
+            self._starts.pop()
+            self._pieces.pop()
+        piece = (float(start if from_x is None else from_x), float(y), float(slope))
+        if piece != self._pieces[-1]:
+            self._starts.append(float(start))
+            self._pieces.append(piece)
+
+    def __call__(self, x: float) -> float:
+        from_x, y, slope = self._pieces[bisect_right(self._starts, x)]
+        return y + (x - from_x) * slope
+
+    def many(self, xs: Sequence[float]) -> list[float]:
+        """The same for many at once. It is quickest for those that come first and in order."""
+        xs = list(map(float, xs))  # Arithmetic that mixes ints with floats is twice as slow.
+        descents = compress(count(1), map(gt, xs, islice(xs, 1, None))) if self._starts else ()
+        in_order = next(iter(descents), len(xs)) if len(xs) > 4 * len(self._starts) else 0
+        ys: list[float] = []
+        if in_order:
+            ends = [*(bisect_left(xs, start, 0, in_order) for start in self._starts), in_order]
+            for end, (from_x, y, slope) in zip(ends, self._pieces, strict=True):
+                ys += [y + (x - from_x) * slope for x in xs[len(ys) : end]]
+        return ys + list(map(self, xs[in_order:]))
+
+    def floors(self, xs: Sequence[float]) -> list[int]:
+        return list(map(floor, self.many(xs)))
+
+
+class Segment(NamedTuple):
+    """A run of rows of equal length, and what happens on its first row."""
+
+    row: float
+    arrive_ms: float
+    hit_ms: float  # After the delay: when the row's notes are played.
+    leave_ms: float  # After the stop.
+    row_ms: float  # 0 inside a warp.
+    change: TempoChange
+
+    @property
+    def restarts(self) -> bool:
+        """Whether the beat starts again on the first row."""
+        return self.change.row == self.row and self.change.restart_ms is not None
+
+
+def segments_of(
+    changes: Sequence[TempoChange],
+    start_ms: float,
+    stops: Sequence[Pause],
+    delays: Sequence[Pause],
+    warps: Sequence[Warp],
+) -> tuple[Segment, ...]:
+    """On one row the order is: warp end, tempo change, delay, the notes, stop, warp start."""
+    by_row = {change.row: change for change in changes}
+    stop_ms, delay_ms = dict(stops), dict(delays)
+    warp_ends = {warp.row: warp.row + warp.rows for warp in warps}
+    segments: list[Segment] = []
+    change, time_ms, warped_until = changes[0], start_ms, -inf
+    for row in sorted({*by_row, *stop_ms, *delay_ms, *warp_ends, *warp_ends.values()}):
+        if segments:
+            time_ms += (row - segments[-1].row) * segments[-1].row_ms
+        if row in by_row:
+            change = by_row[row]
+            time_ms = time_ms if change.restart_ms is None else change.restart_ms
+        warped_until = max(warped_until, warp_ends.get(row, -inf))
+        hit_ms = time_ms + delay_ms.get(row, 0.0)
+        leave_ms = hit_ms + stop_ms.get(row, 0.0)
+        row_ms = 0.0 if row < warped_until else row_length(change.bpm)
+        segments.append(Segment(row, time_ms, hit_ms, leave_ms, row_ms, change))
+        time_ms = leave_ms
+    return tuple(segments)
+
+
+def times_of_rows(segments: Sequence[Segment]) -> Piecewise:
+    """When a note on any row is played."""
+    line = Piecewise(0, segments[0].arrive_ms, row_length(segments[0].change.bpm))
+    for (row, _, hit_ms, leave_ms, row_ms, change), before in zip(
+        segments, (None, *segments), strict=False
+    ):
+        if before and change.restart_ms is not None and change.row == row and before.row_ms:
+            # The rows of a beat that was cut short are all at the restart.
+            reached = before.row + (change.restart_ms - before.leave_ms) / before.row_ms
+            line.add(max(reached, nextafter(before.row, inf)), change.restart_ms)
+        if hit_ms != leave_ms:
+            line.add(row, hit_ms)
+        line.add(row if hit_ms == leave_ms else nextafter(row, inf), leave_ms, row_ms, row)
+    return line
+
+
+def rows_of_times(segments: Sequence[Segment], rounding: bool) -> Piecewise:
+    """With `rounding`, the floor of the result is the whole row that is nearest in time."""
+    half = 0.5 if rounding else 0.0
+    line = Piecewise(segments[0].arrive_ms, half, 1 / row_length(segments[0].change.bpm))
+    for segment, before in zip(segments, (None, *segments), strict=False):
+        row, arrive_ms, _, leave_ms, row_ms, _ = segment
+        if before and before.row_ms:
+            line.add(_reached_ms(before, segment, rounding), row + half)
+        if leave_ms > arrive_ms or not row_ms:
+            line.add(arrive_ms, row + half)
+        if row_ms:
+            line.add(leave_ms, row + half, 1 / row_ms)
+    return line
+
+
+def _reached_ms(before: Segment, segment: Segment, rounding: bool) -> float:
+    """From when a time counts as `segment`'s first row. Rows wait there if a restart comes late."""
+    due_ms = min(before.leave_ms + (segment.row - before.row) * before.row_ms, segment.arrive_ms)
+    if not rounding or segment.row % 1:
+        return due_ms
+    last_row = ceil(before.row + (due_ms - before.leave_ms) / before.row_ms - 1e-6) - 1
+    halfway_ms = (before.leave_ms + (last_row - before.row) * before.row_ms + due_ms) / 2
+    if segment.restarts:
+        # Editors cut times short, so a note just before a restart is on it.
+        halfway_ms = min(halfway_ms, segment.arrive_ms - 1.0)
+    return max(halfway_ms, before.leave_ms)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from chartkit import limits
 from chartkit.model import JUDGED_KINDS, Chart
-from chartkit.play.beats import beats
+from chartkit.play.conductor import beats
 from chartkit.songs.audio import DEFAULT_RATE, Audio, from_samples, mix
 
 Click = tuple[float, bool]  # Its time, and whether it is accented.

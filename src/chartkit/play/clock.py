@@ -1,10 +1,17 @@
-"""The song clock: a smooth song time from an audio device that reports in steps."""
+"""The song clock, which smooths an audio device's steps, and a player's own offset from it."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
+from cmath import phase, rect
 from collections import deque
+from collections.abc import Sequence
+from math import tau
+from statistics import fmean, median
 from typing import NamedTuple
+
+from chartkit.errors import ChartkitError
+from chartkit.model.tempo import beat_length
 
 # Long enough to hold a prompt report, and too short for two real clocks to drift 1 ms apart.
 _MEMORY_MS = 4000.0
@@ -14,6 +21,16 @@ _RECENT_MS, _DROPOUT_MS = 1000.0, 15.0
 _STALLED_MS = 250.0
 # A smaller correction is eased in, by running this share too fast or too slow.
 _JUMP_MS, _EASING = 10.0, 0.02
+
+BPM = 100.0
+BEAT_MS = beat_length(BPM)
+TAPS = 24
+_WARM_UP, _FEWEST = 4, 8
+_WIDEST_SPREAD_MS = 50.0
+# A normal scatter's standard deviation, over its median distance from the middle.
+_MEDIAN_TO_DEVIATION = 1.4826
+# Equipment only ever adds delay, so a tap is taken for early only within this share of a beat.
+_EARLY_SHARE = 0.25
 
 
 class Instant(NamedTuple):
@@ -103,3 +120,31 @@ class SongClock:
 
     def _set(self, song_ms: float) -> None:
         self.now = Instant(song_ms, song_ms + self._video_offset_ms * self.rate)
+
+
+class Estimate(NamedTuple):
+    """How late the taps were, how widely they scattered, and how many were used."""
+
+    offset_ms: float
+    spread_ms: float
+    taps: int
+
+
+def estimate_offset(taps_ms: Sequence[float], beat_ms: float = BEAT_MS) -> Estimate:
+    """For beats at 0, `beat_ms` and so on. The first few taps and any wild ones are left out."""
+    taps_ms = taps_ms[_WARM_UP:]
+    if len(taps_ms) < _FEWEST:
+        raise ChartkitError(f"at least {_WARM_UP + _FEWEST} taps are needed; nothing was saved")
+    # Taps half a beat late fall either side of "nearest beat", so find their middle on a circle.
+    middle_ms = phase(sum(rect(1, tau * tap / beat_ms) for tap in taps_ms)) / tau * beat_ms
+    errors = [_wrapped(tap, middle_ms - beat_ms / 2, beat_ms) for tap in taps_ms]
+    centre_ms = median(errors)
+    spread_ms = _MEDIAN_TO_DEVIATION * median(abs(error - centre_ms) for error in errors)
+    kept = [error for error in errors if abs(error - centre_ms) <= max(3 * spread_ms, 5)]
+    if spread_ms > _WIDEST_SPREAD_MS or len(kept) < _FEWEST:
+        raise ChartkitError("the taps were too uneven to trust; nothing was saved")
+    return Estimate(_wrapped(fmean(kept), -_EARLY_SHARE * beat_ms, beat_ms), spread_ms, len(kept))
+
+
+def _wrapped(time_ms: float, least_ms: float, beat_ms: float) -> float:
+    return (time_ms - least_ms) % beat_ms + least_ms

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from math import ceil, floor
+from math import ceil, floor, inf
+from typing import NamedTuple
 
-from chartkit.model.beats import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
-from chartkit.model.tempo import TempoMap
+from chartkit.model import TempoMap
+from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, ROWS_PER_STEP, nearest, row_length
 
 Callback = Callable[[int], object]
 
 # A position that rounding has left this many rows short of a boundary is on it.
 _ROUNDING = 1e-6
+
+_BEAT_ROUNDING = 1e-4
 
 
 @dataclass
@@ -154,3 +157,32 @@ class Conductor:
     @property
     def exact_beat(self) -> float:
         return self._beats.of_row(self._row)
+
+
+class Beat(NamedTuple):
+    """`bar` is the number of the section that starts on this beat, if one does."""
+
+    time_ms: float
+    bar: int | None
+
+
+def beats(tempo: TempoMap, start_ms: float, end_ms: float, gap_ms: float) -> Iterator[Beat]:
+    """The beats from `start_ms` to `end_ms`, counted from each bar line.
+
+    They are at least `gap_ms` apart, which bounds the work at any tempo. Of two that are closer,
+    a bar line wins.
+    """
+    from_ms, least_row = start_ms, -inf
+    while from_ms <= end_ms:
+        row = max(tempo.row_at(from_ms), least_row)
+        bar = floor(tempo.section_of_row(row + _BEAT_ROUNDING))
+        first, following = tempo.row_of_section(bar), tempo.row_of_section(bar + 1)
+        count = ceil((row - first - _BEAT_ROUNDING) / ROWS_PER_BEAT)
+        row = first + count * ROWS_PER_BEAT
+        beat = Beat(tempo.time_at(row), None if count else bar)
+        if count and (bar_ms := tempo.time_at(following)) - beat.time_ms < gap_ms:
+            row, beat = following, Beat(bar_ms, bar + 1)
+        # A beat that a stop holds the song on may have been played before `from_ms`.
+        if from_ms - _BEAT_ROUNDING <= beat.time_ms <= end_ms + _BEAT_ROUNDING:
+            yield beat
+        from_ms, least_row = max(beat.time_ms, from_ms) + gap_ms, row + 3 * _BEAT_ROUNDING

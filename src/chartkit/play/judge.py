@@ -1,20 +1,121 @@
-"""The judge: presses and releases in, results out."""
+"""The judge: presses and releases in, results and a score out. Autoplay feeds it perfect ones."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import deque
+from collections import Counter, deque
+from enum import StrEnum
 from math import inf
+from typing import NamedTuple
 
 from chartkit.model import JUDGED_KINDS, LONG_KINDS, Chart, Kind, Note
 from chartkit.model.notes import by_time
-from chartkit.model.settle import settle
-from chartkit.play.rulesets import RuleSet
-from chartkit.play.score import Outcome, Result, Score
+from chartkit.model.transform import resolve_overlaps
+from chartkit.play.rulesets import Rating, RuleSet, wife3
 
 # Errors are rounded to this many places, so that an input on a window's edge is inside it.
 _PLACES = 6
 _JUST_AFTER_MS = 1e-7
+
+
+class Outcome(StrEnum):
+    HIT = "hit"
+    MISS = "miss"
+    KEPT = "kept"  # The tail of a hold or a roll.
+    DROPPED = "dropped"
+    MINE = "mine"
+
+
+class Result(NamedTuple):
+    """One verdict, reached at song time `time_ms`.
+
+    `error_ms` is in real milliseconds, negative when early, and None if no input was timed.
+    """
+
+    time_ms: float
+    outcome: Outcome
+    rating: Rating
+    note: Note
+    error_ms: float | None = None
+
+
+class Score:
+    """The sum of some results. A note adds one to the combo; its tail can only break it."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        self.rules = rules
+        self.points = self.combo = self.max_combo = 0
+        self.outcomes: Counter[Outcome] = Counter()
+        self.ratings: Counter[str] = Counter()
+        self._weight = self._out_of = self._wife = self._error_ms = 0.0
+        self._penalties = {
+            Outcome.MISS: rules.wife.miss,
+            Outcome.DROPPED: rules.wife.dropped,
+            Outcome.MINE: rules.wife.mine,
+        }
+
+    def add(self, result: Result) -> None:
+        _, outcome, rating, _, error_ms = result
+        self.outcomes[outcome] += 1
+        self.ratings[rating.name] += 1
+        self.points += rating.points
+        self._weight += rating.weight
+        self._out_of += rating.out_of
+        if outcome is Outcome.HIT and error_ms is not None:
+            self._error_ms += error_ms
+            self._wife += wife3(error_ms, self.rules.wife.scale, self.rules.wife.miss)
+            self.combo += rating.keeps_combo
+            self.max_combo = max(self.max_combo, self.combo)
+        else:
+            self._wife += self._penalties.get(outcome, 0)
+        if not rating.keeps_combo:
+            self.combo = 0
+
+    @property
+    def notes(self) -> int:
+        """How many notes were hit or missed."""
+        return self.outcomes[Outcome.HIT] + self.misses
+
+    @property
+    def misses(self) -> int:
+        return self.outcomes[Outcome.MISS]
+
+    @property
+    def weighted(self) -> float:
+        return _share(self._weight, self._out_of)
+
+    @property
+    def wife3(self) -> float:
+        return _share(self._wife, self.notes)
+
+    @property
+    def accuracy(self) -> float:
+        """From 0 to 1, by the rule set's own measure."""
+        return self.wife3 if self.rules.accuracy == "wife3" else self.weighted
+
+    @property
+    def mean_error_ms(self) -> float | None:
+        """Of the notes that were hit: negative if early on the whole, and positive if late."""
+        hits = self.outcomes[Outcome.HIT]
+        return self._error_ms / hits if hits else None
+
+    def tally(self) -> dict[str, int]:
+        """The count of each rating, best first, then of whatever else happened."""
+        always = (*self.rules.ratings, self.rules.miss)
+        return {**dict.fromkeys((rating.name for rating in always), 0), **self.ratings}
+
+    def describe_error(self) -> str:
+        """Such as "4.2 ms early"."""
+        if self.mean_error_ms is None:
+            return "no hits"
+        error_ms = round(self.mean_error_ms, 1)
+        if not error_ms:
+            return "0.0 ms"
+        return f"{abs(error_ms):.1f} ms {'late' if error_ms > 0 else 'early'}"
+
+
+def _share(earned: float, possible: float) -> float:
+    return min(max(earned / possible, 0.0), 1.0) if possible else float(earned >= 0)
 
 
 class Judge:
@@ -27,7 +128,7 @@ class Judge:
     def __init__(
         self, chart: Chart, rules: RuleSet, *, rate: float = 1.0, start_ms: float = -inf
     ) -> None:
-        self.chart, _ = settle(chart)
+        self.chart, _ = resolve_overlaps(chart)
         self.rules, self.rate, self.start_ms = rules, rate, start_ms
         self.score = Score(rules)
         self._lanes = [_Lane(rules, rate) for _ in range(chart.keys)]
@@ -203,3 +304,38 @@ class _Lane:
     def _set_off(self, index: int, time_ms: float) -> Result:
         self._spent_mines.add(index)
         return Result(time_ms, Outcome.MINE, self._rules.mine, self.mines[index])
+
+
+class Input(NamedTuple):
+    time_ms: float
+    lane: int
+    pressed: bool
+
+
+def perfect_inputs(judge: Judge) -> list[Input]:
+    """The inputs that play what `judge` expects, in order.
+
+    A tap is let go in the instant of its press. That also plays a lift, and clears any mine.
+    """
+    inputs: list[Input] = []
+    roll_ms = judge.rules.roll_ms * judge.rate
+    for note in judge.chart.notes:
+        time_ms, lane, kind, end_ms = note.as_played
+        if kind not in JUDGED_KINDS or time_ms < judge.start_ms:
+            continue
+        if judge.rules.is_tapped(note):
+            # A tap that the roll can do without would go to the next note.
+            while time_ms + roll_ms < end_ms:
+                inputs += Input(time_ms, lane, True), Input(time_ms, lane, False)
+                time_ms += roll_ms / 2
+        inputs += Input(time_ms, lane, True), Input(end_ms, lane, False)
+    return sorted(inputs, key=by_time)
+
+
+def autoplay(chart: Chart, rules: RuleSet, *, rate: float = 1.0, start_ms: float = -inf) -> Score:
+    """Play a whole chart, as fast as it can be judged."""
+    judge = Judge(chart, rules, rate=rate, start_ms=start_ms)
+    for each in perfect_inputs(judge):
+        judge.input(*each)
+    judge.advance(inf)
+    return judge.score

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chartkit.model.beats import ROWS_PER_MEASURE
+from chartkit.model.tempo import ROWS_PER_MEASURE
 
 BACKGROUND, PANEL, RULE, BAR = "#11131c", "#1a1d2b", "#2a2f45", "#596080"
 TEXT, FAINT = "#eef0fa", "#9299b8"

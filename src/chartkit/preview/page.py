@@ -9,14 +9,21 @@ from math import ceil
 from typing import NamedTuple
 
 from chartkit.model import LONG_KINDS, Chart, Kind, Song
-from chartkit.model.clocktime import clock
 from chartkit.model.difficulty import density, density_curve
 from chartkit.play import palette
 from chartkit.preview import svg
-from chartkit.preview.columns import SEVERITY_COLOURS, Columns, body_style, note_shape, ring
-from chartkit.preview.layout import MARGIN, lay_out
+from chartkit.preview.columns import (
+    MARGIN,
+    SEVERITY_COLOURS,
+    Columns,
+    body_style,
+    lay_out,
+    note_shape,
+    ring,
+)
 from chartkit.preview.svg import element, number
 from chartkit.rules import Finding, Severity, check_song
+from chartkit.words import clock
 
 _FONTS = "'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif"
 _PLOT_TOP, _PLOT_HEIGHT, _COLUMNS_TOP, _ROW = 98, 52, 182, 20

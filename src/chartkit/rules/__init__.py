@@ -2,10 +2,9 @@
 
 # Importing a module of rules is what registers them.
 from chartkit.rules import files, holds, lyrics, notes, snaps, sustains, timing  # noqa: F401
-from chartkit.rules.check import Finding, check_song
-from chartkit.rules.commands import lint, lint_each, validate
+from chartkit.rules.findings import Finding, Report, check_song
 from chartkit.rules.registry import RULES, Rule, Severity
-from chartkit.rules.report import Report
+from chartkit.rules.run import lint, lint_each, validate
 
 __all__ = [
     "RULES",

@@ -7,15 +7,13 @@ from pathlib import PurePath
 
 from chartkit.model import JUDGED_KINDS, Chart, Fault, Note
 from chartkit.model.compare import TOLERANCE_MS, compare_notes
-from chartkit.rules.engines import engines_named
+from chartkit.rules.context import Hit, LintContext, engines_named
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import Hit, Subject
-from chartkit.songs.folder import is_keysounded
-from chartkit.songs.suffixes import AUDIO_SUFFIXES
+from chartkit.songs.folder import AUDIO_SUFFIXES, is_keysounded
 
 
 @rule("F001", Severity.ERROR)
-def refused_by_game(subject: Subject) -> Iterator[Hit]:
+def refused_by_game(context: LintContext) -> Iterator[Hit]:
     """The file holds something that chartkit can read past, but the game cannot.
 
     Why it matters: the song does not load, or is missing from the menu.
@@ -23,22 +21,22 @@ def refused_by_game(subject: Subject) -> Iterator[Hit]:
     Fix: rounds Quaver's note times to whole milliseconds, and gives a Psych section the note list
     that it lacks (both safe). Otherwise, correct the value that is named.
     """
-    return subject.reported(Fault.REFUSED)
+    return context.reported(Fault.REFUSED)
 
 
 @rule("F002", Severity.WARNING, validates=True)
-def skipped_entry(subject: Subject) -> Iterator[Hit]:
+def skipped_entry(context: LintContext) -> Iterator[Hit]:
     """A line or entry, other than a note, cannot be read.
 
     Why it matters: the game passes over it without a word, so whatever it was for never happens.
 
     Fix: none. Correct it or delete it.
     """
-    return subject.reported(Fault.SKIPPED)
+    return context.reported(Fault.SKIPPED)
 
 
 @rule("F003", Severity.WARNING)
-def guessed_reading(subject: Subject) -> Iterator[Hit]:
+def guessed_reading(context: LintContext) -> Iterator[Hit]:
     """The file can be read in more than one way, and chartkit had to choose.
 
     Why it matters: games and their forks choose differently, so the chart may not play the same
@@ -46,11 +44,11 @@ def guessed_reading(subject: Subject) -> Iterator[Hit]:
 
     Fix: none. Check that this reading is the one that was meant.
     """
-    return subject.reported(Fault.GUESSED)
+    return context.reported(Fault.GUESSED)
 
 
 @rule("F004", Severity.ERROR, ["psych"])
-def nul_padding(subject: Subject) -> Iterator[Hit]:
+def nul_padding(context: LintContext) -> Iterator[Hit]:
     """NUL bytes follow the end of the JSON, as in many charts saved by the base game.
 
     Why it matters: Psych up to 0.7.3 cuts them off, but Psych 1.0 and Phoenix fail to load the
@@ -58,12 +56,12 @@ def nul_padding(subject: Subject) -> Iterator[Hit]:
 
     Fix: removes them (safe). If other text follows the JSON, delete it by hand.
     """
-    if not all(engine.cuts_padding for engine in engines_named(subject.engine)):
-        yield from subject.reported(Fault.NUL_PADDING)
+    if not all(engine.cuts_padding for engine in engines_named(context.engine)):
+        yield from context.reported(Fault.NUL_PADDING)
 
 
 @rule("F005", Severity.WARNING, ["psych"], validates=True)
-def mislabelled_lanes(subject: Subject) -> Iterator[Hit]:
+def mislabelled_lanes(context: LintContext) -> Iterator[Hit]:
     """The `format` label says Psych 1.0, but the lanes look like those of an older chart.
 
     Why it matters: the player gets the opponent's notes in every section where the camera is on
@@ -71,11 +69,11 @@ def mislabelled_lanes(subject: Subject) -> Iterator[Hit]:
 
     Fix: renumbers the lanes of those sections to match the label (unsafe: notes change sides).
     """
-    return subject.reported(Fault.MISLABELLED)
+    return context.reported(Fault.MISLABELLED)
 
 
 @rule("F006", Severity.ERROR, ["stepmania", "clonehero"])
-def shared_slot(subject: Subject) -> Iterator[Hit]:
+def shared_slot(context: LintContext) -> Iterator[Hit]:
     """Two charts of one steps type or instrument have the same difficulty.
 
     Why it matters: only one is in the menu. In StepMania it is the one with the lowest meter, and
@@ -84,11 +82,11 @@ def shared_slot(subject: Subject) -> Iterator[Hit]:
     Fix: in StepMania, makes the others edits in the file too, each with a name of its own (safe).
     To have them all in the menu, give each a free difficulty.
     """
-    return subject.reported(Fault.SLOT_CLASH)
+    return context.reported(Fault.SLOT_CLASH)
 
 
 @rule("F007", Severity.ERROR, ["stepmania"])
-def hidden_by_ssc(subject: Subject) -> Iterator[Hit]:
+def hidden_by_ssc(context: LintContext) -> Iterator[Hit]:
     """An .sm has notes that the .ssc beside it lacks.
 
     Why it matters: the game loads only the .ssc, so changes made to the .sm never show.
@@ -96,15 +94,15 @@ def hidden_by_ssc(subject: Subject) -> Iterator[Hit]:
     Fix: none, since either file may be the stale one. Delete the stale file, or convert the other
     over it with --force.
     """
-    if not subject.preferred:
+    if not context.preferred:
         return
-    loaded = [(chart.keys, _judged(chart)) for chart in subject.preferred.charts]
-    for chart in subject.charts:
+    loaded = [(chart.keys, _judged(chart)) for chart in context.preferred.charts]
+    for chart in context.charts:
         notes = _judged(chart)
         alike = (other for keys, other in loaded if (keys, len(other)) == (chart.keys, len(notes)))
         # Each may be a conversion of some third file, and so a full tolerance away from it.
         if not any(compare_notes(notes, other, 2 * TOLERANCE_MS).same for other in alike):
-            name = PurePath(subject.preferred.path).name
+            name = PurePath(context.preferred.path).name
             yield Hit(
                 f"the game loads {name} instead, where this chart differs or is missing", chart
             )
@@ -116,7 +114,7 @@ def _judged(chart: Chart) -> list[Note]:
 
 
 @rule("F008", Severity.WARNING)
-def missing_audio(subject: Subject) -> Iterator[Hit]:
+def missing_audio(context: LintContext) -> Iterator[Hit]:
     """The song's audio is not where the game looks for it.
 
     Why it matters: the chart plays in silence, or does not start. This is only a warning, since
@@ -124,19 +122,19 @@ def missing_audio(subject: Subject) -> Iterator[Hit]:
 
     Fix: none. Put the audio there, or correct its name in the chart.
     """
-    song = subject.song
-    if song.folder is None or not subject.charts:
+    song = context.song
+    if song.folder is None or not context.charts:
         return
-    for name in dict.fromkeys(chart.audio or song.audio for chart in subject.charts):
+    for name in dict.fromkeys(chart.audio or song.audio for chart in context.charts):
         if name and not song.folder.find(name, AUDIO_SUFFIXES):
             yield Hit(f"the audio file {name} was not found")
         # A MIDI file is its own music.
-        elif not name and subject.family != "midi" and not is_keysounded(song):
+        elif not name and context.family != "midi" and not is_keysounded(song):
             yield Hit("the chart names no audio file")
 
 
 @rule("F009", Severity.ERROR)
-def no_notes(subject: Subject) -> Iterator[Hit]:
+def no_notes(context: LintContext) -> Iterator[Hit]:
     """The file holds neither a note nor a lyric.
 
     Why it matters: there is nothing to play, and some games refuse the file. It has often been cut
@@ -144,12 +142,12 @@ def no_notes(subject: Subject) -> Iterator[Hit]:
 
     Fix: none. Restore the file from a copy, or add its notes.
     """
-    if not subject.song.lyrics and not any(chart.notes for chart in subject.song.charts):
+    if not context.song.lyrics and not any(chart.notes for chart in context.song.charts):
         yield Hit("the file has no notes")
 
 
 @rule("F010", Severity.ERROR)
-def decimal_comma(subject: Subject) -> Iterator[Hit]:
+def decimal_comma(context: LintContext) -> Iterator[Hit]:
     """A number has a decimal comma, as in 120,5.
 
     Why it matters: games stop reading at the comma, take it for the start of the next value or
@@ -160,4 +158,4 @@ def decimal_comma(subject: Subject) -> Iterator[Hit]:
     since the game then plays the chart differently). Otherwise, type a point in place of each
     decimal comma.
     """
-    return subject.reported(Fault.DECIMAL_COMMA)
+    return context.reported(Fault.DECIMAL_COMMA)

@@ -12,19 +12,19 @@ from chartkit.documents.edits import Edit
 from chartkit.documents.source import Source
 from chartkit.errors import ConvertError
 from chartkit.formats.base import Format, Repair
-from chartkit.formats.check import check_patched
+from chartkit.formats.verify import check_patched
 from chartkit.model import CAMERA, Chart, Fault, Kind, LyricLine, Note, Notice, Song
 from chartkit.model.compare import compare_notes
 from chartkit.model.notes import by_time
-from chartkit.model.settle import settle
-from chartkit.rules.check import hits
-from chartkit.rules.subject import Hit, NoteEdit, Subject
+from chartkit.model.transform import resolve_overlaps
+from chartkit.rules.context import Hit, LintContext, NoteEdit
+from chartkit.rules.findings import hits
 
 _MOST_PASSES = 50
 _UNREAD = (Fault.SKIPPED, Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL, Fault.LANE_RANGE)
 
 
-class Fixing(NamedTuple):
+class FixOptions(NamedTuple):
     """Which rules may fix a file, and how far."""
 
     codes: Sequence[str]
@@ -36,13 +36,13 @@ class Fixing(NamedTuple):
         return hit.fix is not None and (self.unsafe or hit.fix.safe or hit.fix.asked)
 
 
-def fix_file(source: Source, record: Format, fixing: Fixing) -> EditedFile:
+def fix_file(source: Source, record: Format, options: FixOptions) -> EditedFile:
     """The file with its fixes applied, not yet saved. Raises if they would do harm."""
     file = EditedFile(source.with_encodings(record.legacy_encodings))
     song, all_safe = record.read(file.draft), True
     stuck: set[Repair | None] = set()  # Those that changed nothing. None stands for the model's.
     for _ in range(_MOST_PASSES):
-        repairs, model_hits = _allowed_fixes(song, fixing)
+        repairs, model_hits = _allowed_fixes(song, options)
         # Repairs go first, since a change to the model may drop what the reader could not make out.
         repair = next((each for each in repairs if each not in stuck), None)
         wanted = None
@@ -69,12 +69,12 @@ def fix_file(source: Source, record: Format, fixing: Fixing) -> EditedFile:
     return file
 
 
-def _allowed_fixes(song: Song, fixing: Fixing) -> tuple[dict[Repair, list[Notice]], list[Hit]]:
+def _allowed_fixes(song: Song, options: FixOptions) -> tuple[dict[Repair, list[Notice]], list[Hit]]:
     """The notices that each repair of the text is to clear, and the hits that change the model."""
     repairs: defaultdict[Repair, list[Notice]] = defaultdict(list)
     model_hits = []
-    for _, found in hits(Subject(song, fixing.engine, fixing.bpm), fixing.codes):
-        for hit in filter(fixing.allows, found):
+    for _, found in hits(LintContext(song, options.engine, options.bpm), options.codes):
+        for hit in filter(options.allows, found):
             if hit.fix and isinstance(hit.fix.change, Repair) and isinstance(hit.at, Notice):
                 repairs[hit.fix.change].append(hit.at)
             else:
@@ -138,7 +138,7 @@ def _distinct(chart: Chart) -> list[Note]:
     """The notes as they are played: a stack is one note, and a hold with no length a tap."""
     fakes = [note for note in chart.notes if note.kind is Kind.FAKE]
     real = replace(chart, notes=tuple(n for n in chart.notes if n.kind is not Kind.FAKE))
-    return [*settle(real, cut_overlaps=False)[0].notes, *fakes]
+    return [*resolve_overlaps(real, cut_overlaps=False)[0].notes, *fakes]
 
 
 def _effects(chart: Chart) -> list[tuple[object, ...]]:

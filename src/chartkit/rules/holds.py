@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from chartkit.model import JUDGED_KINDS, LONG_KINDS, Chart, Fault, Kind, Note
-from chartkit.model.beats import ROWS_PER_BEAT
-from chartkit.model.settle import SAME_TIME_MS, cut_before
+from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.transform import SAME_TIME_MS, cut_before
+from chartkit.rules.context import RED_LINES, ROWLESS, Fix, Hit, LintContext, NoteEdit
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import RED_LINES, ROWLESS, Fix, Hit, NoteEdit, Subject
 
 EMPTY_MS = 0.5
 # Rounding to whole milliseconds can make a hold that only touches a note overlap it this much.
@@ -22,7 +22,7 @@ _NOISE_MS = 1e-3
 
 
 @rule("H001", Severity.ERROR, least=EMPTY_MS)
-def empty_hold(subject: Subject) -> Iterator[Hit]:
+def empty_hold(context: LintContext) -> Iterator[Hit]:
     """A hold's length is negative, zero or under {least} ms.
 
     Why it matters: Quaver refuses the chart, osu! wants a release at the instant of the press, and
@@ -30,10 +30,10 @@ def empty_hold(subject: Subject) -> Iterator[Hit]:
 
     Fix: makes it a tap (safe).
     """
-    by_rows = subject.family not in ROWLESS  # A warp can take all the time out of a sound hold.
-    for chart in subject.charts:
+    by_rows = context.family not in ROWLESS  # A warp can take all the time out of a sound hold.
+    for chart in context.charts:
         for note in chart.notes:
-            is_empty = note[2] in LONG_KINDS and note[3] - note[0] < EMPTY_MS
+            is_empty = note.kind in LONG_KINDS and note.end_ms - note.time_ms < EMPTY_MS
             if is_empty and not (
                 by_rows and (note.end_row > note.row or note.end_ms > note.time_ms)
             ):
@@ -42,18 +42,22 @@ def empty_hold(subject: Subject) -> Iterator[Hit]:
                 yield Hit(message, chart, note, fix)
 
 
-def _close_calls(subject: Subject, gap_ms: float) -> Iterator[tuple[Chart, Note, Note]]:
+def _close_calls(context: LintContext, gap_ms: float) -> Iterator[tuple[Chart, Note, Note]]:
     """Each hold, with the next note of its lane if that starts at most `gap_ms` after its end."""
-    for chart in subject.charts:
-        for lane in subject.lanes(chart):
+    for chart in context.charts:
+        for lane in context.lanes(chart):
             holds: list[Note] = []  # More than one only where they are stacked.
             for note in lane:
-                if holds and note[2] in JUDGED_KINDS and note[0] - holds[0][0] >= SAME_TIME_MS:
+                if (
+                    holds
+                    and note.kind in JUDGED_KINDS
+                    and note.time_ms - holds[0].time_ms >= SAME_TIME_MS
+                ):
                     for hold in holds:
-                        if note[0] - hold[3] <= gap_ms:
+                        if note.time_ms - hold.end_ms <= gap_ms:
                             yield chart, hold, note
                     holds = []
-                if note[3] > note[0]:
+                if note.end_ms > note.time_ms:
                     holds.append(note)
 
 
@@ -65,42 +69,42 @@ def _cut(chart: Chart, hold: Note, following: Note) -> Fix:
     return Fix("end the hold before the next note", False, NoteEdit(cut))
 
 
-def _overlaps(subject: Subject, *, inside: bool) -> Iterator[tuple[Chart, Note, Note]]:
-    for chart, hold, note in _close_calls(subject, -OVERLAP_MS - _NOISE_MS):
+def _overlaps(context: LintContext, *, inside: bool) -> Iterator[tuple[Chart, Note, Note]]:
+    for chart, hold, note in _close_calls(context, -OVERLAP_MS - _NOISE_MS):
         if inside == (note.end_ms <= hold.end_ms):
             yield chart, hold, note
 
 
 @rule("H002", Severity.ERROR, most=OVERLAP_MS)
-def overlapping_holds(subject: Subject) -> Iterator[Hit]:
+def overlapping_holds(context: LintContext) -> Iterator[Hit]:
     """A hold runs more than {most} ms into the next hold of its lane.
 
     Why it matters: the player has to let go of the first to press the second, and so drops one.
 
     Fix: ends the first on the last 32nd note before the second (unsafe).
     """
-    for chart, hold, note in _overlaps(subject, inside=False):
+    for chart, hold, note in _overlaps(context, inside=False):
         length = f"{hold.end_ms - note.time_ms:,.0f} ms"
         message = f"the hold in lane {hold.lane + 1} runs {length} into the next"
         yield Hit(message, chart, hold, _cut(chart, hold, note))
 
 
 @rule("H003", Severity.ERROR, most=OVERLAP_MS)
-def note_inside_hold(subject: Subject) -> Iterator[Hit]:
+def note_inside_hold(context: LintContext) -> Iterator[Hit]:
     """A hold runs more than {most} ms past the next note of its lane.
 
     Why it matters: the key is already down, so the player misses the note or drops the hold.
 
     Fix: keeps both, and ends the hold on the last 32nd note before the other (unsafe).
     """
-    for chart, hold, note in _overlaps(subject, inside=True):
+    for chart, hold, note in _overlaps(context, inside=True):
         length = f"{hold.end_ms - note.time_ms:,.0f} ms"
         message = f"the hold in lane {hold.lane + 1} overlaps a note, {length} before its end"
         yield Hit(message, chart, hold, _cut(chart, hold, note))
 
 
 @rule("H004", Severity.WARNING, RED_LINES, gap=_TOUCHING_MS)
-def touching_hold(subject: Subject) -> Iterator[Hit]:
+def touching_hold(context: LintContext) -> Iterator[Hit]:
     """A hold ends within {gap} ms of the next note of its lane.
 
     Why it matters: osu! and Quaver judge the release, so it has to come at the very instant of the
@@ -108,14 +112,14 @@ def touching_hold(subject: Subject) -> Iterator[Hit]:
 
     Fix: ends the hold on the last 32nd note before the other (unsafe).
     """
-    for chart, hold, note in _close_calls(subject, _TOUCHING_MS):
+    for chart, hold, note in _close_calls(context, _TOUCHING_MS):
         if note.time_ms - hold.end_ms > -OVERLAP_MS - _NOISE_MS:
             message = f"the hold in lane {hold.lane + 1} ends where the next note starts"
             yield Hit(message, chart, hold, _cut(chart, hold, note))
 
 
 @rule("H005", Severity.ERROR)
-def unclosed_hold(subject: Subject) -> Iterator[Hit]:
+def unclosed_hold(context: LintContext) -> Iterator[Hit]:
     """A hold's head has no tail before the next note of its lane, or before the chart ends.
 
     Why it matters: StepMania deletes the note, head and all.
@@ -124,11 +128,11 @@ def unclosed_hold(subject: Subject) -> Iterator[Hit]:
     and makes a tap of a head with no such line or no tail (both unsafe, since a note comes back).
     Otherwise, add the tail.
     """
-    return subject.reported(Fault.UNCLOSED_HOLD)
+    return context.reported(Fault.UNCLOSED_HOLD)
 
 
 @rule("H006", Severity.ERROR)
-def orphan_tail(subject: Subject) -> Iterator[Hit]:
+def orphan_tail(context: LintContext) -> Iterator[Hit]:
     """A hold's tail has no head.
 
     Why it matters: the game ignores it, so the hold that it was meant to end is not there.
@@ -136,18 +140,18 @@ def orphan_tail(subject: Subject) -> Iterator[Hit]:
     Fix: in StepMania, removes it (safe), unless it belongs to an unclosed head. If a hold was
     meant, add its head.
     """
-    return subject.reported(Fault.ORPHAN_TAIL)
+    return context.reported(Fault.ORPHAN_TAIL)
 
 
 @rule("H007", Severity.WARNING, RED_LINES, default=False, least=_SHORT_MS)
-def short_hold(subject: Subject) -> Iterator[Hit]:
+def short_hold(context: LintContext) -> Iterator[Hit]:
     """A hold lasts less than {least} ms.
 
     Why it matters: it looks like a tap, but is judged on its release too.
 
     Fix: makes it a tap (unsafe).
     """
-    for chart in subject.charts:
+    for chart in context.charts:
         for note in chart.notes:
             if EMPTY_MS <= (length := note.end_ms - note.time_ms) < _SHORT_MS:
                 fix = Fix("make it a tap", False, NoteEdit(partial(note.as_kind, Kind.TAP)))

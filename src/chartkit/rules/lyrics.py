@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from chartkit.model import Fault, LyricLine, Word
+from chartkit.rules.context import Fix, Hit, LintContext
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import Fix, Hit, Subject
 
 
 @rule("L001", Severity.ERROR)
-def bad_stamp(subject: Subject) -> Iterator[Hit]:
+def bad_stamp(context: LintContext) -> Iterator[Hit]:
     """A lyric's time stamp is misspelled, counts 60 seconds or more, or ends before it starts.
 
     Why it matters: players leave the line out, or show the stamp as text.
@@ -18,18 +18,18 @@ def bad_stamp(subject: Subject) -> Iterator[Hit]:
     Fix: carries extra seconds into the minutes (safe), and respells a stamp that only has the wrong
     brackets or punctuation (unsafe, since a line comes back). Otherwise, write it like [01:02.50].
     """
-    return subject.reported(Fault.BAD_STAMP)
+    return context.reported(Fault.BAD_STAMP)
 
 
 @rule("L002", Severity.WARNING, ["lrc"], validates=True)
-def words_out_of_order(subject: Subject) -> Iterator[Hit]:
+def words_out_of_order(context: LintContext) -> Iterator[Hit]:
     """A word of a line is timed before the word in front of it.
 
     Why it matters: the highlight jumps backwards, or skips words.
 
     Fix: keeps the words in their order, and sorts their times (unsafe).
     """
-    for line in subject.song.lyrics.lines:
+    for line in context.song.lyrics.lines:
         times = [t for word in line.words for t in (word.time_ms, word.end_ms) if t is not None]
         if times != sorted(times):
             fix = Fix("sort the times of the words", False, _retimed(line, sorted(times)))

@@ -9,17 +9,17 @@ from functools import partial
 from itertools import islice, pairwise
 from math import inf
 
-from chartkit.formats.psych.attachment import PsychFile
-from chartkit.formats.psych.filing import engine_step
+from chartkit.formats.funkin.psych.rewrite import engine_step
+from chartkit.formats.funkin.psych.syntax import PsychFile
 from chartkit.model import JUDGED_KINDS, Chart, Fault, Note, Notice
-from chartkit.model.clocktime import clock
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
-from chartkit.model.settle import SAME_TIME_MS, weight
+from chartkit.model.transform import SAME_TIME_MS, stack_priority
+from chartkit.rules.context import ROWLESS, Fix, Hit, LintContext, NoteEdit
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import ROWLESS, Fix, Hit, NoteEdit, Subject
 from chartkit.rules.sustains import section_bpm, stored_length
-from chartkit.songs.length import audio_length_ms
+from chartkit.songs.audiofile import audio_length_ms
+from chartkit.words import clock
 
 _SAME_BEAT_MS = 1e-6
 _MOST_NEW_SECTIONS = 500
@@ -32,7 +32,7 @@ _REMOVE_OTHER = Fix("remove this note and keep the other", False, NoteEdit(lambd
 
 
 @rule("N001", Severity.ERROR)
-def duplicate_note(subject: Subject) -> Iterator[Hit]:
+def duplicate_note(context: LintContext) -> Iterator[Hit]:
     """Two notes start in the same lane at the same time.
 
     Why it matters: one is drawn on top of the other, so the player sees one note and misses the
@@ -42,9 +42,9 @@ def duplicate_note(subject: Subject) -> Iterator[Hit]:
     differ in any way, as with a tap on a hold's head, another sample set or the fields of a fork,
     it is unsafe, and keeps the longer, or else the one that the file says more about.
     """
-    for chart in subject.charts:
-        for lane in filter(None, subject.lanes(chart)):
-            for stack in _stacks(lane, by_rows=subject.family not in ROWLESS):
+    for chart in context.charts:
+        for lane in filter(None, context.lanes(chart)):
+            for stack in _stacks(lane, by_rows=context.family not in ROWLESS):
                 yield from _duplicates(chart, stack)
 
 
@@ -76,14 +76,14 @@ def _duplicates(chart: Chart, stack: list[Note]) -> Iterator[Hit]:
             yield Hit(message, chart, note, _REMOVE_TWIN)
         else:
             distinct[key] = note, written
-    kept, _ = max(distinct.values(), key=lambda each: (weight(each[0]), len(each[1])))
+    kept, _ = max(distinct.values(), key=lambda each: (stack_priority(each[0]), len(each[1])))
     for note, _ in distinct.values():
         if note is not kept:
             yield Hit(f"{message}, and the two differ", chart, note, _REMOVE_OTHER)
 
 
 @rule("N002", Severity.ERROR)
-def lane_out_of_range(subject: Subject) -> Iterator[Hit]:
+def lane_out_of_range(context: LintContext) -> Iterator[Hit]:
     """A note is in a lane that the chart does not have.
 
     Why it matters: the game drops the note, or plays it in some other lane.
@@ -91,22 +91,22 @@ def lane_out_of_range(subject: Subject) -> Iterator[Hit]:
     Fix: none, since only the author knows the lane. Move the note, or correct the chart's key
     count.
     """
-    return subject.reported(Fault.LANE_RANGE, Fault.FOLDED_LANE)
+    return context.reported(Fault.LANE_RANGE, Fault.FOLDED_LANE)
 
 
 @rule("N003", Severity.ERROR)
-def unreadable_note(subject: Subject) -> Iterator[Hit]:
+def unreadable_note(context: LintContext) -> Iterator[Hit]:
     """Something stands where a note should be, but is not one.
 
     Why it matters: the game leaves it out without a word.
 
     Fix: none. Correct it or delete it.
     """
-    return subject.reported(Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL)
+    return context.reported(Fault.SKIPPED_NOTE, Fault.UNKNOWN_CELL)
 
 
 @rule("N004", Severity.WARNING, ["psych"])
-def wrong_section(subject: Subject) -> Iterator[Hit]:
+def wrong_section(context: LintContext) -> Iterator[Hit]:
     """A note is stored in a section other than the one that its time falls in.
 
     Why it matters: it plays in time, but the Psych 1.0 editor moves it into its section on opening
@@ -117,9 +117,9 @@ def wrong_section(subject: Subject) -> Iterator[Hit]:
     past the end that its time is likelier mistyped). If the lanes contradict the format label,
     settle that first.
     """
-    hits = list(subject.reported(Fault.WRONG_SECTION))
-    fragile = set(_drawn_only_where_stored(subject)) if hits else set()
-    chart = subject.song.charts[0]
+    hits = list(context.reported(Fault.WRONG_SECTION))
+    fragile = set(_drawn_only_where_stored(context)) if hits else set()
+    chart = context.song.charts[0]
     sections = len(chart.attachment.first_origins) if isinstance(chart.attachment, PsychFile) else 0
     for hit in hits:
         if hit.fix and isinstance(hit.at, Notice):
@@ -129,9 +129,9 @@ def wrong_section(subject: Subject) -> Iterator[Hit]:
         yield hit
 
 
-def _drawn_only_where_stored(subject: Subject) -> Iterator[str | None]:
+def _drawn_only_where_stored(context: LintContext) -> Iterator[str | None]:
     """Psych 1.0 needs half a step of the tempo of the section that holds a sustain."""
-    for chart in subject.charts:
+    for chart in context.charts:
         if isinstance(file := chart.attachment, PsychFile):
             for note in (note for note in chart.notes if note.end_ms > note.time_ms):
                 bpms = section_bpm(chart, file, note), chart.tempo.bpm_at(note.time_ms)
@@ -140,7 +140,7 @@ def _drawn_only_where_stored(subject: Subject) -> Iterator[str | None]:
 
 
 @rule("N005", Severity.WARNING, limit=TOLERANCE_MS)
-def note_before_audio(subject: Subject) -> Iterator[Hit]:
+def note_before_audio(context: LintContext) -> Iterator[Hit]:
     """A note comes before the audio starts.
 
     Why it matters: it has no music to go by, and JS Engine skips any note before zero.
@@ -148,12 +148,14 @@ def note_before_audio(subject: Subject) -> Iterator[Hit]:
     Fix: in Psych, moves a note that is up to {limit} ms early to zero (safe, unless another is
     there). Otherwise, add silence to the audio and move the chart with `convert --shift`.
     """
-    for chart in subject.charts:
+    for chart in context.charts:
         file = chart.attachment
         zero_ms = -file.offset_ms if isinstance(file, PsychFile) else -inf
         until = bisect_left(chart.notes, max(zero_ms, 0) + SAME_TIME_MS, key=by_time)
         early = chart.notes[:until]
-        near = Counter(note.lane for note in early if abs(note[0] - zero_ms) <= 2 * TOLERANCE_MS)
+        near = Counter(
+            note.lane for note in early if abs(note.time_ms - zero_ms) <= 2 * TOLERANCE_MS
+        )
         for note in early:
             if 0 < zero_ms - note.time_ms <= TOLERANCE_MS:
                 moved = partial(note.moved, chart.tempo, zero_ms, max(note.end_ms, zero_ms))
@@ -168,7 +170,7 @@ def note_before_audio(subject: Subject) -> Iterator[Hit]:
 
 
 @rule("N006", Severity.WARNING, slack=_AUDIO_SLACK_MS)
-def note_after_audio(subject: Subject) -> Iterator[Hit]:
+def note_after_audio(context: LintContext) -> Iterator[Hit]:
     """A note starts more than {slack} ms after the audio has ended.
 
     Why it matters: Funkin ends the song with its audio, so the note is never played. In other games
@@ -176,8 +178,8 @@ def note_after_audio(subject: Subject) -> Iterator[Hit]:
 
     Fix: none. Check the audio and the tempo, or delete the note.
     """
-    song, known = subject.song, subject.lengths_ms
-    for chart in subject.charts if song.folder else ():
+    song, known = context.song, context.lengths_ms
+    for chart in context.charts if song.folder else ():
         name = chart.audio or song.audio
         if name not in known and song.folder:
             known[name] = audio_length_ms(song.folder, name)
@@ -190,15 +192,15 @@ def note_after_audio(subject: Subject) -> Iterator[Hit]:
 
 
 @rule("N008", Severity.WARNING, default=False, gap=_CROWDED_MS)
-def crowded_note(subject: Subject) -> Iterator[Hit]:
+def crowded_note(context: LintContext) -> Iterator[Hit]:
     """A note starts less than {gap} ms after the one before it in its lane.
 
     Why it matters: no finger can hit both, though some charts do it for the look.
 
     Fix: none. Move or delete one of the two.
     """
-    for chart in subject.charts:
-        for lane in subject.lanes(chart):
+    for chart in context.charts:
+        for lane in context.lanes(chart):
             judged = [note for note in lane if note.kind in JUDGED_KINDS]
             for before, note in pairwise(judged):
                 if SAME_TIME_MS <= (gap := note.time_ms - before.time_ms) < _CROWDED_MS:
@@ -207,14 +209,14 @@ def crowded_note(subject: Subject) -> Iterator[Hit]:
 
 
 @rule("N009", Severity.WARNING, default=False)
-def empty_lane(subject: Subject) -> Iterator[Hit]:
+def empty_lane(context: LintContext) -> Iterator[Hit]:
     """A lane has no notes.
 
     Why it matters: the key count may be wrong, and osu! and Quaver will not rank the chart.
 
     Fix: none. Use the lane, or correct the key count.
     """
-    for chart in subject.charts:
-        for number, lane in enumerate(subject.lanes(chart), 1):
+    for chart in context.charts:
+        for number, lane in enumerate(context.lanes(chart), 1):
             if not lane:
                 yield Hit(f"lane {number} of {chart.keys} is never used", chart)

@@ -1,4 +1,4 @@
-"""What a rule is, and the one table of them all."""
+"""What a rule is, the one table of them all, and their manual."""
 
 from __future__ import annotations
 
@@ -6,13 +6,25 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from inspect import cleandoc
+from itertools import groupby
 
 from chartkit.errors import ChartkitError
-from chartkit.rules.subject import Hit, Subject
+from chartkit.formats.registry import FORMATS
+from chartkit.rules.context import ENGINES, Count, Hit, LintContext
 
-Check = Callable[[Subject], Iterable[Hit]]
+Check = Callable[[LintContext], Iterable[Hit]]
 
 GROUPS = {"F": "Files", "T": "Tempo", "N": "Notes", "H": "Holds", "S": "Sustains", "L": "Lyrics"}
+
+_OPENING = """# Rules
+
+`chartkit rules --markdown` writes this page, and `chartkit rules CODE` prints one entry of it.
+[Checking and fixing](lint.md) explains the commands that run the rules.
+"""
+_COUNTS = {
+    Count.FLOOR: "whole steps of the song's first tempo, rounded down",
+    Count.ROUND: "steps of the section's tempo, rounded to the nearest",
+}
 
 
 class Severity(StrEnum):
@@ -95,3 +107,48 @@ def _codes(selectors: Iterable[str]) -> Iterator[str]:
     texts = [selectors] if isinstance(selectors, str) else selectors
     words = (word for text in texts for word in text.replace(",", " ").split())
     return (each.code for word in words for each in matching(word))
+
+
+def runs_in(rule: Rule) -> str:
+    return "validate, lint" if rule.validates else "lint" if rule.default else "lint, if selected"
+
+
+def formats_of(rule: Rule) -> list[str]:
+    """The formats that a rule is limited to. Empty if it is not."""
+    return [name for name, record in FORMATS.items() if record.family in rule.families]
+
+
+def facts(rule: Rule) -> str:
+    formats = ", ".join(formats_of(rule)) or "all"
+    return f"Severity: {rule.severity}. Runs in: {runs_in(rule)}. Formats: {formats}."
+
+
+def rule_as_json(rule: Rule) -> dict[str, object]:
+    summary, why, fix = rule.text
+    return {
+        "code": rule.code,
+        "name": rule.name,
+        "severity": rule.severity,
+        "default": rule.default,
+        "validates": rule.validates,
+        "formats": formats_of(rule) or list(FORMATS),
+        "summary": summary,
+        "why": why.removeprefix("Why it matters: "),
+        "fix": fix.removeprefix("Fix: "),
+    }
+
+
+def page() -> Iterator[str]:
+    yield from (_OPENING, "| Code | Name | Severity | Runs in |", "| --- | --- | --- | --- |")
+    for rule in ordered():
+        link = f"[{rule.name}](#{rule.code.lower()}-{rule.name})"
+        yield f"| {rule.code} | {link} | {rule.severity} | {runs_in(rule)} |"
+    for letter, rules in groupby(ordered(), lambda rule: rule.code[0]):
+        yield f"\n## {GROUPS[letter]} ({letter})"
+        for rule in rules:
+            yield "\n" + "\n\n".join([f"### {rule.code} {rule.name}", *rule.text, facts(rule)])
+    yield "\n## Engines\n"
+    yield from ("| `--engine` | Engine | A sustain is built of |", "| --- | --- | --- |")
+    for engine in ENGINES:
+        seed = "; none before the first `changeBPM` section" if engine.needs_seed else ""
+        yield f"| `{engine.name}` | {engine.title} | {_COUNTS[engine.pieces]}{seed} |"

@@ -1,4 +1,4 @@
-"""Check, and if asked fix, every chart file under some paths."""
+"""`validate` and `lint`: check, and if asked fix, every chart file under some paths."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chartkit.documents.edited_file import is_binary
 from chartkit.documents.encodings import encoding_warnings
@@ -19,24 +19,73 @@ from chartkit.errors import ChartkitError, WriteError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
 from chartkit.model import Song
-from chartkit.rules.check import Finding, hits, label_of, locate
-from chartkit.rules.fixer import Fixing, fix_file
-from chartkit.rules.report import Report, Tally
-from chartkit.rules.subject import Subject
-from chartkit.songs.discover import Found, find_songs
-from chartkit.songs.gather import LYRICS_FORMAT
+from chartkit.rules.context import LintContext, engines_named
+from chartkit.rules.findings import Finding, Report, Tally, hits, label_of, locate
+from chartkit.rules.fixer import FixOptions, fix_file
+from chartkit.rules.registry import ordered, selected
+from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs
 from chartkit.songs.load import read_source
 from chartkit.songs.saving import rewrite_file
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
+from chartkit.words import name_list
+
+_BPMS = (1, 10_000)
 
 _EXCERPT = 120
+
+
+def lint_each(
+    *paths: str | os.PathLike[str],
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    fix: bool = False,
+    unsafe_fixes: bool = False,
+    diff: bool = False,
+    backup: bool = True,
+    engine: str | None = None,
+    bpm: float | None = None,
+    limit: int | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    keys: int | None = None,
+    tracks: Sequence[str] = (),
+    jobs: int | None = 1,
+    on_total: Callable[[int], None] | None = None,
+) -> Generator[Report, None, None]:
+    """Check every chart file under `paths`, yielding each one's report as it is ready.
+
+    `fix` saves the safe fixes, and `unsafe_fixes` all of them. With `diff`, they are put in the
+    report and nothing is saved. `limit` is how many findings to list for one rule in one chart.
+    A file that cannot be read has the status "error" and does not stop the rest.
+    """
+    engines_named(engine)
+    if bpm is not None and not _BPMS[0] <= bpm <= _BPMS[1]:
+        raise ChartkitError(f"--bpm must be from {_BPMS[0]} to {_BPMS[1]:,}")
+    rules = FixOptions(selected(select, ignore), unsafe_fixes, engine, bpm)
+    task = Task(rules, fix or unsafe_fixes or diff, not diff, backup, limit)
+    options = ReadOptions(encoding, keys, name_list(tracks))
+    return check_all(task, [os.fspath(path) for path in paths], format, options, jobs, on_total)
+
+
+def lint(*paths: str | os.PathLike[str], **options: Any) -> list[Report]:
+    """`lint_each`, run to its end."""
+    return list(lint_each(*paths, **options))
+
+
+def validating_codes() -> list[str]:
+    return [rule.code for rule in ordered() if rule.validates]
+
+
+def validate(*paths: str | os.PathLike[str], **options: Any) -> list[Report]:
+    """`lint` with the rules that say whether the game will load a chart and play it as written."""
+    return lint(*paths, select=validating_codes(), **options)
 
 
 class Task(NamedTuple):
     """What is to be done with each file. `limit` is how many findings to list of one kind."""
 
-    rules: Fixing
+    rules: FixOptions
     fix: bool = False
     save: bool = False
     backup: bool = True
@@ -61,7 +110,7 @@ def check_all(
         close_trees()
 
 
-def _files(songs: Iterable[Found]) -> Iterator[Found]:
+def _files(songs: Iterable[SongLocation]) -> Iterator[SongLocation]:
     """Each file of each song, once: two workers must never fix the same one."""
     seen: set[str] = set()
     for song in songs:
@@ -76,11 +125,11 @@ def _files(songs: Iterable[Found]) -> Iterator[Found]:
                 yield replace(song, paths=(path,), labels=(label,), format=name)
 
 
-def _failed(found: Found, cause: str) -> Report:
+def _failed(found: SongLocation, cause: str) -> Report:
     return Report(found.labels[0], error=f"{found.labels[0]}: {cause}")
 
 
-def _check(task: Task, found: Found) -> Report:
+def _check(task: Task, found: SongLocation) -> Report:
     if found.error and found.passed_over:
         return Report(found.labels[0], passed_over=found.error.message)
     if found.error:
@@ -112,16 +161,16 @@ def _cause(error: ChartkitError, report: Report) -> str:
     return error.message
 
 
-def _examine(task: Task, found: Found, source: Source) -> tuple[Report, bool]:
+def _examine(task: Task, found: SongLocation, source: Source) -> tuple[Report, bool]:
     """What is wrong with a file, and whether the task allows any of it to be fixed."""
     song = read_source(found, source)
     record, rules = registry.format_named(song.format), task.rules
-    subject = Subject(song, rules.engine, rules.bpm, _preferred(source, record))
+    context = LintContext(song, rules.engine, rules.bpm, _preferred(source, record))
     limit = sys.maxsize if task.limit is None else task.limit
     findings: list[Finding] = []
     tallies: list[Tally] = []
     fixable = False
-    for rule, rule_hits in hits(subject, rules.codes):
+    for rule, rule_hits in hits(context, rules.codes):
         # By label: the hits, those of them with a safe fix, and those with an unsafe one.
         counts: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
         chart, tally = None, [0, 0, 0]
@@ -173,7 +222,7 @@ def _preferred(source: Source, record: Format) -> Song | None:
     return None
 
 
-def _fix(task: Task, found: Found, source: Source, before: Report) -> Report:
+def _fix(task: Task, found: SongLocation, source: Source, before: Report) -> Report:
     file = fix_file(source, registry.format_named(before.format), task.rules)
     fixed = file.result()
     if fixed.data == source.data:

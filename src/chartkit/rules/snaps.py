@@ -8,11 +8,11 @@ from itertools import pairwise
 from math import floor, inf
 
 from chartkit.model import Chart, Fault, Note, TempoChange, TempoMap
-from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
+from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.rules.context import FUNKIN, RED_LINES, Fix, Hit, LintContext, NoteEdit
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import FUNKIN, RED_LINES, Fix, Hit, NoteEdit, Subject
 
 _UNSNAPPED_MS = 2
 # Ticks a beat. With their divisors, these are all that the editors offer.
@@ -23,7 +23,7 @@ _GREEN_SPEEDS = (0.005, 20)
 
 
 @rule("N007", Severity.WARNING, [*RED_LINES, *FUNKIN], least=_UNSNAPPED_MS, safe=TOLERANCE_MS)
-def unsnapped_note(subject: Subject) -> Iterator[Hit]:
+def unsnapped_note(context: LintContext) -> Iterator[Hit]:
     """A note, or in osu! and Quaver the end of a hold, is {least} ms or more off every snap.
 
     Why it matters: it is off the music by as much, and osu! will not rank the map. Many in a row
@@ -32,19 +32,19 @@ def unsnapped_note(subject: Subject) -> Iterator[Hit]:
     Fix: moves it to the nearest snap. That is safe up to {safe} ms, and unsafe beyond. Where
     another note is in the way, move it by hand.
     """
-    if any(notice.fault is Fault.NO_TEMPO for notice in subject.song.notices):
+    if any(notice.fault is Fault.NO_TEMPO for notice in context.song.notices):
         return
-    is_funkin = subject.family in FUNKIN
-    for chart in subject.charts:
+    is_funkin = context.family in FUNKIN
+    for chart in context.charts:
         times = set(map(by_time, chart.notes))
-        times.update(() if is_funkin else (note[3] for note in chart.notes))
+        times.update(() if is_funkin else (note.end_ms for note in chart.notes))
         shifts = _shifts(chart.tempo, times, is_funkin)
         if shifts and not is_funkin and (unsure := _gimmicks(chart)):
             shifts = {t: by for t, by in shifts.items() if chart.tempo.change_at(t) not in unsure}
-        for lane in subject.lanes(chart) if shifts else ():
+        for lane in context.lanes(chart) if shifts else ():
             for at, note in enumerate(lane):
-                start = shifts.get(note[0], 0)
-                end = start if is_funkin else shifts.get(note[3], 0)
+                start = shifts.get(note.time_ms, 0)
+                end = start if is_funkin else shifts.get(note.end_ms, 0)
                 if start or end:
                     yield _unsnapped(chart, lane, at, start, end)
 
@@ -92,7 +92,7 @@ def _unsnapped(chart: Chart, lane: list[Note], at: int, start: float, end: float
     before = note.time_ms - lane[at - 1].end_ms if at else inf
     after = lane[at + 1].time_ms - note.end_ms if at + 1 < len(lane) else inf
     is_clear = before > TOLERANCE_MS - 2 * min(start, 0) and after > TOLERANCE_MS + 2 * max(end, 0)
-    is_whole = note.end_ms == note.time_ms or min(end_ms - time_ms, note[3] - note[0]) >= 1
+    is_whole = note.end_ms == note.time_ms or min(end_ms - time_ms, note.end_ms - note.time_ms) >= 1
     if not (is_clear and is_whole):
         return Hit(message, chart, note)
     safe = max(abs(start), abs(end)) <= TOLERANCE_MS

@@ -7,32 +7,31 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from math import ceil, floor, inf
 
-from chartkit.formats._funkin_tempo import VSLICE_LONGEST_TAP_MS, codename_longest_tap_ms
-from chartkit.formats.codename.attachment import CodenameFile
-from chartkit.formats.psych.attachment import Dialect, ForkFile, PsychFile
-from chartkit.formats.psych.filing import engine_step
-from chartkit.formats.vslice.attachment import VSliceFile
+from chartkit.formats.funkin.codename.syntax import CodenameFile
+from chartkit.formats.funkin.psych.rewrite import engine_step
+from chartkit.formats.funkin.psych.syntax import Dialect, ForkFile, PsychFile
+from chartkit.formats.funkin.vslice.layout import VSliceFile
 from chartkit.model import CAMERA, Chart, Fault, Kind, Note, Side
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
-from chartkit.model.settle import SAME_TIME_MS
-from chartkit.rules.engines import Count, Engine, engines_named
+from chartkit.model.transform import SAME_TIME_MS
+from chartkit.rules.context import Count, Engine, Fix, Hit, LintContext, NoteEdit, engines_named
 from chartkit.rules.holds import EMPTY_MS, OVERLAP_MS
 from chartkit.rules.registry import Severity, rule
-from chartkit.rules.subject import Fix, Hit, NoteEdit, Subject
 from chartkit.rules.timing import seeded
+from chartkit.timing.funkin_grid import VSLICE_LONGEST_TAP_MS, codename_longest_tap_ms
 
 _NOISE_MS = 1e-6
 
 
-def _charts(subject: Subject) -> Iterator[tuple[Chart, PsychFile, list[Engine]]]:
+def _charts(context: LintContext) -> Iterator[tuple[Chart, PsychFile, list[Engine]]]:
     """Each chart, with the engine that was named or else all that load it with its sides right."""
-    if any(notice.fault is Fault.NO_TEMPO for notice in subject.song.notices):
+    if any(notice.fault is Fault.NO_TEMPO for notice in context.song.notices):
         return
-    for chart in subject.charts:
+    for chart in context.charts:
         if isinstance(file := chart.attachment, PsychFile):
-            named = engines_named(subject.engine)
-            yield chart, file, named if subject.engine else _loading(named, chart, file)
+            named = engines_named(context.engine)
+            yield chart, file, named if context.engine else _loading(named, chart, file)
 
 
 def _loading(engines: list[Engine], chart: Chart, file: PsychFile) -> list[Engine]:
@@ -47,7 +46,7 @@ def _loading(engines: list[Engine], chart: Chart, file: PsychFile) -> list[Engin
 
 
 @rule("S001", Severity.WARNING, ["psych"])
-def missing_bpm_seed(subject: Subject) -> Iterator[Hit]:
+def missing_bpm_seed(context: LintContext) -> Iterator[Hit]:
     """Sustains are stored before the first section that has `changeBPM`.
 
     Why it matters: some builds of JS Engine take a step to be zero until such a section, and play
@@ -57,10 +56,10 @@ def missing_bpm_seed(subject: Subject) -> Iterator[Hit]:
     Nothing moves on any engine (safe). A later edit of the song's BPM must change that section too.
     """
     lost: dict[int, list[tuple[Chart, list[Note]]]] = {}
-    for chart, file, engines in _charts(subject):
+    for chart, file, engines in _charts(context):
         if any(engine.needs_seed for engine in engines) and file.first_flagged:
             seeded_from = (*file.first_origins, inf)[file.first_flagged]
-            holds = [n for n in chart.notes if n[3] > n[0] and n[7] < seeded_from]
+            holds = [n for n in chart.notes if n.end_ms > n.time_ms and n.origin < seeded_from]
             if holds:
                 lost.setdefault(id(file), []).append((chart, holds))
     for sides in lost.values():
@@ -73,7 +72,7 @@ def missing_bpm_seed(subject: Subject) -> Iterator[Hit]:
 
 
 @rule("S002", Severity.WARNING, ["psych", "vslice", "codename"], safe=TOLERANCE_MS)
-def vanishing_sustain(subject: Subject) -> Iterator[Hit]:
+def vanishing_sustain(context: LintContext) -> Iterator[Hit]:
     """A sustain is too short for an engine to draw any of it.
 
     Why it matters: it plays as a tap. Psych up to 0.7, Kade and the base game need a whole step of
@@ -85,9 +84,9 @@ def vanishing_sustain(subject: Subject) -> Iterator[Hit]:
     beyond, and never runs into the next note. Where there is no room, move that note or make this
     one a tap.
     """
-    yield from _sustain_hits(subject, vanishing=True)
-    for chart, engine, longest_tap_ms in _charts_with_one_limit(subject):
-        for lane in subject.lanes(chart):
+    yield from _sustain_hits(context, vanishing=True)
+    for chart, engine, longest_tap_ms in _charts_with_one_limit(context):
+        for lane in context.lanes(chart):
             for at, note in enumerate(lane):
                 length = round(note.end_ms - note.time_ms, 6)
                 if note.kind is Kind.HOLD and EMPTY_MS <= length <= longest_tap_ms:
@@ -99,9 +98,9 @@ def vanishing_sustain(subject: Subject) -> Iterator[Hit]:
                     yield Hit(message, chart, note, fix)
 
 
-def _charts_with_one_limit(subject: Subject) -> Iterator[tuple[Chart, str, float]]:
+def _charts_with_one_limit(context: LintContext) -> Iterator[tuple[Chart, str, float]]:
     """Each V-Slice or Codename chart, its engine, and the longest sustain that it does not draw."""
-    for chart in subject.charts:
+    for chart in context.charts:
         if isinstance(chart.attachment, VSliceFile):
             yield chart, "V-Slice", VSLICE_LONGEST_TAP_MS
         elif isinstance(chart.attachment, CodenameFile) and chart.tempo.seeded:
@@ -109,7 +108,7 @@ def _charts_with_one_limit(subject: Subject) -> Iterator[tuple[Chart, str, float
 
 
 @rule("S003", Severity.WARNING, ["psych"], safe=TOLERANCE_MS)
-def shortened_sustain(subject: Subject) -> Iterator[Hit]:
+def shortened_sustain(context: LintContext) -> Iterator[Hit]:
     """A sustain is at most {safe} ms short of a whole number of steps.
 
     Why it matters: Psych up to 0.7, Kade and the base game round down, so it loses its last step.
@@ -117,7 +116,7 @@ def shortened_sustain(subject: Subject) -> Iterator[Hit]:
     Fix: lengthens it to just past the whole step (safe). Where the next note leaves no room, move
     that note.
     """
-    return _sustain_hits(subject, vanishing=False)
+    return _sustain_hits(context, vanishing=False)
 
 
 def stored_length(file: PsychFile, note: Note) -> float:
@@ -134,11 +133,11 @@ def section_bpm(chart: Chart, file: PsychFile, note: Note) -> float:
     return chart.tempo.bpm_at(note.time_ms)
 
 
-def _sustain_hits(subject: Subject, *, vanishing: bool) -> Iterator[Hit]:
-    for chart, file, engines in _charts(subject):
+def _sustain_hits(context: LintContext, *, vanishing: bool) -> Iterator[Hit]:
+    for chart, file, engines in _charts(context):
         counts = {engine.pieces for engine in engines}
         whole_ms = engine_step(file.start_bpm) if Count.FLOOR in counts else 0.0
-        for lane in subject.lanes(chart):
+        for lane in context.lanes(chart):
             for at, note in enumerate(lane):
                 if note.kind is not Kind.HOLD or (length := stored_length(file, note)) < EMPTY_MS:
                     continue
@@ -162,7 +161,7 @@ def _judge(length: float, whole_ms: float, half_ms: float) -> list[tuple[str, li
     def too_short(need: float, engines: str) -> tuple[str, list[float]]:
         short = f"{need - length:.3g} ms" if need - length >= 1e-3 else "a hair"
         message = f"{spelled} is {short} too short for {engines} to draw, so it plays as a tap"
-        return message, [_settled(_past(need), whole_ms, half_ms)]
+        return message, [_with_small_lifts(_past(need), whole_ms, half_ms)]
 
     needs = ((whole_ms, "Psych 0.7 and older"), (half_ms, "Psych 1.0"))
     verdicts = [too_short(need, engines) for need, engines in sorted(needs) if length < need]
@@ -171,7 +170,7 @@ def _judge(length: float, whole_ms: float, half_ms: float) -> list[tuple[str, li
         # Where a safe lift helps only some engines, it clears one finding and leaves another.
         if not least - length <= TOLERANCE_MS < most - length:
             return [(too_short(max(whole_ms, half_ms), "every engine")[0], [most, least])]
-    if verdicts or (cure := _settled(length, whole_ms, half_ms)) == length:
+    if verdicts or (cure := _with_small_lifts(length, whole_ms, half_ms)) == length:
         return verdicts
     return [(f"{spelled} loses its last step on Psych 0.7 and older", [cure])]
 
@@ -181,7 +180,7 @@ def _past(length: float) -> float:
     return ceil(length * 1000 + 0.5) / 1000
 
 
-def _settled(length: float, whole_ms: float, half_ms: float) -> float:
+def _with_small_lifts(length: float, whole_ms: float, half_ms: float) -> float:
     """`length` with any further small lift that it needs, so that small lifts never add up."""
     if length < half_ms <= length + TOLERANCE_MS:
         length = _past(half_ms)
@@ -189,7 +188,7 @@ def _settled(length: float, whole_ms: float, half_ms: float) -> float:
     if whole_ms > 2 * TOLERANCE_MS:
         cure = _past((floor(length / whole_ms) + 1) * whole_ms)
         if cure - length <= TOLERANCE_MS:
-            return _settled(cure, whole_ms, half_ms)
+            return _with_small_lifts(cure, whole_ms, half_ms)
     return length
 
 
@@ -197,14 +196,16 @@ def _lengthen(lane: list[Note], at: int, length: float, cures: list[float]) -> F
     """A safe lift if one helps any engine, and otherwise the most that there is room for."""
     note = lane[at]
     after = at + 1
-    if after < len(lane) and lane[after][0] - note[0] < SAME_TIME_MS:  # It is one of a stack.
-        after = bisect_left(lane, note[0] + SAME_TIME_MS, at, key=by_time)
-    next_ms = lane[after][0] if after < len(lane) else inf
+    if (
+        after < len(lane) and lane[after].time_ms - note.time_ms < SAME_TIME_MS
+    ):  # It is one of a stack.
+        after = bisect_left(lane, note.time_ms + SAME_TIME_MS, at, key=by_time)
+    next_ms = lane[after].time_ms if after < len(lane) else inf
     for safe in (True, False):
         # Sustains often end on the next note, and a safe lift only makes up for rounding.
-        room_ms = next_ms - note[0] + (OVERLAP_MS if safe else -SAME_TIME_MS)
+        room_ms = next_ms - note.time_ms + (OVERLAP_MS if safe else -SAME_TIME_MS)
         for cure in cures:
             if safe == (cure - length <= TOLERANCE_MS) and cure <= room_ms:
-                edit = NoteEdit(partial(note._replace, end_ms=note[0] + cure))
+                edit = NoteEdit(partial(note._replace, end_ms=note.time_ms + cure))
                 return Fix(f"lengthen it to {cure:.3f} ms", safe, edit)
     return None

@@ -24,9 +24,8 @@ from chartkit.errors import ChartkitError, ConvertError, ReadError
 from chartkit.model import Chart, Song, Sound
 from chartkit.model.song import MediaFolder
 from chartkit.songs.audiofile import decoded_frames, length_ms
-from chartkit.songs.folder import is_keysounded
-from chartkit.songs.spool import Content, spooled
-from chartkit.songs.suffixes import AUDIO_SUFFIXES
+from chartkit.songs.folder import AUDIO_SUFFIXES, is_keysounded
+from chartkit.songs.staging import Content, spooled
 
 Samples = NDArray[np.float32]  # One row a frame, one column a channel.
 

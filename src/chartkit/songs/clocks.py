@@ -6,22 +6,25 @@ Heard times are counted on the audio as chartkit decodes it: `heard = written + 
 
 from __future__ import annotations
 
+import os
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from chartkit.documents.source import Source, Tree
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
 from chartkit.formats.clocks import MP3_DECODERS, Mp3Header, Mp3Tag, our_decoder
 from chartkit.model import Chart, Retiming, Song
-from chartkit.model.retime import retime, retime_chart, retime_lines
-from chartkit.songs.folder import is_keysounded
-from chartkit.songs.mp3 import OTHER_CONTAINER, read_mp3_header, skip_id3
-from chartkit.songs.packini import ITG_LEAD_MS, PackIni, pack_ini_above
-from chartkit.songs.suffixes import AUDIO_SUFFIXES, suffix_of
+from chartkit.model.song import MediaFolder
+from chartkit.model.transform import retime, retime_chart, retime_lines
+from chartkit.songs.audiofile import OTHER_CONTAINER, read_mp3_header, skip_id3
+from chartkit.songs.folder import AUDIO_SUFFIXES, SongFolder, is_keysounded, suffix_of
+from chartkit.songs.trees import DiskTree
 
 _AAC = re.compile(rb"(?s)....ftyp|\xff[\xf0\xf1\xf8\xf9]")
 # Decoders differ in whether they skip the 2112 samples with which AAC encoders open a file.
@@ -32,6 +35,9 @@ _POSSIBLE_MP3S = (
     Mp3Header(Mp3Tag.INFO, delay=576, encoder=b"LAME"),
     Mp3Header(Mp3Tag.INFO, delay=0, encoder=b"LAME"),
 )
+
+PACK_INI = "Pack.ini"
+ITG_LEAD_MS = 9.0
 
 
 class AudioKind(Enum):
@@ -179,3 +185,53 @@ def as_heard(song: Song) -> Song:
     game, pack = game_of(song), pack_of(song)
     gaps = {name: clock_gap(game, audio_start(song, name), pack).ms for name in audio_names(song)}
     return shifted(song, gaps, lyrics_gap(game, audio_start(song)).ms)
+
+
+class PackIni(NamedTuple):
+    data: bytes
+    lead_ms: float = 0.0
+    fault: str = ""  # Why the file leaves its pack's bias in doubt, if it does.
+
+
+UNBIASED = PackIni(b"[Group]\r\nVersion=1\r\nSyncOffset=NULL\r\n")
+
+
+def pack_ini_above(folder: MediaFolder | None) -> PackIni | None:
+    """The file of the pack that holds a song's folder, even if the song was given alone."""
+    if not isinstance(folder, SongFolder):
+        return None
+    if folder.path:
+        return pack_ini_in(folder.place.open(), posixpath.dirname(folder.path))
+    if folder.place.archives:
+        return None
+    return pack_ini_in(DiskTree(os.path.dirname(os.path.abspath(folder.place.root))))
+
+
+def pack_ini_in(tree: Tree, folder: str = "") -> PackIni | None:
+    try:
+        path = tree.find(folder, PACK_INI)
+    except ChartkitError:  # The folder is not there, or cannot be listed.
+        return None
+    if path is None:
+        return None
+    try:
+        return _parsed(Source(tree, path))
+    except ChartkitError as error:
+        return PackIni(b"", fault=str(error))
+
+
+def _parsed(source: Source) -> PackIni:
+    """Like the game, this passes over every line that it does not understand."""
+    section, values = "", {}
+    for line in source.text.upper().split("\n"):
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if key.startswith("[") and not equals:
+            section = key.strip("[] \t")
+        elif section == "GROUP":
+            values[key] = value
+    offset = values.get("SYNCOFFSET", "")
+    if offset not in ("", "NULL", "ITG"):
+        return PackIni(source.data, fault=f"{source.label}: SyncOffset is neither ITG nor NULL")
+    if offset and not values.get("VERSION"):
+        return PackIni(source.data, fault=f"{source.label}: the game ignores it without Version=1")
+    return PackIni(source.data, ITG_LEAD_MS if offset == "ITG" else 0.0)

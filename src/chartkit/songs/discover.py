@@ -1,4 +1,4 @@
-"""Find the songs in a file, a folder, an archive or a tree of them."""
+"""Find the songs in a file, a folder, an archive or a tree of them, and the files of each."""
 
 from __future__ import annotations
 
@@ -7,20 +7,35 @@ import os
 import posixpath
 import re
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
 from chartkit import limits
-from chartkit.documents.source import ReadOptions, Source, intended_name
+from chartkit.documents.source import ReadOptions, Source, Tree, folded, intended_name
+from chartkit.documents.text import without_difficulty
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
-from chartkit.formats.text import without_difficulty
-from chartkit.songs.gather import Group, gather, why_unread
-from chartkit.songs.suffixes import archive_suffixes, suffix_of
-from chartkit.songs.trees import DiskTree, Place, ZipTree
+from chartkit.songs.folder import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
+from chartkit.songs.trees import DiskTree, TreeLocation, ZipTree
+
+LYRICS_FORMAT = "lrc"
+_LYRICS_FILE = re.compile(r"(?is).+\.e?lrc(\.txt)?")
+_MENTION = re.compile(r'(?i)([^\n:;"/\\]{1,200})\.(?:(e?lrc)|ogg|mp3|wav|flac|opus)\b')
+_UNOPENED_ARCHIVES = (".rar", ".7z", ".lzh", ".tar", ".gz", ".tgz", ".xz")
+_UNREAD_CHARTS = {
+    ".bmson": "bmson",
+    ".dtx": "DTXMania",
+    ".ksf": "Kick It Up",
+    ".ksh": "K-Shoot MANIA",
+    ".ojn": "O2Jam",
+    ".sma": "StepMania AMX",
+    ".sng": "packed Clone Hero",
+    ".tja": "Taikojiro",
+    ".ucs": "Pump It Up UCS",
+}
 
 _LAYOUT_FOLDERS = ("data", "songs", "charts", "mods", "assets", "preload", "shared")
 _LAYOUT_DEPTH = 5
@@ -28,11 +43,130 @@ _LAYOUT_DEPTH = 5
 _PASSED_OVER = ("._", "__MACOSX", ".git", ".chartkit-")
 
 
+@dataclass
+class SongFiles:
+    """The paths of one song's files."""
+
+    format: Format
+    key: str
+    paths: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)
+    lyrics: str = ""
+    lyric_stems: list[str] = field(default_factory=list)
+
+    @property
+    def stem(self) -> str:
+        return _stem(self.paths[0])
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(intended_name(posixpath.basename(path)))[0]
+
+
+def why_unread(suffix: str) -> str:
+    """Why a song or an archive with this suffix cannot be read. Empty for any other file."""
+    if suffix in _UNOPENED_ARCHIVES:
+        return "only ZIP archives can be opened; unpack this and give its folder"
+    if suffix in _UNREAD_CHARTS:
+        return f"chartkit does not read {_UNREAD_CHARTS[suffix]} charts ({suffix})"
+    return ""
+
+
+def group_song_files(
+    sources: Iterable[Source], forced: Format | None, exact: bool
+) -> tuple[list[SongFiles], list[ChartkitError]]:
+    """The songs that `sources` make up. `exact`: the file was named, so it must be a chart."""
+    groups: dict[tuple[str, str], SongFiles] = {}
+    errors = []
+    source = None
+    for source in sources:
+        try:
+            record = _named_format(source, forced) if exact else _format_of(source, forced)
+            if record:
+                key = record.song_key(source.with_encodings(record.legacy_encodings))
+                identity = record.family, key if record.one_chart_a_file else source.name
+                group = groups.setdefault(identity, SongFiles(record, key))
+                group.paths.append(source.path)
+                group.lyric_stems += _lyric_stems(source)
+        except ChartkitError as error:
+            errors.append(error)
+    songs = _without_hidden(list(groups.values()))
+    return _with_lyrics(songs, source.tree, source.folder, exact) if source else [], errors
+
+
+def _named_format(source: Source, forced: Format | None) -> Format:
+    if (cause := why_unread(source.suffix)) and (source.suffix in _UNOPENED_ARCHIVES or not forced):
+        raise source.error(cause)
+    return forced or registry.detect(source)
+
+
+def _format_of(source: Source, forced: Format | None) -> Format | None:
+    if source.suffix not in (forced.suffixes if forced else chart_suffixes()):
+        return None
+    meant = intended_name(source.name)
+    if meant != source.name and source.tree.find(source.folder, meant):
+        return None  # It is a copy of the chart beside it.
+    if any(record.companion(source) for record in registry.formats_with_suffix(source.suffix)):
+        return None
+    record = registry.recognise(source)
+    return None if forced and record and record.family != forced.family else record
+
+
+def _without_hidden(songs: list[SongFiles]) -> list[SongFiles]:
+    """Drop each file that its game would pass over for another of the same song."""
+    by_stem = {(song.format.name, song.stem.casefold()): song for song in songs}
+    by_key = {(song.format.name, song.key): song for song in songs}
+    preferred = {
+        (song.format.name, song.stem.casefold()): song
+        for song in songs
+        if suffix_of(song.paths[0]) == song.format.preferred_suffix
+    }
+    kept = []
+    for song in songs:
+        rival, stem, winner = song.format.hidden_by, song.stem.casefold(), None
+        while rival:  # A rival may itself give way to another format.
+            winner = by_stem.get((rival, stem)) or by_key.get((rival, song.key)) or winner
+            rival = registry.format_named(rival).hidden_by
+        winner = winner or preferred.get((song.format.name, stem))
+        if winner and winner is not song:
+            winner.hidden += song.paths
+        else:
+            kept.append(song)
+    return kept
+
+
+def _lyric_stems(source: Source) -> list[str]:
+    """What this chart's .lrc may be called: what the chart says, its own name, or its audio's."""
+    if not source.matching(_LYRICS_FILE):
+        return []
+    mentions = [(stem.strip(), lyrics) for stem, lyrics in _MENTION.findall(source.head)]
+    # "Artist - Title (Creator) [Hard]" also goes by "Artist - Title".
+    cuts = [source.stem[: match.start()] for match in re.finditer(r" [(\[]", source.stem)]
+    named = (stem for stem, lyrics in mentions if lyrics)
+    return [*named, source.stem, *reversed(cuts), *(stem for stem, _ in mentions)]
+
+
+def _with_lyrics(songs: list[SongFiles], tree: Tree, folder: str, exact: bool) -> list[SongFiles]:
+    """Give each chart its .lrc. Only those that belong to no chart stay songs of their own."""
+    files = {folded(_stem(name)): name for name in reversed(tree.matching(folder, _LYRICS_FILE))}
+    charts = [song for song in songs if song.format.name != LYRICS_FORMAT] if files else []
+    # Some charts name their audio too far down to be seen here; a folder's only audio is theirs.
+    audio = tree.matching(folder, AUDIO_FILE) if len(charts) == 1 else ()
+    for song in charts:
+        stems = [*song.lyric_stems, *map(_stem, audio if len(audio) == 1 else ())]
+        if song.format.guesses_media and len(charts) == len(files) == 1 and not exact:
+            stems += files
+        if name := next(filter(None, (files.get(folded(stem)) for stem in stems)), None):
+            song.lyrics = posixpath.join(folder, name)
+    taken = {song.lyrics for song in songs}
+    return [song for song in songs if song.paths[0] not in taken]
+
+
 @dataclass(frozen=True)
-class Found:
+class SongLocation:
     """The files of one song, not yet read. With `error`, something that could not be looked at."""
 
-    place: Place
+    place: TreeLocation
     paths: tuple[str, ...]
     labels: tuple[str, ...]
     format: str = ""
@@ -60,7 +194,7 @@ def find_songs(
     exclude: str = "",
     *,
     passed_over: bool = False,
-) -> Iterator[Found]:
+) -> Iterator[SongLocation]:
     """Each song at `path`, which may be a pattern such as `*.osu`. Never yields nothing.
 
     `format` overrides detection for a file, and picks that format's files in a folder.
@@ -76,7 +210,7 @@ def find_songs(
     matches = matching_paths(given)
 
     nothing = True
-    unread: list[Found] = []
+    unread: list[SongLocation] = []
     for found in search.everything(matches, exact=matches == [given]):
         if found.passed_over:
             unread.append(found)
@@ -102,11 +236,11 @@ def _real(path: str) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
-def _failed(error: ChartkitError) -> Found:
-    return Found(Place(""), (), (error.path,), error=error)
+def _failed(error: ChartkitError) -> SongLocation:
+    return SongLocation(TreeLocation(""), (), (error.path,), error=error)
 
 
-def _passed_over(cause: str, label: str) -> Found:
+def _passed_over(cause: str, label: str) -> SongLocation:
     return replace(_failed(ReadError(cause, label)), passed_over=True)
 
 
@@ -117,7 +251,7 @@ class _Search:
     exclude: str
     visit: int
 
-    def everything(self, matches: list[str], exact: bool) -> Iterator[Found]:
+    def everything(self, matches: list[str], exact: bool) -> Iterator[SongLocation]:
         files: dict[str, list[str]] = {}
         for match in matches:
             if os.path.isfile(match) and suffix_of(match) not in archive_suffixes():
@@ -127,18 +261,18 @@ class _Search:
         for folder, names in files.items():
             yield from self.files(folder, names, exact)
 
-    def files(self, folder: str, names: list[str], exact: bool) -> Iterator[Found]:
-        place = Place(folder, tuple(names), visit=self.visit)
+    def files(self, folder: str, names: list[str], exact: bool) -> Iterator[SongLocation]:
+        place = TreeLocation(folder, tuple(names), visit=self.visit)
         for found in self._survey(place, "", names, (), exact):
             yield replace(found, named=True)
 
-    def container(self, path: str, keep_name: bool) -> Iterator[Found]:
+    def container(self, path: str, keep_name: bool) -> Iterator[SongLocation]:
         folder, name = os.path.split(path)
         if os.path.isdir(path):
             own = (Path(os.path.abspath(path)).name,)
-            yield from self._walk(Place(path, visit=self.visit), "", own, int(not keep_name))
+            yield from self._walk(TreeLocation(path, visit=self.visit), "", own, int(not keep_name))
         elif os.path.isfile(path):
-            place = Place(folder, (name,), (name,), self.visit)
+            place = TreeLocation(folder, (name,), (name,), self.visit)
             yield from self._archive(place, (os.path.splitext(name)[0],), int(not keep_name), path)
         else:
             cause = (
@@ -147,8 +281,8 @@ class _Search:
             yield _failed(ReadError(cause, path))
 
     def _archive(
-        self, place: Place, trail: tuple[str, ...], top: int, label: str
-    ) -> Iterator[Found]:
+        self, place: TreeLocation, trail: tuple[str, ...], top: int, label: str
+    ) -> Iterator[SongLocation]:
         is_empty = True
         for found in self._walk(place, "", trail, top):
             is_empty = False
@@ -156,7 +290,9 @@ class _Search:
         if is_empty and not self.forced:
             yield _passed_over("there are no charts in here", label)
 
-    def _walk(self, place: Place, folder: str, trail: tuple[str, ...], top: int) -> Iterator[Found]:
+    def _walk(
+        self, place: TreeLocation, folder: str, trail: tuple[str, ...], top: int
+    ) -> Iterator[SongLocation]:
         """`trail` names the folders down to this one. A copy of the tree drops the `top` few."""
         try:
             tree = place.open()
@@ -193,18 +329,23 @@ class _Search:
                 yield from self._walk(place, path, (*trail, name), top)
 
     def _survey(
-        self, place: Place, folder: str, names: Sequence[str], trail: tuple[str, ...], exact: bool
-    ) -> Iterator[Found]:
+        self,
+        place: TreeLocation,
+        folder: str,
+        names: Sequence[str],
+        trail: tuple[str, ...],
+        exact: bool,
+    ) -> Iterator[SongLocation]:
         tree = place.open()
         sources = (Source(tree, posixpath.join(folder, name), self.options) for name in names)
-        songs, errors = gather(sources, self.forced, exact)
+        songs, errors = group_song_files(sources, self.forced, exact)
         yield from map(_failed, errors)
         for name in () if exact else names:
             if cause := why_unread(suffix_of(name)):
                 yield _passed_over(cause, tree.label(posixpath.join(folder, name)))
         for song in songs:
             up = song.format.reach(_folder_names(place, folder))
-            found = Found(
+            found = SongLocation(
                 place,
                 tuple(song.paths),
                 tuple(map(tree.label, song.paths)),
@@ -223,7 +364,7 @@ class _Search:
             yield _reaching(found, up - len(Path(folder).parts))
 
 
-def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[str, ...]:
+def _mirror(song: SongFiles, trail: tuple[str, ...], up: int, alone: bool) -> tuple[str, ...]:
     """A song alone in its folder takes that folder's place. Others get one each, inside it.
 
     The folders of a game's fixed layout, such as a mod's `data`, are not part of the song's path.
@@ -239,12 +380,12 @@ def _mirror(song: Group, trail: tuple[str, ...], up: int, alone: bool) -> tuple[
     return (*kept, without_difficulty(name).rstrip(" -_(."))
 
 
-def _folder_names(place: Place, folder: str) -> tuple[str, ...]:
+def _folder_names(place: TreeLocation, folder: str) -> tuple[str, ...]:
     above = () if place.archives else Path(os.path.abspath(place.root)).parts[1:]
     return (*above, *filter(None, folder.split("/")))
 
 
-def _reaching(found: Found, levels: int) -> Found:
+def _reaching(found: SongLocation, levels: int) -> SongLocation:
     """Widen a folder on disk to where the game's fixed layout keeps the rest of the song."""
     place = found.place
     if levels <= 0 or place.archives:
@@ -255,7 +396,7 @@ def _reaching(found: Found, levels: int) -> Found:
     def moved(paths: Sequence[str]) -> tuple[str, ...]:
         return tuple(path and f"{below}/{path}" for path in paths)
 
-    place = Place("" if root == os.curdir else root, moved(place.given), visit=place.visit)
+    place = TreeLocation("" if root == os.curdir else root, moved(place.given), visit=place.visit)
     lyrics = moved([found.lyrics])[0]
     return replace(
         found, place=place, paths=moved(found.paths), lyrics=lyrics, hidden=moved(found.hidden)

@@ -1,4 +1,4 @@
-"""Find a song's media as its game finds it."""
+"""Tell media by their names, and find a song's as its game finds them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from io import BytesIO
 from typing import BinaryIO
 
@@ -15,19 +16,41 @@ from chartkit.documents.source import Source
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.model import Fault, Notice, Song
-from chartkit.songs.suffixes import AUDIO_FILE, AUDIO_SUFFIXES, IMAGE_SUFFIXES
-from chartkit.songs.trees import DiskTree, Place, reading
+from chartkit.songs.trees import DiskTree, TreeLocation, reading
+
+AUDIO_SUFFIXES = (".ogg", ".mp3", ".wav", ".flac", ".opus", ".oga", ".aiff", ".m4a", ".aac")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+# What `metronome` saves beside a song is never taken for its music.
+AUDIO_FILE = re.compile(
+    r"(?is).+(?<!\.metronome)(" + "|".join(map(re.escape, AUDIO_SUFFIXES)) + ")"
+)
 
 # The names by which StepMania knows a picture that the simfile does not mention.
 _BACKGROUND = re.compile(r"(?is)(.*background.*|.*bg)\.(png|jpe?g|bmp|gif)")
 _BANNER = re.compile(r"(?is)(.*banner.*|.*bn)\.(png|jpe?g|bmp|gif)")
 
 
+@cache
+def archive_suffixes() -> frozenset[str]:
+    return frozenset(
+        {".zip", ".olz", ".smzip", *(f.archive for f in registry.FORMATS.values())} - {""}
+    )
+
+
+@cache
+def chart_suffixes() -> frozenset[str]:
+    return frozenset(s for record in registry.FORMATS.values() for s in record.suffixes)
+
+
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
 @dataclass(frozen=True)
 class SongFolder:
     """The folder of a song's charts. Only files of the kind asked for are ever found in it."""
 
-    place: Place
+    place: TreeLocation
     path: str
 
     def find(self, name: str, suffixes: Sequence[str]) -> str | None:

@@ -9,18 +9,17 @@ from chartkit.documents.source import ReadOptions, Source
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.model import Chart, Fault, Notice, Song
-from chartkit.songs.discover import Found, find_songs
+from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs
 from chartkit.songs.folder import SongFolder, same_audio, with_media
-from chartkit.songs.gather import LYRICS_FORMAT
 
 
-def read_source(found: Found, source: Source) -> Song:
+def read_source(found: SongLocation, source: Source) -> Song:
     """One file of a song, with its media in reach."""
     song = registry.format_named(found.format).read(source)
     return with_media(song, source, SongFolder(found.place, source.folder))
 
 
-def load_found(found: Found) -> Song:
+def load_found(found: SongLocation) -> Song:
     if found.error:
         raise found.error
     sources = found.sources()
@@ -53,7 +52,7 @@ def load_found(found: Found) -> Song:
 
 def only_song(
     path: str | os.PathLike[str], format: str | None = None, options: ReadOptions | None = None
-) -> Found:
+) -> SongLocation:
     """The one song at `path`. Several there are an error that names some."""
     songs = find_songs(path, format, options)
     first = next(songs)

@@ -13,10 +13,9 @@ from itertools import count
 
 from chartkit.errors import WriteError
 from chartkit.model import Song
+from chartkit.songs.folder import suffix_of
 from chartkit.songs.sources import Sources, same_file
-from chartkit.songs.spool import Content, as_bytes, write_content
-from chartkit.songs.staging import clear_abandoned, staging_folder
-from chartkit.songs.suffixes import suffix_of
+from chartkit.songs.staging import Content, as_bytes, clear_abandoned, staging_folder, write_content
 from chartkit.songs.trees import is_inside
 
 # These gain nothing from being packed again.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from chartkit.model import Song
 from chartkit.songs.discover import matching_paths
-from chartkit.songs.suffixes import AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from chartkit.songs.folder import AUDIO_SUFFIXES, IMAGE_SUFFIXES
 
 
 def _identity(path: str | Path) -> object:

@@ -1,4 +1,4 @@
-"""The hidden folders in which files are written before they are moved into place."""
+"""Files on their way to the disk: content that waits in a spool, and hidden staging folders."""
 
 from __future__ import annotations
 
@@ -6,10 +6,17 @@ import os
 import re
 import shutil
 import time
+import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+from typing import IO, BinaryIO, cast
+
+from chartkit import limits
+from chartkit.errors import WriteError
+
+_IN_MEMORY_BYTES = 8 * limits.MB
 
 # A name holds its owner: the computer, the process and a serial number. Version 0.1 wrote a
 # process id in place of the computer, and its folders count as this computer's.
@@ -18,6 +25,46 @@ _HOST_NAME = os.uname().nodename if hasattr(os, "uname") else os.getenv("COMPUTE
 _COMPUTER = f"pc{zlib.crc32(os.fsencode(_HOST_NAME)):x}"
 _ABANDONED_AFTER_S = 24 * 60 * 60
 _serials = count()
+
+
+class Spool:
+    """A temporary file, which is removed when this is let go."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        weakref.finalize(self, file.close)
+
+
+Content = bytes | Spool
+
+
+def spooled(write: Callable[[BinaryIO], None]) -> Content:
+    """What `write` puts in the empty file that it is given."""
+    from tempfile import SpooledTemporaryFile, gettempdir  # Slow to import, and seldom needed.
+
+    spool = Spool(cast(BinaryIO, SpooledTemporaryFile(_IN_MEMORY_BYTES)))  # noqa: SIM115
+    try:
+        write(spool.file)
+        spool.file.seek(0)
+        start = spool.file.read(_IN_MEMORY_BYTES)
+    except OSError as error:
+        raise WriteError(f"cannot be written: {error.strerror or error}", gettempdir()) from None
+    return start if len(start) < _IN_MEMORY_BYTES else spool
+
+
+def write_content(content: Content, file: IO[bytes]) -> None:
+    if isinstance(content, Spool):
+        content.file.seek(0)
+        shutil.copyfileobj(content.file, file)
+    else:
+        file.write(content)
+
+
+def as_bytes(content: Content) -> bytes:
+    if isinstance(content, Spool):
+        content.file.seek(0)
+        return content.file.read()
+    return content
 
 
 @contextmanager

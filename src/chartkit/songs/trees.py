@@ -162,7 +162,7 @@ def _encoding_of_names(names: Iterable[bytes], archive: str) -> str:
     return detect_encoding(b"\n".join(names), ("cp932", "gb18030") if is_osu else COMMON_ENCODINGS)
 
 
-class Place(NamedTuple):
+class TreeLocation(NamedTuple):
     """Where a tree is, in a form that can be sent to another process."""
 
     root: str
@@ -176,7 +176,7 @@ class Place(NamedTuple):
 
 
 @lru_cache(maxsize=limits.ARCHIVE_DEPTH + 2)
-def _open(place: Place, pid: int) -> Tree:
+def _open(place: TreeLocation, pid: int) -> Tree:
     if not place.archives:
         return DiskTree(place.root, place.given)
     parent = _open(place._replace(archives=place.archives[:-1]), pid)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
-from chartkit.model.bulk import in_bulk
+from chartkit.model.notes import in_bulk
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor

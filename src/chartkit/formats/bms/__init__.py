@@ -3,8 +3,8 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats._sets import SetFormat
 from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.sets import SetFormat
 
 LEGACY_ENCODINGS = ("cp932", "cp949")
 SUFFIXES = (".bms", ".bme", ".bml", ".pms")
@@ -24,12 +24,11 @@ def _song_key(source: Source) -> str:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.bms import patch, reader, writer
-    from chartkit.formats.bms.attachment import BmsFile
+    from chartkit.formats.bms import patch
+    from chartkit.formats.bms.read import BmsFile, read
+    from chartkit.formats.bms.write import encode, file_name, write_chart
 
-    return SetFormat(
-        BmsFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
-    ).codec(reader.read)
+    return SetFormat(BmsFile, file_name, write_chart, patch.patch, encode).codec(read)
 
 
 FORMATS = (

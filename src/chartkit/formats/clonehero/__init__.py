@@ -3,9 +3,9 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats._smfbytes import has_frets
+from chartkit.documents.text import stem_of
 from chartkit.formats.base import AudioPlan, Codec, Feature, Format, WriteOptions
-from chartkit.formats.text import stem_of
+from chartkit.formats.midifile import has_frets
 from chartkit.model import Song
 
 AUDIO = (".ogg", ".opus", ".mp3", ".wav")
@@ -31,9 +31,10 @@ def _audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.clonehero import patch, reader, writer
+    from chartkit.formats.clonehero import patch, read
+    from chartkit.formats.clonehero.write import write
 
-    return Codec(reader.read, writer.write, patch.write_back, patch.patch, audio_plan=_audio_plan)
+    return Codec(read.read, write, patch.write_back, patch.patch, audio_plan=_audio_plan)
 
 
 FORMATS = (

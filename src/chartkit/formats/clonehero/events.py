@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from chartkit.formats._lyrics import Phrase, line_of_syllables, phrase_losses, phrase_of
-from chartkit.formats._ticks import Clock, Timeline
+from chartkit.documents.text import one_line
 from chartkit.formats.clonehero.syntax import Entry, entry, guarded, unquoted, without_markup
-from chartkit.formats.text import one_line
+from chartkit.formats.syllables import Phrase, line_of_syllables, phrase_losses, phrase_of
 from chartkit.model import LABEL, Event, Loss, LyricLine, Word
+from chartkit.timing.ticks import TickClock, Timeline
 
 _SECTION = re.compile(r"(?:section[ _]|prc_)(.*)")
 # The order within one tick, whatever the file's.
@@ -21,7 +21,7 @@ _LAST_LINE_BEATS = 4
 _MARKS = "+#^*%$/=_"
 _WIDE = "".join(chr(ord(mark) + 0xFEE0) for mark in _MARKS)
 _SHOWN = str.maketrans("=_§" + _WIDE, "-  " + _MARKS)
-_SPELLED = str.maketrans(_MARKS + "-", _WIDE + "=")
+_WRITTEN = str.maketrans(_MARKS + "-", _WIDE + "=")
 _HIDDEN = re.compile(r"[+#^*%$/]")
 
 
@@ -33,7 +33,7 @@ def is_lyric(event: Entry) -> bool:
     return _text(event).partition(" ")[0] in _LYRIC_EVENTS
 
 
-def read_labels(entries: Iterable[Entry], clock: Clock) -> tuple[Event, ...]:
+def read_labels(entries: Iterable[Entry], clock: TickClock) -> tuple[Event, ...]:
     found = ((each.tick, _SECTION.fullmatch(_text(each))) for each in entries)
     named = sorted(((tick, name[1]) for tick, name in found if name), key=lambda pair: pair[0])
     return tuple(Event(clock.time(t), LABEL, (without_markup(name).strip(),)) for t, name in named)
@@ -47,14 +47,14 @@ def _shown(syllable: str) -> str:
     return text if joins else text.rstrip() + " "
 
 
-def _spelled(syllable: str, ends_word: bool) -> str:
-    text = guarded(syllable.strip()).translate(_SPELLED)
+def _written(syllable: str, ends_word: bool) -> str:
+    text = guarded(syllable.strip()).translate(_WRITTEN)
     if text.endswith("="):
         return text + "_" if ends_word else text
     return text if ends_word else text + "-"
 
 
-def read_lyrics(entries: Iterable[Entry], clock: Clock) -> tuple[LyricLine, ...]:
+def read_lyrics(entries: Iterable[Entry], clock: TickClock) -> tuple[LyricLine, ...]:
     events = [(each.tick, *_text(each).partition(" ")) for each in entries if is_lyric(each)]
     events.sort(key=lambda event: (event[0], _LYRIC_EVENTS[event[1]]))
     lines = []
@@ -77,7 +77,7 @@ def label_entries(line: Timeline) -> Iterator[tuple[int, str]]:
 
 
 def lyric_entries(
-    lines: Sequence[LyricLine], clock: Clock
+    lines: Sequence[LyricLine], clock: TickClock
 ) -> tuple[list[tuple[int, str]], list[Loss]]:
     """The game shows one line at a time, so one that overlaps the last is added to its end."""
     phrases: list[Phrase] = []
@@ -94,7 +94,7 @@ def lyric_entries(
         entries.append(entry(syllables[0][0], 'E "phrase_start"'))
         for (tick, text), (_, after) in zip(syllables, [*syllables[1:], (0, " ")], strict=True):
             ends_word = text[-1:].isspace() or after[:1].isspace()
-            entries.append(entry(tick, f'E "lyric {_spelled(text, ends_word)}"'))
+            entries.append(entry(tick, f'E "lyric {_written(text, ends_word)}"'))
         last_tick = syllables[-1][0]
         if not following and (end is None or end == last_tick):
             end = last_tick + _LAST_LINE_BEATS * clock.ticks_per_beat

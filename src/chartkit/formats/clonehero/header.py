@@ -7,18 +7,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from chartkit.documents.source import Source
-from chartkit.formats.clonehero import AUDIO, STEMS
-from chartkit.formats.clonehero.attachment import Ini
-from chartkit.formats.clonehero.syntax import (
-    Section,
-    guarded,
-    number,
-    settings,
-    split_sections,
-    unquoted,
-    without_markup,
-)
-from chartkit.formats.text import decimal, one_line, utf8
+from chartkit.documents.text import decimal, one_line, utf8
+from chartkit.formats.clonehero import AUDIO, STEMS, syntax
+from chartkit.formats.clonehero.syntax import Ini, Section, guarded
 from chartkit.model import Song
 
 # The key of each of a song's fields. The ini has it in lower case.
@@ -40,7 +31,7 @@ Settings = Mapping[str, str]
 
 def read_ini(source: Source) -> Ini | None:
     found = source.neighbour(source.stem + ".ini") or source.neighbour("song.ini")
-    return Ini(found.name, found.data, split_sections(found.text)) if found else None
+    return Ini(found.name, found.data, syntax.split_sections(found.text)) if found else None
 
 
 def holds_settings(section: Section) -> bool:
@@ -49,12 +40,12 @@ def holds_settings(section: Section) -> bool:
 
 
 def song_settings(sections: Sequence[Section]) -> dict[str, str]:
-    return settings(line for each in filter(holds_settings, sections) for line in each.lines)
+    return syntax.settings(line for each in filter(holds_settings, sections) for line in each.lines)
 
 
 def setting(values: Settings, key: str) -> float:
     """A number; 0 where it is missing or is none."""
-    return number(unquoted(values.get(key, ""))) or 0.0
+    return syntax.number(syntax.unquoted(values.get(key, ""))) or 0.0
 
 
 def start_ms(chart: Settings, ini: Settings) -> float:
@@ -64,15 +55,15 @@ def start_ms(chart: Settings, ini: Settings) -> float:
 
 def sustain_cutoff(ini: Settings, default: int) -> float:
     """The most ticks that the game plays as no sustain."""
-    given = number(ini.get(CUTOFF, ""))
+    given = syntax.number(ini.get(CUTOFF, ""))
     return default if given is None or given < 0 else given
 
 
 def described(chart: Settings, ini: Settings, source: Source) -> Song:
-    chart = {key: unquoted(value) for key, value in chart.items()}
+    chart = {key: syntax.unquoted(value) for key, value in chart.items()}
     ini = {"charter": ini.get("frets", ""), **{key: value for key, value in ini.items() if value}}
     title, artist, album, genre, creator = (
-        without_markup(ini.get(key.lower()) or chart.get(key.lower(), "")).strip()
+        syntax.without_markup(ini.get(key.lower()) or chart.get(key.lower(), "")).strip()
         for key in _KEYS.values()
     )
     previews = (setting(ini, "preview_start_time"), setting(chart, "previewstart") * 1000)
@@ -114,10 +105,10 @@ def other_media(source: Source) -> Sequence[str]:
 
 def chart_settings(song: Song) -> dict[str, str]:
     values = {key: getattr(song, field) for field, key in _KEYS.items()}
-    spelled = {key: f'"{guarded(one_line(text))}"' for key, text in values.items() if text}
+    written = {key: f'"{guarded(one_line(text))}"' for key, text in values.items() if text}
     if song.preview_ms is not None:
-        spelled["PreviewStart"] = decimal(song.preview_ms / 1000, 3)
-    return {**spelled, "MusicStream": f'"{one_line(song.audio) or "song.ogg"}"'}
+        written["PreviewStart"] = decimal(song.preview_ms / 1000, 3)
+    return {**written, "MusicStream": f'"{one_line(song.audio) or "song.ogg"}"'}
 
 
 def ini_settings(song: Song) -> dict[str, str]:

@@ -7,19 +7,16 @@ from operator import itemgetter
 
 from chartkit.documents.changes import NoteChanges, changed_values
 from chartkit.documents.edits import Edit, LineEditor, apply_edits
-from chartkit.formats._ticks import Timeline, carried, has_only_charts_of
+from chartkit.documents.text import decimal, utf8
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.clonehero import header, syntax
-from chartkit.formats.clonehero.attachment import Document, HeroChart, HeroSong, Midi
+from chartkit.formats.clonehero import header, syntax, write
 from chartkit.formats.clonehero.events import is_lyric, lyric_entries
-from chartkit.formats.clonehero.sections import GRID, keys_entries, note_entry, sync_entries
-from chartkit.formats.clonehero.syntax import Entry, Section, entry, integers
-from chartkit.formats.clonehero.writer import file_paths
-from chartkit.formats.text import decimal, utf8
+from chartkit.formats.clonehero.syntax import Entry, HeroChart, HeroSong, Midi, Section
 from chartkit.model import Chart, Loss, Song
 from chartkit.model.compare import TOLERANCE_MS
-from chartkit.model.fit import Placed
-from chartkit.model.retime import retime_lines
+from chartkit.model.transform import retime_lines
+from chartkit.timing.fit import NoteTicks
+from chartkit.timing.ticks import Timeline, has_only_charts_of, timeline_for_rewrite
 
 Updates = dict[str, str | None]
 # An entry's tick and text, and the number of the line that it takes the place of, or 0.
@@ -65,21 +62,27 @@ class _SectionEditor(LineEditor):
         """Entries on their new ticks. One that does not move keeps its own text."""
         for number, old_tick, kind, old_value in entries:
             tick, value = move(old_tick), old_value
-            if kind in ("N", "S") and len(numbers := integers(value)) == 2 and numbers[1] > 0:
+            if (
+                kind in ("N", "S")
+                and len(numbers := syntax.integers(value)) == 2
+                and numbers[1] > 0
+            ):
                 length = max(move(old_tick + numbers[1]) - tick, 1)
                 value = value if length == numbers[1] else f"{numbers[0]} {length}"
             if not kind or (tick, value) == (old_tick, old_value):
                 yield tick, self.lines[number - 1], number
             else:
-                yield *entry(tick, f"{kind} {value}"), number
+                yield *syntax.entry(tick, f"{kind} {value}"), number
 
 
 def write_back(song: Song, options: WriteOptions) -> Written | None:
-    file, (path, ini_path) = song.attachment, file_paths(options)
+    file, (path, ini_path) = song.attachment, write.file_paths(options)
     if not isinstance(file, HeroSong) or not has_only_charts_of(file.original, song):
         return None
     document = file.document
-    line = carried(song, document.clock, document.tempo, GRID, options.tolerance_ms)
+    line = timeline_for_rewrite(
+        song, document.clock, document.tempo, write.GRID, options.tolerance_ms
+    )
     editor, losses = _edit_chart(song, file, line)
     ini = file.ini.data if file.ini else header.fresh_ini(song)
     if file.ini and (updates := _settings(song, file, line)[1]):
@@ -95,7 +98,7 @@ def patch(song: Song) -> list[Edit] | bytes:
     document = file.document
     if document.midi:
         return _edit_midi(song, file, document.midi)
-    line = carried(song, document.clock, document.tempo, GRID, TOLERANCE_MS)
+    line = timeline_for_rewrite(song, document.clock, document.tempo, write.GRID, TOLERANCE_MS)
     return _edit_chart(song, file, line)[0].edits()
 
 
@@ -115,7 +118,7 @@ def _edit_chart(song: Song, file: HeroSong, line: Timeline) -> tuple[_SectionEdi
     # What goes into the first section of each name.
     added: dict[str, list[tuple[int, str]]] = {}
     if is_retimed or is_seeded:
-        sync = list(sync_entries(line))
+        sync = list(write.sync_entries(line))
         added["SyncTrack"] = sync if is_retimed else sync[1:2]
     if has_new_lyrics:
         added["Events"], lost = lyric_entries(song.lyrics.lines, line.clock)
@@ -150,9 +153,9 @@ def _edit_track(
     section: Section,
     chart: Chart,
     changes: NoteChanges,
-    placed: Placed,
+    placed: NoteTicks,
     line: Timeline,
-    document: Document,
+    document: syntax.ChartDocument,
 ) -> None:
     others = {each.number: each for each in section.entries()}
     same_ticks = line.clock.ticks_per_beat == document.clock.ticks_per_beat
@@ -161,7 +164,7 @@ def _edit_track(
     for note in changes.removed:
         del others[note.origin]
     for (old, note), start, end in zip(changes, *placed, strict=True):
-        tick, text = note_entry(note.lane, start, end)
+        tick, text = write.note_entry(note.lane, start, end)
         if old:
             old_tick = others.pop(old.origin).tick
             new_ticks.setdefault(old_tick, start)
@@ -176,7 +179,7 @@ def _edit_track(
         # A flag belongs to the notes of its tick, and goes where they went.
         if (
             each.kind == "N"
-            and (flag := integers(each.value)[:1]) in _FLAGS
+            and (flag := syntax.integers(each.value)[:1]) in _FLAGS
             and each.tick in new_ticks
         ):
             lines += editor.moved([each._replace(value=f"{flag[0]} 0")], new_ticks.__getitem__)
@@ -184,23 +187,25 @@ def _edit_track(
             lines += editor.moved([each], line.move)
     lines.sort(key=lambda each: each[2] or section.last)
     if not any(syntax.KEYS_EVENT.fullmatch(each.value) for each in others.values()):
-        lines[:0] = ((*each, 0) for each in keys_entries(chart))
+        lines[:0] = ((*each, 0) for each in write.keys_entries(chart))
     editor.put_entries(section, lines)
 
 
 def _edit_midi(song: Song, file: HeroSong, midi: Midi) -> bytes:
-    from chartkit.formats._smf import save  # These import mido, which a .chart does not need.
-    from chartkit.formats._smfedit import Editor, Voice
-    from chartkit.formats._smftempo import GRID as MIDI_GRID
+    # These import mido, which a .chart does not need.
+    from chartkit.formats.midifile.editor import ChartTrack, MidiEditor
+    from chartkit.formats.midifile.tracks import MIDI_GRID, save
 
     clock = file.document.clock
     grid = MIDI_GRID._replace(round_start_ms=lambda _: clock.tempo.start_ms)
-    editor = Editor(midi.smf, carried(song, clock, file.document.tempo, grid, TOLERANCE_MS))
+    editor = MidiEditor(
+        midi.smf, timeline_for_rewrite(song, clock, file.document.tempo, grid, TOLERANCE_MS)
+    )
     editor.put_tempo(midi.timing)
     for chart in file.original.charts:
         if section := HeroChart.of(chart).section:
             track, pitches, keys = midi.tracks[section.name]
-            editor.put_notes(Voice(keys, track, pitches), chart)
+            editor.put_notes(ChartTrack(keys, track, pitches), chart)
     return save(editor.result())
 
 

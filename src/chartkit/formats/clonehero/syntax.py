@@ -1,14 +1,20 @@
-"""The lines of .chart and song.ini files."""
+"""The lines of .chart and song.ini files, and those files as they were read."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from math import isfinite
 from operator import itemgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from chartkit.formats._lyrics import GUARD
+from chartkit.formats.syllables import GUARD
+from chartkit.model import Attachment, Loss, Note, Song, TempoMap
+from chartkit.timing.ticks import TickClock
+
+if TYPE_CHECKING:
+    from chartkit.formats.midifile.tracks import MidiFile, MidiNote, MidiTiming
 
 # Each difficulty by its tier, and what each instrument adds to it to name a section.
 DIFFICULTIES = {1: "Easy", 2: "Medium", 3: "Hard", 4: "Expert"}
@@ -130,3 +136,77 @@ def settings(lines: Iterable[str]) -> dict[str, str]:
     """`key = value` lines, by their keys in lower case."""
     pairs = (line.partition("=") for line in lines)
     return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
+
+
+class Ini(NamedTuple):
+    name: str
+    data: bytes
+    sections: Sequence[Section]
+
+
+class Midi(NamedTuple):
+    """The notes.mid that a document was made from."""
+
+    smf: MidiFile
+    timing: MidiTiming
+    # For each section's name: its track, its lanes' pitches and the note behind each line.
+    tracks: Mapping[str, tuple[int, Sequence[int], Mapping[int, MidiNote]]]
+
+
+class ChartDocument(NamedTuple):
+    """A .chart file, or a notes.mid in the same terms."""
+
+    sections: Sequence[Section]
+    clock: TickClock
+    tempo: TempoMap
+    other_parts: Sequence[str]  # Instruments that have notes and are not five-fret.
+    midi: Midi | None = None
+
+    def parts_loss(self) -> Loss:
+        names = ", ".join(self.other_parts)
+        return Loss("instruments", len(self.other_parts), f"other parts were left out: {names}")
+
+
+@dataclass(frozen=True)
+class HeroSong(Attachment):
+    family = "clonehero"
+
+    document: ChartDocument
+    ini: Ini | None
+    media: Sequence[str]
+    original: Song
+
+    def files(self) -> list[str]:
+        return list(self.media)
+
+    def losses(self) -> list[Loss]:
+        return [self.document.parts_loss()]
+
+
+@dataclass(frozen=True)
+class HeroChart(Attachment):
+    family = "clonehero"
+
+    section: Section | None
+    flags: int = 0
+    phrases: int = 0
+    keys: Mapping[int, MidiNote] | None = None  # From notes.mid, by origin.
+
+    def losses(self) -> list[Loss]:
+        return [
+            Loss("note-flags", self.flags, "forced and tap notes became plain ones"),
+            Loss("star-power", self.phrases, "star power phrases and solos were left out"),
+        ]
+
+    def locate(self, note: Note) -> int | str | None:
+        if self.keys is None:
+            return super().locate(note)
+        return self.keys[note.origin].position if note.origin in self.keys else None
+
+    def as_written(self, note: Note, keys: int) -> str:
+        if self.keys is not None:
+            return self.keys[note.origin].playing if note.origin in self.keys else ""
+        if self.section is None or note.origin < self.section.first:
+            return ""
+        at = note.origin - self.section.first
+        return "".join(self.section.lines[at : at + 1]).strip()

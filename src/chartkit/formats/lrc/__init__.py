@@ -14,9 +14,10 @@ def _is_lrc(source: Source) -> bool:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.lrc import patch, reader, writer
+    from chartkit.formats.lrc import patch, write
+    from chartkit.formats.lrc.read import read
 
-    return Codec(reader.read, writer.write, patch.write_back, patch.patch, patch.repairs)
+    return Codec(read, write.write, patch.write_back, patch.patch, patch.repairs)
 
 
 FORMATS = (

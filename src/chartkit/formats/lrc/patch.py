@@ -10,15 +10,9 @@ from unicodedata import normalize
 from chartkit.documents.edits import Edit, LineEditor, apply_edits
 from chartkit.formats.base import Repair, WriteOptions, Written
 from chartkit.formats.lrc import syntax
-from chartkit.formats.lrc.attachment import LrcFile
-from chartkit.formats.lrc.syntax import INNER_STAMP, LINE_STAMP, guarded, spell
-from chartkit.formats.lrc.writer import (
-    end_rows,
-    fraction_digits,
-    lines_by_time,
-    lrc_file,
-    lyric_row,
-)
+from chartkit.formats.lrc.read import LrcFile
+from chartkit.formats.lrc.syntax import INNER_STAMP, LINE_STAMP, format_stamp, guarded
+from chartkit.formats.lrc.write import end_rows, fraction_digits, lines_by_time, lrc_file, lyric_row
 from chartkit.model import Fault, LyricLine, Notice, Song
 
 
@@ -83,7 +77,7 @@ def _edits(song: Song, file: LrcFile) -> tuple[list[Edit], list[LyricLine]]:
 
 def _midico_rows(line: LyricLine, digits: int, offset_ms: float) -> list[str]:
     return [
-        f"[{spell(word.time_ms + offset_ms, digits)}]{line.singer[1:]}:"
+        f"[{format_stamp(word.time_ms + offset_ms, digits)}]{line.singer[1:]}:"
         + ("" if index else "/")
         + guarded(word.text)
         for index, word in enumerate(line.words)
@@ -111,23 +105,23 @@ _NEARLY = re.compile(
 )
 
 
-def _carried(line: str) -> str:
+def _seconds_carried(line: str) -> str:
     def carry(found: re.Match[str]) -> str:
         more, seconds = divmod(int(found[2]), 60)
         return f"{int(found[1]) + more:0{len(found[1])}}:{seconds:02}" if more else found[0]
 
-    def respell(stamp: re.Match[str]) -> str:
+    def correct(stamp: re.Match[str]) -> str:
         is_plain = stamp[2].count(":") == 1 or "." in stamp[2]
         return _MINUTES.sub(carry, stamp[0]) if is_plain else stamp[0]
 
-    return INNER_STAMP.sub(respell, line)
+    return INNER_STAMP.sub(correct, line)
 
 
 def _with_points(line: str) -> str:
     return _STAMP_COMMA.sub(r"\1.", line)
 
 
-def _respelled(line: str) -> str:
+def _corrected(line: str) -> str:
     found = None if LINE_STAMP.match(line) else _NEARLY.match(line)
     if not found:
         return line
@@ -142,9 +136,9 @@ def _each_line(correct: Callable[[str], str], song: Song, notices: Sequence[Noti
     return editor.edits()
 
 
-_CARRY = Repair("carry the seconds into the minutes", True, partial(_each_line, _carried))
+_CARRY = Repair("carry the seconds into the minutes", True, partial(_each_line, _seconds_carried))
 _POINTS = Repair("write a decimal point", False, partial(_each_line, _with_points))
-_RESPELL = Repair("respell the stamp", False, partial(_each_line, _respelled))
+_CORRECT = Repair("respell the stamp", False, partial(_each_line, _corrected))
 
 
 def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:
@@ -153,7 +147,7 @@ def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:
             yield notice, _POINTS
         elif notice.fault is Fault.BAD_STAMP:
             tags, body, *_ = LrcFile.of(song).rows[notice.line - 1]
-            for repair, respell in ((_RESPELL, _respelled), (_CARRY, _carried)):
-                if respell(tags + body) != tags + body:
+            for repair, correct in ((_CORRECT, _corrected), (_CARRY, _seconds_carried)):
+                if correct(tags + body) != tags + body:
                     yield notice, repair
                     break

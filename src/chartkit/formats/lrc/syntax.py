@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from chartkit.formats._lyrics import GUARD
-from chartkit.formats.text import unbroken
+from chartkit.documents.text import unbroken
+from chartkit.formats.syllables import GUARD
 
 _TIME = r"-?\d{1,9}(?:(?::\d{1,9}){1,2}(?:[.,]\d{1,12})?|\.\d{1,12})"
 LINE_STAMP = re.compile(rf"\s*\[ *({_TIME}) *(?:- *({_TIME}) *)?\]")
@@ -30,9 +30,9 @@ class Stamp(NamedTuple):
     overflows: bool  # It counts 60 seconds or more.
 
 
-def parse_stamp(spelling: str, hours: bool) -> Stamp:
+def parse_stamp(stamp_text: str, hours: bool) -> Stamp:
     """`hours`: three fields with no fraction are h:m:s, not m:s:fraction."""
-    whole, _, fraction = spelling.lstrip("-").replace(",", ".").partition(".")
+    whole, _, fraction = stamp_text.lstrip("-").replace(",", ".").partition(".")
     fields = whole.split(":")
     if len(fields) == 3 and not fraction and not hours:
         fraction = fields.pop()
@@ -41,10 +41,10 @@ def parse_stamp(spelling: str, hours: bool) -> Stamp:
         seconds = seconds * 60 + int(field)
     time_ms = seconds * 1000 + int(fraction or 0) * 1000 / 10 ** len(fraction)
     overflows = len(fields) > 1 and int(fields[-1]) > 59
-    return Stamp(-time_ms if spelling.startswith("-") else time_ms, len(fraction), overflows)
+    return Stamp(-time_ms if stamp_text.startswith("-") else time_ms, len(fraction), overflows)
 
 
-def spell(time_ms: float, digits: int) -> str:
+def format_stamp(time_ms: float, digits: int) -> str:
     """`mm:ss.xx`. Few players read a negative stamp, so those become zero."""
     total = max(round(time_ms * 10**digits / 1000), 0)
     seconds, fraction = divmod(total, 10**digits)

@@ -2,10 +2,10 @@
 
 import re
 
+from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
-from chartkit.formats._json import opens_object
-from chartkit.formats._sets import SetFormat, set_key
 from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.sets import SetFormat, set_key
 
 
 def _sniff(source: Source) -> bool:
@@ -21,12 +21,11 @@ def _song_key(source: Source) -> str:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.malody import patch, reader, writer
-    from chartkit.formats.malody.attachment import MalodyFile
+    from chartkit.formats.malody import patch
+    from chartkit.formats.malody.read import MalodyFile, read
+    from chartkit.formats.malody.write import encode, file_name, write_chart
 
-    return SetFormat(
-        MalodyFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
-    ).codec(reader.read)
+    return SetFormat(MalodyFile, file_name, write_chart, patch.patch, encode).codec(read)
 
 
 FORMATS = (

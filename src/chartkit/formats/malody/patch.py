@@ -7,23 +7,15 @@ from typing import Any, NamedTuple
 
 from chartkit.documents.changes import Changes, changed_values
 from chartkit.documents.json_edits import JsonEditor
-from chartkit.formats._beats import share_at
-from chartkit.formats._json import Json
-from chartkit.formats._sets import Patch
+from chartkit.documents.json_values import Json
 from chartkit.formats.base import WriteOptions
-from chartkit.formats.malody.attachment import READ_EFFECTS, MalodyFile
-from chartkit.formats.malody.entries import (
-    MALFORMED,
-    Entry,
-    beat_of,
-    offset_of,
-    row_of,
-    sound_entry,
-)
-from chartkit.formats.malody.layout import fitted, meta, note_entry, song_entry
-from chartkit.formats.malody.timing import bpm_of, scroll_entries, sign_entries, time_entries
+from chartkit.formats.malody import write
+from chartkit.formats.malody.read import READ_EFFECTS, MalodyFile, bpm_of
+from chartkit.formats.malody.syntax import MALFORMED, Entry, beat_of, offset_of, row_of, sound_entry
+from chartkit.formats.sets import Patch
 from chartkit.model import Chart, Note, TempoMap
-from chartkit.model.beats import ROWS_PER_BEAT
+from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.timing.fractions import share_at
 
 # A stored beat this near its note's time still stands. The rest is left for the whole offset.
 _SHARE_OF_TOLERANCE = 0.25
@@ -33,21 +25,21 @@ def patch(changes: Changes, file: MalodyFile, options: WriteOptions) -> Patch:
     song, chart, was, rate = changes.song, changes.chart, changes.retimed, changes.retiming.rate
     editor = JsonEditor(file.text)
     root = editor.root
-    _update(root["meta"], meta(changes.original_song, was), meta(song, chart))
+    _update(root["meta"], write.meta(changes.original_song, was), write.meta(song, chart))
 
     tempo, added = chart.tempo, 0
     regridded = not tempo.is_timed_as(was.tempo)
     if regridded:
-        done = fitted(song, chart, options.tolerance_ms)
+        done = write.fitted(song, chart, options.tolerance_ms)
         tempo, added = done.tempo, done.added
-        root["time"] = time_entries(tempo)
+        root["time"] = write.time_entries(tempo)
     elif rate != 1:
         for entry in root.get("time") or ():
             with suppress(*MALFORMED):  # The reader has reported it.
                 entry["bpm"] = bpm_of(entry) * rate
     # The fallback tempo of a file that has none would not follow a new rate.
     if not (was.tempo.seeded or regridded) and (tempo.seeded or rate != 1):
-        root["time"] = [time_entries(tempo)[0], *(root.get("time") or ())]
+        root["time"] = [write.time_entries(tempo)[0], *(root.get("time") or ())]
     if regridded or chart.scroll != was.scroll:
         effects = _effects(root.get("effect") or [], chart, was.tempo, tempo)
         if effects or root.get("effect"):
@@ -76,7 +68,7 @@ def _update(stored: Json, before: Entry, after: Entry) -> None:
 
 def _effects(stored: list[Any], chart: Chart, old: TempoMap, tempo: TempoMap) -> list[Entry]:
     """Meters and scroll speeds written anew, among the other effects at their old times."""
-    effects: list[Entry] = [*sign_entries(tempo), *scroll_entries(chart, tempo)]
+    effects: list[Entry] = [*write.sign_entries(tempo), *write.scroll_entries(chart, tempo)]
     for effect in stored:
         with suppress(*MALFORMED):
             rest = {k: v for k, v in effect.items() if k not in READ_EFFECTS}
@@ -102,7 +94,7 @@ class _NoteList(NamedTuple):
         if (chart.notes, self.tempo) != (changes.retimed.notes, changes.retimed.tempo):
             for old, note in changes.notes.kept():
                 stored = self.entries[old.origin - 1]
-                before = note_entry(old, stored["beat"], stored.get("endbeat", []))
+                before = write.note_entry(old, stored["beat"], stored.get("endbeat", []))
                 _update(stored, before, self._note_entry(note, stored))
             entries = changes.notes.arrange(entries, lambda note: self._note_entry(note, {}))
 
@@ -124,7 +116,7 @@ class _NoteList(NamedTuple):
             if audio != file.original.audio:
                 stored["sound"] = audio
         elif audio or round(self.tempo.start_ms):
-            entries = [*entries, song_entry(audio, self.tempo.start_ms)]
+            entries = [*entries, write.song_entry(audio, self.tempo.start_ms)]
         return entries
 
     def _beat(self, time_ms: float, stored: Any = None) -> Any:
@@ -138,4 +130,4 @@ class _NoteList(NamedTuple):
             end_beat = self._beat(note.end_ms, end_beat)
         elif not end_beat or row_of(end_beat) > row_of(beat):
             end_beat = beat
-        return note_entry(note, beat, end_beat)
+        return write.note_entry(note, beat, end_beat)

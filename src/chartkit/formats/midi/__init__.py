@@ -1,17 +1,18 @@
 """Standard MIDI files: charts for a DAW, the conventions of other tools, and plain music."""
 
-from chartkit.formats._smfbytes import has_frets, header_at
 from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
+from chartkit.formats.midifile import has_frets, header_at
 
 MAX_KEYS = 64
 AUDIO = (".ogg", ".mp3", ".wav")
 
 
 def _codec() -> Codec:
-    from chartkit.formats.midi import patch, reader, writer
+    from chartkit.formats.midi import patch, write
+    from chartkit.formats.midi.read import read
 
-    return Codec(reader.read, writer.write, patch.write_back, patch.patch)
+    return Codec(read, write.write, patch.write_back, patch.patch)
 
 
 FORMATS = (

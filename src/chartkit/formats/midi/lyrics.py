@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from chartkit.formats._lyrics import Phrase, line_of_syllables, phrase_of
-from chartkit.formats._smf import Smf, Text, Track, text_message
-from chartkit.formats._ticks import Clock
-from chartkit.formats.text import unbroken
+from chartkit.documents.text import unbroken
+from chartkit.formats.midifile.tracks import MidiFile, MidiText, Track, text_message
+from chartkit.formats.syllables import Phrase, line_of_syllables, phrase_of
 from chartkit.model import LyricLine, Word
+from chartkit.timing.ticks import TickClock
 
 # chartkit's own tracks. Their text has no marks, and a late line break is the end of its line.
 _OWN_TRACK = re.compile(r"Lyrics \[line \d+\]")
@@ -22,7 +22,7 @@ _LINE_LETTERS = 40
 _MOST_LAYERS = 16  # Any further line waits for the last layer to finish.
 
 
-class Sung(NamedTuple):
+class MidiLyrics(NamedTuple):
     lines: tuple[LyricLine, ...] = ()
     events: Sequence[tuple[int, int]] = ()  # Track and place in it.
     track: int | None = None  # Where the lines are from, and the ticks of their syllables.
@@ -30,19 +30,19 @@ class Sung(NamedTuple):
     unread: int = 0  # Syllables of other voices, where they differ.
 
 
-def header_lines(smf: Smf, letter: str) -> list[str]:
+def header_lines(smf: MidiFile, letter: str) -> list[str]:
     """The karaoke headers of one kind, such as "T" for the title and then the artist."""
     texts = (t.text for texts in smf.texts for t in texts if t.kind == "text")
     return [text[2:].strip() for text in texts if text.startswith("@" + letter)]
 
 
-def read_lyrics(smf: Smf, clock: Clock, is_kar: bool) -> Sung:
+def read_lyrics(smf: MidiFile, clock: TickClock, is_kar: bool) -> MidiLyrics:
     voices = {at: [t for t in texts if t.kind == "lyrics"] for at, texts in enumerate(smf.texts)}
     own = [at for at, name in enumerate(smf.names) if _OWN_TRACK.fullmatch(name)]
     if own:
         lines = [line for at in own for line in _own_lines(voices[at], clock)]
         events = [(at, text.event) for at in own for text in voices[at]]
-        return Sung(tuple(sorted(lines, key=attrgetter("time_ms"))), events)
+        return MidiLyrics(tuple(sorted(lines, key=attrgetter("time_ms"))), events)
 
     is_kar = is_kar or any(header_lines(smf, letter) for letter in "KLT")
     choices = [(at, texts) for at, texts in voices.items() if texts]
@@ -52,17 +52,17 @@ def read_lyrics(smf: Smf, clock: Clock, is_kar: bool) -> Sung:
         if words and words[0].tick < words[-1].tick and (is_kar or smf.names[at] == "Words"):
             choices.insert(0, (at, words))
     if not choices:
-        return Sung()
+        return MidiLyrics()
     track, main = max(choices, key=lambda choice: len(choice[1]))
     ticks = frozenset(text.tick for text in main)
     unread = sum(t.tick not in ticks for _, texts in choices for t in texts if t.text.strip())
     events = [(at, text.event) for at, texts in choices for text in texts]
-    return Sung(tuple(filter(None, _marked_lines(main, clock))), events, track, ticks, unread)
+    return MidiLyrics(tuple(filter(None, _marked_lines(main, clock))), events, track, ticks, unread)
 
 
-def _own_lines(texts: Sequence[Text], clock: Clock) -> Iterator[LyricLine]:
+def _own_lines(texts: Sequence[MidiText], clock: TickClock) -> Iterator[LyricLine]:
     words: list[Word] = []
-    for tick, _, text, _ in (*texts, Text(0, "lyrics", "\r", 0)):
+    for tick, _, text, _ in (*texts, MidiText(0, "lyrics", "\r", 0)):
         time_ms = clock.time(tick)
         if text != "\r":
             words.append(Word(time_ms, unbroken(text)))
@@ -72,7 +72,7 @@ def _own_lines(texts: Sequence[Text], clock: Clock) -> Iterator[LyricLine]:
             words = []
 
 
-def _marked_lines(texts: Sequence[Text], clock: Clock) -> Iterator[LyricLine | None]:
+def _marked_lines(texts: Sequence[MidiText], clock: TickClock) -> Iterator[LyricLine | None]:
     has_marks = any(_BREAK.search(text.text) for text in texts[1:-1])
     words: list[Word] = []
     letters = 0
@@ -94,7 +94,7 @@ def _marked_lines(texts: Sequence[Text], clock: Clock) -> Iterator[LyricLine | N
     yield line_of_syllables(words)
 
 
-def lyric_tracks(lines: Sequence[LyricLine], clock: Clock) -> list[Track]:
+def lyric_tracks(lines: Sequence[LyricLine], clock: TickClock) -> list[Track]:
     """One track, and more for lines that are shown along with another, such as translations."""
     layers: list[list[Phrase]] = []
     for line in lines:

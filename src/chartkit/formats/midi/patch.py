@@ -7,19 +7,17 @@ from dataclasses import replace
 
 from chartkit.documents.changes import changed_values
 from chartkit.documents.source import Source
-from chartkit.formats._lyrics import phrase_losses
-from chartkit.formats._smf import Smf, save, text_message
-from chartkit.formats._smfedit import Editor
-from chartkit.formats._smftempo import GRID
-from chartkit.formats._ticks import Timeline, carried, has_only_charts_of
 from chartkit.formats.base import WriteOptions, Written
-from chartkit.formats.midi.attachment import MidiChart, MidiSong
 from chartkit.formats.midi.lyrics import lyric_tracks
-from chartkit.formats.midi.reader import FIELD_TEXT, read
-from chartkit.formats.midi.writer import field_events, file_path, song_fields
+from chartkit.formats.midi.read import FIELD_TEXT, MidiChart, MidiSong, read
+from chartkit.formats.midi.write import field_events, file_path, song_fields
+from chartkit.formats.midifile.editor import MidiEditor
+from chartkit.formats.midifile.tracks import MIDI_GRID, MidiFile, save, text_message
+from chartkit.formats.syllables import phrase_losses
 from chartkit.model import Chart, Loss, Retiming, Song
 from chartkit.model.compare import TOLERANCE_MS, compare_notes
-from chartkit.model.retime import retime_lines
+from chartkit.model.transform import retime_lines
+from chartkit.timing.ticks import Timeline, has_only_charts_of, timeline_for_rewrite
 
 
 def write_back(song: Song, options: WriteOptions) -> Written | None:
@@ -36,7 +34,9 @@ def write_back(song: Song, options: WriteOptions) -> Written | None:
     for track, texts in zip(tracks, file.smf.texts, strict=True):
         for tick, kind, text, at in texts:
             track[at] = tick, text_message(kind, text)
-    line = carried(song, file.timing.clock, file.timing.tempo, GRID, options.tolerance_ms)
+    line = timeline_for_rewrite(
+        song, file.timing.clock, file.timing.tempo, MIDI_GRID, options.tolerance_ms
+    )
     data, losses = _edited(song, file, replace(file.smf, tracks=tracks), line)
     if not _reads_as(song.charts, Source.of(path, data), options.tolerance_ms):
         return None
@@ -45,12 +45,12 @@ def write_back(song: Song, options: WriteOptions) -> Written | None:
 
 def patch(song: Song) -> bytes:
     file = MidiSong.of(song)
-    line = carried(song, file.timing.clock, file.timing.tempo, GRID, TOLERANCE_MS)
+    line = timeline_for_rewrite(song, file.timing.clock, file.timing.tempo, MIDI_GRID, TOLERANCE_MS)
     return _edited(song, file, file.smf, line)[0]
 
 
-def _edited(song: Song, file: MidiSong, smf: Smf, line: Timeline) -> tuple[bytes, list[Loss]]:
-    editor = Editor(smf, line)
+def _edited(song: Song, file: MidiSong, smf: MidiFile, line: Timeline) -> tuple[bytes, list[Loss]]:
+    editor = MidiEditor(smf, line)
     editor.put_tempo(file.timing)
     for chart in file.original.charts:
         editor.put_notes(MidiChart.of(chart).voice, chart)

@@ -2,8 +2,8 @@
 
 import re
 
+from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
-from chartkit.formats._json import opens_object
 from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
 
@@ -19,9 +19,10 @@ def _sniff(source: Source) -> bool:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.native import reader, writer
+    from chartkit.formats.native import write
+    from chartkit.formats.native.read import read
 
-    return Codec(reader.read, writer.write, patch=writer.patch)
+    return Codec(read, write.write, patch=write.patch)
 
 
 FORMATS = (

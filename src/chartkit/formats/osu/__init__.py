@@ -3,9 +3,9 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats._sets import SetFormat, set_key
 from chartkit.formats.base import Codec, Feature, Format
-from chartkit.formats.clocks import Clock, osu_decoder
+from chartkit.formats.clocks import GameClock, osu_decoder
+from chartkit.formats.sets import SetFormat, set_key
 
 # Above 10 keys lazer builds two equal stages, so an odd count loses a lane.
 LAZER_SPLIT_KEYS = range(11, 18, 2)
@@ -21,12 +21,13 @@ def _song_key(source: Source) -> str:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.osu import patch, reader, writer
-    from chartkit.formats.osu.attachment import OsuFile
+    from chartkit.formats.osu import patch
+    from chartkit.formats.osu.read import OsuFile, read
+    from chartkit.formats.osu.write import encode, file_name, write_chart
 
-    return SetFormat(
-        OsuFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
-    ).codec(reader.read, patch.repairs)
+    return SetFormat(OsuFile, file_name, write_chart, patch.patch, encode).codec(
+        read, patch.repairs
+    )
 
 
 FORMATS = (
@@ -49,7 +50,7 @@ FORMATS = (
         padded_keys=LAZER_SPLIT_KEYS,
         audio=(".ogg", ".mp3", ".wav"),
         archive=".osz",
-        clock=Clock(osu_decoder, lead_ms=20.0),
+        clock=GameClock(osu_decoder, lead_ms=20.0),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

@@ -10,17 +10,12 @@ from typing import NamedTuple
 
 from chartkit.documents.changes import Changes, changed_values
 from chartkit.documents.edits import Edit, LineEditor
-from chartkit.formats._sets import Patch
+from chartkit.documents.text import WRITE_POINTS, decimal
 from chartkit.formats.base import Repair, WriteOptions
-from chartkit.formats.commas import WRITE_POINTS
-from chartkit.formats.osu import LAZER_SPLIT_KEYS
-from chartkit.formats.osu.attachment import OsuFile
-from chartkit.formats.osu.header import background_lines, sample_lines, setting_line, settings
-from chartkit.formats.osu.objects import CIRCLE, HOLD, SLIDER, SPINNER, centre, object_lines
-from chartkit.formats.osu.points import timing_lines
-from chartkit.formats.osu.syntax import SAMPLE_EVENTS, Document, number, timing_readings
-from chartkit.formats.osu.writer import time_rounding
-from chartkit.formats.text import decimal
+from chartkit.formats.osu import LAZER_SPLIT_KEYS, syntax, write
+from chartkit.formats.osu.read import OsuFile
+from chartkit.formats.osu.syntax import OsuDocument
+from chartkit.formats.sets import Patch
 from chartkit.model import Chart, Fault, Kind, Note, Notice, Retiming, Song
 
 # The fields of each kind of event that hold times. Other indented lines are commands.
@@ -29,7 +24,7 @@ _COMMAND_TIMES = (2, 3)
 
 
 class _SectionEditor(LineEditor):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OsuDocument) -> None:
         super().__init__(document.lines)
         self.document = document
         self._new_sections: dict[str, list[str]] = {}
@@ -57,26 +52,30 @@ class _SectionEditor(LineEditor):
 def patch(changes: Changes, file: OsuFile, options: WriteOptions) -> Patch:
     song, chart, document = changes.song, changes.chart, file.document
     editor = _SectionEditor(document)
-    before = settings(changes.original_song, changes.retimed)
-    for section, values in settings(song, chart).items():
+    before = write.settings(changes.original_song, changes.retimed)
+    for section, values in write.settings(song, chart).items():
         for key in changed_values(before[section], values):
             value, found = values[key], document.keyed.get(key.lower())
             if key == "PreviewTime" and value != "-1":
                 value = str(int(value) - document.shift_ms)
-            editor.put(section, found[:1] if found else (), [setting_line(section, key, value)])
+            editor.put(
+                section, found[:1] if found else (), [write.setting_line(section, key, value)]
+            )
 
     if song.retiming != Retiming():
         _retime_lines(editor, song.retiming)
     events = [(at, line.partition(",")[0].strip()) for at, line in document.entries("Events")]
     if song.background != changes.original_song.background == file.original.background:
-        editor.put("Events", [at for at, kind in events if kind == "0"], background_lines(song))
+        editor.put(
+            "Events", [at for at, kind in events if kind == "0"], write.background_lines(song)
+        )
     if chart.sounds != changes.original.sounds:
-        samples = [at for at, kind in events if kind in SAMPLE_EVENTS]
-        editor.put("Events", samples, sample_lines(chart))
+        samples = [at for at, kind in events if kind in syntax.SAMPLE_EVENTS]
+        editor.put("Events", samples, write.sample_lines(chart))
     if (chart.tempo, chart.scroll) != (changes.retimed.tempo, changes.retimed.scroll):
         _rewrite_timing(editor, chart, song.retiming)
     if (chart.notes, chart.keys) != (changes.original.notes, changes.original.keys):
-        _edit_notes(editor, changes, time_rounding(options))
+        _edit_notes(editor, changes, write.time_rounding(options))
     merged = f"lazer merges two of the {chart.keys} lanes of {chart.label}"
     return Patch(editor.edits(), warnings=[merged] * (chart.keys in LAZER_SPLIT_KEYS))
 
@@ -86,7 +85,7 @@ def _retime_lines(editor: _SectionEditor, by: Retiming) -> None:
     document = editor.document
 
     def moved(text: str) -> float:
-        return by.time(number(text) + document.shift_ms) - document.shift_ms
+        return by.time(syntax.number(text) + document.shift_ms) - document.shift_ms
 
     for line_number, line in document.timing_lines():
         fields = line.split(",")
@@ -102,11 +101,15 @@ def _retime_lines(editor: _SectionEditor, by: Retiming) -> None:
             for at in _EVENT_TIMES.get(fields[0][depth:], _COMMAND_TIMES if depth else ()):
                 if fields[at]:  # Commands inside a loop are timed from its start.
                     text = fields[at]
-                    fields[at] = str(round(number(text) / by.rate if depth > 1 else moved(text)))
+                    fields[at] = str(
+                        round(syntax.number(text) / by.rate if depth > 1 else moved(text))
+                    )
                     editor.replace(line_number, ",".join(fields))
     if found := document.keyed.get("bookmarks"):
         with suppress(ValueError):
-            marks = ",".join(str(round(by.time(number(mark)))) for mark in found[1].split(","))
+            marks = ",".join(
+                str(round(by.time(syntax.number(mark)))) for mark in found[1].split(",")
+            )
             editor.replace(found[0], f"Bookmarks: {marks}")
 
 
@@ -118,10 +121,10 @@ def _rewrite_timing(editor: _SectionEditor, chart: Chart, by: Retiming) -> None:
         fields = line.split(",")
         with suppress(ValueError):  # The reader has reported it.
             sounds = [str(int(field)) for field in fields[3:6]]
-            time_ms = round(by.time(number(fields[0]) + shift_ms), 3)
+            time_ms = round(by.time(syntax.number(fields[0]) + shift_ms), 3)
             old[time_ms] = [*fields[:3], *sounds, *fields[6:]]
     new: defaultdict[float, list[list[str]]] = defaultdict(list)
-    for line in timing_lines(chart):
+    for line in write.timing_lines(chart):
         new[float(line.split(",")[0])].append(line.split(","))
     lines: list[str] = []
     sounds, kiai, green_length = ["1", "0", "100"], "0", "-100"
@@ -147,14 +150,14 @@ def _edit_notes(editor: _SectionEditor, changes: Changes, whole_ms: Callable[[fl
 
     editor.remove(note.origin for note in changes.notes.removed)
     for old, note in changes.notes.kept():
-        if (note[:4], note.detail, chart.keys) != (old[:4], old.detail, original.keys):
+        if (note.as_played, note.detail, chart.keys) != (old.as_played, old.detail, original.keys):
             line = editor.lines[old.origin - 1]
             comment = line[len(line.partition("//")[0].rstrip()) :]
             changed = _changed(line, note, old, chart, original.keys, stored_ms)
             editor.replace(old.origin, changed + comment)
     # A new note goes after the one before it, which keeps the section in time order.
     for origin, notes in changes.notes.added().items():
-        lines = object_lines(notes, chart.keys, stored_ms)
+        lines = write.object_lines(notes, chart.keys, stored_ms)
         if original.notes:
             editor.insert_after(origin or min(note.origin for note in original.notes) - 1, lines)
         else:
@@ -168,19 +171,21 @@ def _changed(
     fields = line.partition("//")[0].rstrip().split(",")
     bits = int(fields[3])
     if (note.lane, chart.keys) != (old.lane, old_keys):
-        fields[0] = str(centre(note.lane, chart.keys))
+        fields[0] = str(write.centre(note.lane, chart.keys))
     fields[2] = str(stored_ms(note.time_ms))
     if not chart.keys:  # The other modes are only ever moved in time.
-        if bits & SPINNER and not bits & (CIRCLE | SLIDER):
+        if bits & syntax.SPINNER and not bits & (syntax.CIRCLE | syntax.SLIDER):
             fields[5] = str(stored_ms(note.end_ms))
         return ",".join(fields)
-    fresh = object_lines([note], chart.keys, stored_ms)[0].split(",")
-    if note.detail != old.detail or (not bits & CIRCLE and bits & (SLIDER | SPINNER)):
+    fresh = write.object_lines([note], chart.keys, stored_ms)[0].split(",")
+    if note.detail != old.detail or (
+        not bits & syntax.CIRCLE and bits & (syntax.SLIDER | syntax.SPINNER)
+    ):
         return ",".join(fields[:3] + fresh[3:])
     sample = "".join(fields[5:6])
-    sample = sample if bits & CIRCLE else sample.partition(":")[2]
+    sample = sample if bits & syntax.CIRCLE else sample.partition(":")[2]
     ending = f"{stored_ms(note.end_ms)}:{sample}" if note.kind is Kind.HOLD else sample
-    bits = bits & ~(CIRCLE | HOLD) | int(fresh[3])
+    bits = bits & ~(syntax.CIRCLE | syntax.HOLD) | int(fresh[3])
     return ",".join([*fields[:3], str(bits), fields[4], ending, *fields[6:]])
 
 
@@ -208,7 +213,9 @@ def _points(song: Song) -> Iterator[_Point]:
                 beat_ms = float(fields[1])
             is_red = len(fields) <= _UNINHERITED or fields[_UNINHERITED].strip().startswith("1")
             if not is_red or beat_ms < 0 or 0 < beat_ms < inf:
-                yield _Point(line, number(fields[0]), beat_ms, is_red and beat_ms > 0, fields)
+                yield _Point(
+                    line, syntax.number(fields[0]), beat_ms, is_red and beat_ms > 0, fields
+                )
 
 
 def _all_fields(fields: list[str]) -> list[str]:
@@ -301,14 +308,14 @@ _WRITE_POINTS = Repair(WRITE_POINTS, False, _write_points)
 def _is_plain_bad_red(line: str) -> bool:
     """Whether a red line has no comment, and its beat length is a number, though no tempo."""
     with suppress(ValueError):
-        return number(line.split(",")[1], inf) <= 0 and "//" not in line
+        return syntax.number(line.split(",")[1], inf) <= 0 and "//" not in line
     return False
 
 
 def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:
     document, faults = OsuFile.of(song).document, {notice.fault for notice in song.notices}
     ties = _ties(song) if Fault.TIED_TIMING in faults else {}
-    ambiguous = {at for at, line in document.timing_lines() if timing_readings(line)}
+    ambiguous = {at for at, line in document.timing_lines() if syntax.timing_readings(line)}
     for notice in song.notices:
         at = notice.line
         if notice.fault is Fault.DECIMAL_COMMA and at not in ambiguous:

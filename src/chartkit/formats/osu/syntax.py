@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
-from chartkit.formats.commas import number_pairs
+from chartkit.documents.text import number_pairs
 
 LARGEST = 2**31 - 1
 # An event's kind is given by number or by name.
@@ -22,7 +22,11 @@ _SECTIONS = (
     "General", "Editor", "Metadata", "Difficulty", "Events", "TimingPoints", "Colours",
     "HitObjects", "Variables", "Fonts", "CatchTheBeat", "Mania",
 )  # fmt: skip
-_SPELLING = {name.lower(): name for name in _SECTIONS}
+_SECTION_NAMES = {name.lower(): name for name in _SECTIONS}
+
+CIRCLE, SLIDER, SPINNER, HOLD = 1, 2, 8, 128
+FIELD_WIDTH = 512
+SLOWEST, FASTEST = 0.01, 10.0
 
 
 def number(text: str, largest: float = LARGEST) -> float:
@@ -50,7 +54,7 @@ def timing_readings(line: str) -> list[str]:
     return [",".join([pair, *rest]) for pair in number_pairs(numbers)]
 
 
-class Document:
+class OsuDocument:
     """A file's lines. Line numbers count from 1, so line `n` is `lines[n - 1]`."""
 
     def __init__(self, text: str) -> None:
@@ -65,7 +69,7 @@ class Document:
         for match in _HEADER.finditer(text):
             line = header + text.count("\n", counted, match.start() + 1)
             self.spans.append((name, header + 1, line - 1))
-            name = _SPELLING.get(match[1].lower(), "General")
+            name = _SECTION_NAMES.get(match[1].lower(), "General")
             header, counted = line, match.start() + 1
         self.spans.append((name, header + 1, len(self.lines)))
 

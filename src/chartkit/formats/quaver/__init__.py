@@ -3,9 +3,9 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats._sets import SetFormat, set_key
 from chartkit.formats.base import Codec, Feature, Format
-from chartkit.formats.clocks import Clock, quaver_decoder
+from chartkit.formats.clocks import GameClock, quaver_decoder
+from chartkit.formats.sets import SetFormat, set_key
 
 
 def _sniff(source: Source) -> bool:
@@ -18,12 +18,13 @@ def _song_key(source: Source) -> str:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.quaver import patch, reader, writer
-    from chartkit.formats.quaver.attachment import QuaFile
+    from chartkit.formats.quaver import patch
+    from chartkit.formats.quaver.read import QuaFile, read
+    from chartkit.formats.quaver.write import encode, file_name, write_chart
 
-    return SetFormat(
-        QuaFile, writer.file_name, writer.write_chart, patch.patch, writer.encode
-    ).codec(reader.read, patch.repairs)
+    return SetFormat(QuaFile, file_name, write_chart, patch.patch, encode).codec(
+        read, patch.repairs
+    )
 
 
 FORMATS = (
@@ -50,7 +51,7 @@ FORMATS = (
         needs_notes=True,
         holds_end_after_ms=0.5,  # An EndTime of 0 or less makes a tap.
         archive=".qp",
-        clock=Clock(quaver_decoder),
+        clock=GameClock(quaver_decoder),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

@@ -9,29 +9,14 @@ from typing import Any
 
 from chartkit.documents.changes import Changes, changed_values
 from chartkit.documents.edits import Edit
-from chartkit.formats._redlines import greens_from_track, reds_from_tempo
-from chartkit.formats._sets import Patch
 from chartkit.formats.base import Repair, WriteOptions
-from chartkit.formats.quaver.attachment import QuaFile
-from chartkit.formats.quaver.emit import Text, changed, key_edits
-from chartkit.formats.quaver.header import bookmarks, header
-from chartkit.formats.quaver.objects import (
-    hit_object,
-    sample_list,
-    sample_names,
-    sample_numbers,
-    sound_effects,
-)
-from chartkit.formats.quaver.syntax import Entry
-from chartkit.formats.quaver.timing import (
-    NORMALISED,
-    groups_of,
-    multipliers,
-    scroll_fields,
-    timing_points,
-)
+from chartkit.formats.quaver import write
+from chartkit.formats.quaver.read import NORMALISED, QuaFile, groups_of, sample_names
+from chartkit.formats.quaver.syntax import Entry, Text, changed, key_edits
+from chartkit.formats.sets import Patch
 from chartkit.model import Chart, Fault, Kind, Notice, Retiming, Song
-from chartkit.model.beats import nearest
+from chartkit.model.tempo import nearest
+from chartkit.timing.redlines import greens_from_track, reds_from_tempo
 
 _SCROLL_LISTS = ("SliderVelocities", "ScrollVelocities", "ScrollSpeedFactors")
 _GROUP_SCROLL = {**dict.fromkeys(_SCROLL_LISTS), "InitialScrollVelocity": 1}
@@ -39,7 +24,7 @@ _GROUP_SCROLL = {**dict.fromkeys(_SCROLL_LISTS), "InitialScrollVelocity": 1}
 
 def patch(changes: Changes, file: QuaFile, options: WriteOptions) -> Patch:
     song, chart, original, root = changes.song, changes.chart, changes.original, file.document.root
-    updates = changes.fields(header)
+    updates = changes.fields(write.header)
     if "QuaVersion" in updates and not updates["QuaVersion"]:
         del updates["QuaVersion"]
 
@@ -50,20 +35,22 @@ def patch(changes: Changes, file: QuaFile, options: WriteOptions) -> Patch:
             updates["TimingGroups"] = moved
     updates |= _timing_updates(chart, changes.retimed, root)
     if chart.events != original.events:
-        updates["Bookmarks"] = bookmarks(chart)
+        updates["Bookmarks"] = write.bookmarks(chart)
 
     known = sample_names(root)
     names = _renamed(changes, known)
-    numbers = sample_numbers(chart, names)
+    numbers = write.sample_numbers(chart, names)
     samples = [
         entry if name == old else changed(entry, {"Path": Text(name)})
         for entry, name, old in zip(root.entries("CustomAudioSamples"), names, known, strict=True)
     ]
-    samples += sample_list(numbers, len(known))
+    samples += write.sample_list(numbers, len(known))
     if samples != root.entries("CustomAudioSamples"):
         updates["CustomAudioSamples"] = samples
-    old_numbers = sample_numbers(original, known)
-    if (effects := sound_effects(chart, numbers)) != sound_effects(original, old_numbers):
+    old_numbers = write.sample_numbers(original, known)
+    if (effects := write.sound_effects(chart, numbers)) != write.sound_effects(
+        original, old_numbers
+    ):
         updates["SoundEffects"] = effects
     if (chart.notes, chart.keys, chart.scratch) != (
         original.notes,
@@ -98,15 +85,15 @@ def _regrouped(group: Entry, updates: Mapping[str, Any]) -> Entry:
 def _timing_updates(chart: Chart, was: Chart, root: Entry) -> dict[str, Any]:
     updates: dict[str, Any] = {}
     if chart.tempo != was.tempo:
-        updates["TimingPoints"] = timing_points(chart.tempo)
+        updates["TimingPoints"] = write.timing_points(chart.tempo)
     if chart.scroll != was.scroll:
-        updates |= scroll_fields(chart.scroll)
+        updates |= write.scroll_fields(chart.scroll)
         if groups := groups_of(root):
             updates["TimingGroups"] = {n: _regrouped(g, _GROUP_SCROLL) for n, g in groups.items()}
     elif updates and not root.flag(NORMALISED):
         greens = greens_from_track(chart.scroll, reds_from_tempo(chart.tempo), chart.end_ms)
         if greens or root.get("SliderVelocities"):
-            updates["SliderVelocities"] = multipliers(greens)
+            updates["SliderVelocities"] = write.multipliers(greens)
     return updates
 
 
@@ -127,18 +114,18 @@ def _objects(
     stored = root.entries("HitObjects")
     entries: list[Mapping[str, Any]] = [*stored]
     for old, note in changes.notes.kept():
-        entry, fields = stored[old.origin - 1], hit_object(note, chart, numbers)
-        updates = changed_values(hit_object(old, changes.original, old_numbers), fields)
+        entry, fields = stored[old.origin - 1], write.hit_object(note, chart, numbers)
+        updates = changed_values(write.hit_object(old, changes.original, old_numbers), fields)
         if old.kind is Kind.MINE and (until_ms := entry.bounded("EndTime")) > 0:
             if note.kind is not Kind.MINE:
                 updates["EndTime"] = fields.get("EndTime")
             elif by != Retiming():
                 updates["EndTime"] = max(round(by.time(until_ms)), fields["StartTime"] + 1)
-        if updates or note[:4] != old[:4]:
+        if updates or note.as_played != old.as_played:
             # The stored times may be ones that the game refuses, so both are written anew.
             times = {key: fields[key] for key in ("StartTime", "EndTime") if key in fields}
             entries[old.origin - 1] = changed(entry, times | updates)
-    return changes.notes.arrange(entries, lambda note: hit_object(note, chart, numbers))
+    return changes.notes.arrange(entries, lambda note: write.hit_object(note, chart, numbers))
 
 
 _POINT_LISTS = ("TimingPoints", "SliderVelocities")

@@ -1,4 +1,4 @@
-"""The YAML of a .qua file as a tree of strings, and its values by the type of their field.
+"""The YAML of a .qua file: parsed into a tree of strings, and written as the game writes it.
 
 The game reads each scalar as its field's type, so `Title: no` is text. Building the tree from the
 parser's events avoids YAML's own typing, and takes half the time of `yaml.load`.
@@ -7,15 +7,18 @@ parser's events avoids YAML's own typing, and takes half the time of `yaml.load`
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import yaml
 from yaml.reader import ReaderError
 
+from chartkit.documents.edits import Edit, LineEditor
 from chartkit.documents.source import Source
+from chartkit.documents.text import comma_notices, may_be_thousands, utf8, with_point
 from chartkit.errors import ReadError
-from chartkit.formats.commas import comma_notices, may_be_thousands, with_point
 from chartkit.model import Notice
 
 _DEPTH = 32
@@ -26,6 +29,13 @@ _TRUE = ("true", "yes", "on", "y")
 _COMMA_FIELD = re.compile(r"\b(\w*Time|Bpm|Multiplier|\w+Velocity): +['\"]?(-?\d+,\d+)")
 _INT32 = 2**31 - 1
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+_PLAIN = re.compile(r"-?[\w.$](?:[\w.,+() /-]*[\w.)])?", re.ASCII)
+# Words that a YAML library would take for something other than text.
+_TYPED = re.compile(r"(?i)[-+.\d].*|null|true|false|yes|no|on|off|y|n")
+_LINE_END = re.compile(r"[\n\x85\u2028\u2029]")
+_COMMENT = re.compile(r"(?<!\S)(#.*)")
+_ITEM = re.compile(r"( *)- +\S")
 
 
 class Entry(dict[str, Any]):
@@ -58,10 +68,10 @@ class Entry(dict[str, Any]):
                 if key.endswith("Time") and may_be_thousands(text):
                     raise self.error(key, "a number with no comma, decimal or other") from None
                 return float(read_as)
-            spelled = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "0"}
-            if self.text(key).lower() not in spelled:
+            written = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "0"}
+            if self.text(key).lower() not in written:
                 raise self.error(key, "a number") from None
-            value = float(spelled[text.lower()])
+            value = float(written[text.lower()])
         return value if value == value else 0.0
 
     def bounded(self, key: str) -> float:
@@ -78,13 +88,13 @@ class Entry(dict[str, Any]):
         return items
 
 
-class Document(NamedTuple):
+class QuaDocument(NamedTuple):
     text: str
     root: Entry
     key_lines: list[tuple[str, int]]  # Empty where keys cannot be rewritten one by one.
 
 
-def parse(source: Source) -> Document:
+def parse(source: Source) -> QuaDocument:
     text = source.text.rstrip("\0")
     try:
         parser = _Parser(text)
@@ -98,7 +108,7 @@ def parse(source: Source) -> Document:
         raise source.error("broken YAML: it holds a control character", line) from None
     if not isinstance(root, Entry):
         raise source.error("this is not a Quaver chart: it has no keys such as HitObjects", 1)
-    return Document(text, root, key_lines)
+    return QuaDocument(text, root, key_lines)
 
 
 def decimal_commas(text: str) -> list[Notice]:
@@ -170,3 +180,113 @@ def _entry(values: list[Any], start: Any) -> Entry:
 
 def _error(message: str, event: Any) -> ReadError:
     return ReadError(message, position=event.start_mark.line + 1)
+
+
+class Text(str):
+    """A scalar that must stay text even if it looks like a number."""
+
+
+def in_range(value: float) -> float:
+    """`value`, or the nearest that the game's 32-bit fields hold."""
+    return min(max(value, -2e9), 2e9)
+
+
+def changed(entry: Mapping[str, Any], updates: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of `entry` with other values. None removes a key, as the game does for zeros."""
+    merged = {**entry, **updates}
+    return {key: value for key, value in merged.items() if value is not None or key not in updates}
+
+
+def _quoted(text: str) -> str:
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    whole = utf8(text).decode()
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in whole)
+    return f'"{"".join(escaped)}"'
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _scalar(value: object) -> str:
+    if isinstance(value, str):
+        typed = value.lower() == "null" or (isinstance(value, Text) and _TYPED.fullmatch(value))
+        return value if _PLAIN.fullmatch(value) and not typed else _quoted(value)
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "~" if value is None else str(value).lower()
+
+
+def _field(key: str, value: object, indent: str) -> str:
+    """`key: value` and its line break, for a line that already has its indent."""
+    if type(value) is int:
+        return f"{_scalar(key)}: {value}\n"
+    if value and isinstance(value, list):
+        return f"{_scalar(key)}:\n" + "".join([_item(item, indent) for item in value])
+    if value and isinstance(value, dict):
+        return f"{_scalar(key)}:{_tag(value)}\n{indent}  {_fields(value, indent + '  ')}"
+    return f"{_scalar(key)}:{_tag(value)} {_inline(value)}\n"
+
+
+def _fields(entry: Mapping[str, Any], indent: str) -> str:
+    return indent.join([_field(key, value, indent) for key, value in entry.items()])
+
+
+def _item(item: object, indent: str) -> str:
+    if item and isinstance(item, dict):
+        return f"{indent}- {_fields(item, indent + '  ')}"
+    if item and isinstance(item, list):
+        return f"{indent}-\n" + "".join(_item(each, indent + "  ") for each in item)
+    return f"{indent}- {_inline(item)}\n"
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, list):
+        return "[]"
+    return "{}" if isinstance(value, dict) else _scalar(value)
+
+
+def _tag(value: object) -> str:
+    tag = value.tag if isinstance(value, Entry) else None
+    return f" {tag}" if tag and re.fullmatch(r"!\w+", tag, re.ASCII) else ""
+
+
+def render(fields: Mapping[str, Any]) -> str:
+    """A whole file, less the fields that are None."""
+    return _fields(changed({}, fields), "")
+
+
+def key_edits(document: QuaDocument, updates: Mapping[str, Any]) -> list[Edit]:
+    """The edits that change, add or (for None) remove some of a file's top-level keys."""
+    if updates and not document.key_lines:
+        return [Edit(0, len(document.text), _fields(changed(document.root, updates), ""))]
+    editor = LineEditor(_LINE_END.split(document.text))
+    after_last = len(editor.lines) + bool(editor.lines[-1])
+    for (key, first), (_, end) in pairwise([*document.key_lines, ("", after_last)]):
+        if key in updates and not _edit_items(editor, document.root[key], updates[key], first, end):
+            editor.remove(range(first, end))
+            editor.replace(first, *render({key: updates[key]}).splitlines())
+    added = {key: value for key, value in updates.items() if key not in document.root}
+    editor.insert_after(after_last - 1, render(added).splitlines())
+    return editor.edits()
+
+
+def _edit_items(editor: LineEditor, old: object, new: object, first: int, end: int) -> bool:
+    """Edit the list on lines `first` up to `end` item by item, if each has lines of its own."""
+    if not (new and old and isinstance(new, list) and isinstance(old, list)):
+        return False
+    lines, starts = editor.lines, [item.line for item in old]
+    dashes = [_ITEM.match(lines[start - 1]) for start in starts]
+    if not all(dashes) or not dashes[0] or len({first, *starts}) <= len(starts):
+        return False
+    spans = {
+        id(item): range(*span) for item, span in zip(old, pairwise([*starts, end]), strict=True)
+    }
+    numbered: list[tuple[int, str]] = []
+    for item in new:
+        if span := spans.pop(id(item), None):
+            numbered += ((number, lines[number - 1]) for number in span)
+        else:
+            numbered += ((0, line) for line in _item(item, dashes[0][1]).splitlines())
+    editor.rewrite(range(starts[0], end), numbered, starts[0] - 1)
+    for number in chain.from_iterable(spans.values()):  # An item's comments outlive it.
+        editor.replace(number, *_COMMENT.findall(lines[number - 1]))
+    return True

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format
-from chartkit.formats.clocks import Clock, stepmania_decoder
+from chartkit.formats.clocks import GameClock, stepmania_decoder
 
 # The steps type that each key count is written as.
 DEFAULT_STYLES = {
@@ -55,9 +55,11 @@ def _song_key(source: Source) -> str:
 
 
 def _codec() -> Codec:
-    from chartkit.formats.stepmania import patch, reader, writer
+    from chartkit.formats.stepmania import patch
+    from chartkit.formats.stepmania.read import read
+    from chartkit.formats.stepmania.write import write
 
-    return Codec(reader.read, writer.write, patch=patch.patch, repairs=patch.repairs)
+    return Codec(read, write, patch=patch.patch, repairs=patch.repairs)
 
 
 def _dwi_codec() -> Codec:
@@ -86,7 +88,7 @@ _SM = Format(
     float32_time=True,
     audio=(".ogg", ".mp3", ".wav"),
     guesses_media=True,
-    clock=Clock(stepmania_decoder, reads_pack_ini=True),
+    clock=GameClock(stepmania_decoder, reads_pack_ini=True),
     plain_lyrics=True,
     song_key=_song_key,
     hidden_by="ssc",

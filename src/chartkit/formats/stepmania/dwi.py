@@ -9,12 +9,10 @@ from itertools import accumulate
 
 from chartkit import limits
 from chartkit.documents.source import Source
-from chartkit.formats.stepmania.commas import with_points
-from chartkit.formats.stepmania.msd import Tag, number, parse, value_of
-from chartkit.formats.stepmania.steps import slot_of
-from chartkit.formats.stepmania.timing import is_usable
-from chartkit.formats.stepmania.unwind import FALLBACK_BPM, row_of_beat
-from chartkit.formats.text import last_part
+from chartkit.documents.text import last_part
+from chartkit.formats.stepmania.read import with_points
+from chartkit.formats.stepmania.syntax import Tag, number, parse, slot_of, value_of
+from chartkit.formats.stepmania.timing import FALLBACK_BPM, is_usable, row_of_beat
 from chartkit.model import (
     Attachment,
     Chart,
@@ -27,9 +25,9 @@ from chartkit.model import (
     TempoMap,
     notes_from_rows,
 )
-from chartkit.model.beats import merged_changes
-from chartkit.model.beatscroll import track_from_factors
-from chartkit.model.notes import RowNote
+from chartkit.model.notes import LANE, START, RowNote
+from chartkit.model.tempo import merged_changes
+from chartkit.timing.scroll import track_from_factors
 
 _SUBTITLE_STARTS = ("\t", " -", " ~", " (", " [")
 _POSITIONS_A_BEAT = 4
@@ -200,7 +198,7 @@ def _chart(tag: Tag, tempo: TempoMap, file: DwiFile, notices: list[Notice]) -> C
     if any(map(str.strip, texts[len(pads) :])):
         message = f"#{tag.name} has steps for more pads than it is played on"
         notices.append(Notice(Fault.SKIPPED_NOTE, message, first_line, chart=f"{style} {name}"))
-    timed = notes_from_rows(tempo, sorted(placed, key=lambda note: note[:2]))
+    timed = notes_from_rows(tempo, sorted(placed, key=lambda note: (note[START], note[LANE])))
     end_ms = max((note.end_ms for note in timed), default=0.0)
     return Chart(
         keys=sum(map(len, pads)),

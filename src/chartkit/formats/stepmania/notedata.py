@@ -9,10 +9,10 @@ from itertools import accumulate, compress
 from math import gcd
 from operator import add
 
-from chartkit.formats.stepmania.msd import number
+from chartkit.formats.stepmania.syntax import number
 from chartkit.model import Detail, Fault, Kind, Note
-from chartkit.model.beats import ROWS_PER_MEASURE
-from chartkit.model.notes import RowNote
+from chartkit.model.notes import DETAIL, KIND, LANE, START, RowNote
+from chartkit.model.tempo import ROWS_PER_MEASURE
 
 KINDS = {
     "1": Kind.TAP, "2": Kind.HOLD, "4": Kind.ROLL, "L": Kind.LIFT, "M": Kind.MINE, "F": Kind.FAKE,
@@ -81,7 +81,7 @@ def _line_rows(count: int) -> list[int]:
     return [round(ROWS_PER_MEASURE * at / count) for at in range(count)]
 
 
-class Part:
+class NoteData:
     """One player's note data, which starts on line `first_line` of its file."""
 
     def __init__(self, text: str, first_line: int) -> None:
@@ -129,8 +129,8 @@ class Part:
                     elif char == TAIL:
                         if lane in heads and heads[lane][1][0] < row:
                             place, head = heads.pop(lane)
-                            end_row = head[0] if head[2] is Kind.FAKE else row
-                            notes[place] = (head[0], lane, head[2], end_row, head[4], 0)
+                            end_row = head[START] if head[KIND] is Kind.FAKE else row
+                            notes[place] = (head[START], lane, head[KIND], end_row, head[DETAIL], 0)
                         else:
                             faults.append((Fault.ORPHAN_TAIL, row, lane))
                     elif char[-1] in KINDS:
@@ -145,10 +145,10 @@ class Part:
                         faults.append((fault, row, lane))
                     elif detail and detail.sample:
                         sounds.append((row, detail.sample))
-        faults += ((Fault.UNCLOSED_HOLD, head[0], lane) for lane, (_, head) in heads.items())
+        faults += ((Fault.UNCLOSED_HOLD, head[START], lane) for lane, (_, head) in heads.items())
         kept = list(filter(None, notes))
         if crowded:  # Lines share rows, and a later note replaces an earlier one.
-            kept = list({note[:2]: note for note in kept}.values())
+            kept = list({(note[START], note[LANE]): note for note in kept}.values())
         return kept, sounds, faults
 
 
@@ -180,7 +180,7 @@ def render(rows: list[int], lanes: list[int], cells: list[str], keys: int) -> li
         text[place] = char
     if simple:
         return text.decode().split(",")
-    spelled = list(text.decode())
+    written = list(text.decode())
     for place, cell in zip(places, cells, strict=True):
-        spelled[place] = cell
-    return "".join(spelled).split(",")
+        written[place] = cell
+    return "".join(written).split(",")

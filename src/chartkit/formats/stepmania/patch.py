@@ -10,23 +10,18 @@ from itertools import accumulate, chain, pairwise, takewhile
 from operator import attrgetter
 
 from chartkit.documents.edits import Edit
+from chartkit.documents.text import WRITE_POINTS, Names, decimal
 from chartkit.errors import ConvertError
 from chartkit.formats.base import Repair
-from chartkit.formats.commas import WRITE_POINTS
-from chartkit.formats.stepmania.attachment import SimChart, SimSong
-from chartkit.formats.stepmania.commas import with_points
-from chartkit.formats.stepmania.layout import lay_out
-from chartkit.formats.stepmania.msd import CHART_PLACE, COMMENT, Tag, escape, number, value_of
+from chartkit.formats.stepmania import syntax, timing
+from chartkit.formats.stepmania.fitting import fit_simfiles
 from chartkit.formats.stepmania.notedata import CELL, HEADS, KINDS, TAIL
-from chartkit.formats.stepmania.reader import SM_FIELDS
-from chartkit.formats.stepmania.steps import EDIT, names_a_slot
-from chartkit.formats.stepmania.timing import entries, is_usable, list_tags, read_timing
-from chartkit.formats.stepmania.unwind import FALLBACK_BPM
-from chartkit.formats.stepmania.writer import simfile_edits
-from chartkit.formats.text import Names, decimal
+from chartkit.formats.stepmania.read import SM_FIELDS, SimChart, SimSong, with_points
+from chartkit.formats.stepmania.syntax import COMMENT, EDIT, Tag
+from chartkit.formats.stepmania.write import simfile_edits
 from chartkit.model import Fault, Notice, Song
-from chartkit.model.beats import ROWS_PER_BEAT
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.tempo import ROWS_PER_BEAT
 
 # An entry of a list, and a field of a tag. A comment may hold the mark that would end either.
 _ENTRY = re.compile(rf"(?:{COMMENT}|[^,])+")
@@ -37,10 +32,10 @@ _PLAIN_ENTRY = re.compile(r"\s*(?:[0-9]+\.?[0-9]*\s*=\s*(-?)[0-9]+\.?[0-9]*\s*)?
 
 def patch(song: Song) -> list[Edit]:
     ssc = SimSong.of(song).ssc
-    (laid, added), *others = lay_out(song.charts, ssc, TOLERANCE_MS) or [([], 0)]
+    (fitted, added), *others = fit_simfiles(song.charts, ssc, TOLERANCE_MS) or [([], 0)]
     if others:
         raise ConvertError("the fixed charts would no longer fit in one file")
-    return simfile_edits(song, laid, ssc, added > 0)
+    return simfile_edits(song, fitted, ssc, added > 0)
 
 
 def _timings(song: Song) -> list[tuple[Tag, ...]]:
@@ -56,7 +51,7 @@ def _all_tags(song: Song) -> Iterator[Tag]:
 def _write_points(song: Song, notices: Sequence[Notice]) -> list[Edit]:
     """The tags were read with their points, so those on these lines are written as they are."""
     lines = {notice.line for notice in notices}
-    tags = (tag for tag in _all_tags(song) if tag.line in lines and tag.name != CHART_PLACE)
+    tags = (tag for tag in _all_tags(song) if tag.line in lines and tag.name != syntax.CHART_PLACE)
     return [tag.replaced(tag.raw) for tag in tags]
 
 
@@ -74,11 +69,11 @@ def _edit_lists(
     """Let `edit` respell the entries of each BPM list, or set them to None to remove them."""
     ssc, changes = SimSong.of(song).ssc, {}
     for tags in _timings(song):
-        lists = {tag: _entries_of(tag) for tag in list_tags(tags, "BPMS", ssc)}
-        spelled: list[str | None] = [text for texts in lists.values() for text in texts]
-        edit([_pair(text or "") for text in spelled], spelled, ssc)
+        lists = {tag: _entries_of(tag) for tag in timing.list_tags(tags, "BPMS", ssc)}
+        written: list[str | None] = [text for texts in lists.values() for text in texts]
+        edit([_pair(text or "") for text in written], written, ssc)
         for tag, texts in lists.items():
-            now, spelled = spelled[: len(texts)], spelled[len(texts) :]
+            now, written = written[: len(texts)], written[len(texts) :]
             if now != texts:
                 changes[tag] = f"{tag.raw.partition(':')[0]}:{','.join(filter(None, now))};"
     return [tag.replaced(raw) for tag, raw in changes.items()]
@@ -86,39 +81,42 @@ def _edit_lists(
 
 def _pair(text: str) -> tuple[float, float] | None:
     tag = Tag("BPMS", (re.sub(COMMENT, "", text),), 0)
-    return next(((beat, number(bpm)) for beat, (bpm,), _ in entries([tag], "BPMS", True, [])), None)
+    return next(
+        ((beat, syntax.number(bpm)) for beat, (bpm,), _ in timing.entries([tag], "BPMS", True, [])),
+        None,
+    )
 
 
 def _usable(pairs: _Pairs, ssc: bool) -> list[tuple[float, int, float]]:
     """The beat, index and BPM of the entries that the game keeps, in its order."""
-    return sorted((p[0], at, p[1]) for at, p in enumerate(pairs) if p and is_usable(*p, ssc))
+    return sorted((p[0], at, p[1]) for at, p in enumerate(pairs) if p and timing.is_usable(*p, ssc))
 
 
-def _drop_bad(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
+def _drop_bad(pairs: _Pairs, written: list[str | None], ssc: bool) -> None:
     if usable := {at for _, at, _ in _usable(pairs, ssc)}:
-        for at, text in enumerate(spelled):
+        for at, text in enumerate(written):
             if at not in usable and re.sub(COMMENT, "", text or "").strip():
-                spelled[at] = None
+                written[at] = None
 
 
-def _drop_tied(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
+def _drop_tied(pairs: _Pairs, written: list[str | None], ssc: bool) -> None:
     usable = _usable(pairs, ssc)
     for (beat, at, bpm), (next_beat, _, next_bpm) in pairwise(usable):
         is_tied = round(beat * ROWS_PER_BEAT) == round(next_beat * ROWS_PER_BEAT)
         if is_tied and 0 < bpm != next_bpm > 0:
-            spelled[at] = None
+            written[at] = None
 
 
-def _move_first(pairs: _Pairs, spelled: list[str | None], ssc: bool) -> None:
+def _move_first(pairs: _Pairs, written: list[str | None], ssc: bool) -> None:
     for beat, at, _ in _usable(pairs, ssc)[:1]:
         if beat > 0:
             first_piece = rf"^((?:{COMMENT}|[\s=])*+)[^=]*"
-            spelled[at] = re.sub(first_piece, r"\g<1>0.000", spelled[at] or "", count=1)
+            written[at] = re.sub(first_piece, r"\g<1>0.000", written[at] or "", count=1)
 
 
 def _shown_bpm(song: Song) -> float:
-    shown = number(value_of(SimSong.of(song).tags, "DISPLAYBPM"))
-    return shown if 1 <= shown <= 10_000 else FALLBACK_BPM
+    shown = syntax.number(syntax.value_of(SimSong.of(song).tags, "DISPLAYBPM"))
+    return shown if 1 <= shown <= 10_000 else timing.FALLBACK_BPM
 
 
 def _give_tempo(bpm: float | None, song: Song, notices: Sequence[Notice]) -> list[Edit]:
@@ -127,16 +125,16 @@ def _give_tempo(bpm: float | None, song: Song, notices: Sequence[Notice]) -> lis
     changes = {}
     for tags in _timings(song):
         found: list[Notice] = []
-        read_timing(tags, 0, 1.0 if file.ssc else None, found)
+        timing.read_timing(tags, 0, 1.0 if file.ssc else None, found)
         if any(notice.fault is Fault.NO_TEMPO for notice in found):
-            lists = list_tags(tags, "BPMS", file.ssc)
+            lists = timing.list_tags(tags, "BPMS", file.ssc)
             changes.update(dict.fromkeys(lists, "#BPMS:;"))
             if lists:
                 changes[lists[0]] = f"#BPMS:{entry};"
             else:  # After the opening tags, and in a chart before its #NOTES.
                 after = next((tag for tag in tags if tag.name == "OFFSET"), tags[0])
                 line = f"#BPMS:{entry};"
-                is_chart = after.name == CHART_PLACE
+                is_chart = after.name == syntax.CHART_PLACE
                 changes[after] = f"{line}\n{after.raw}" if is_chart else f"{after.raw}\n{line}"
     return [tag.replaced(raw) for tag, raw in changes.items()]
 
@@ -154,7 +152,7 @@ def _demote(song: Song, notices: Sequence[Notice]) -> list[Edit]:
         ranked = sorted(files, key=lambda file: file.original.level or 0)
         for file in ranked[1:] if slot != EDIT else ():
             name = names[style].take(file.fields.get("DESCRIPTION") or f"{slot} {EDIT}")
-            updates = {"DESCRIPTION": escape(name), "DIFFICULTY": EDIT}
+            updates = {"DESCRIPTION": syntax.escape(name), "DIFFICULTY": EDIT}
             changes |= _ssc_fields(file, updates) if file.ssc else _sm_fields(file, updates)
     return [tag.replaced(raw) for tag, raw in changes.items()]
 
@@ -171,23 +169,23 @@ def _ssc_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
 def _sm_fields(file: SimChart, updates: dict[str, str]) -> dict[Tag, str]:
     tag, names = file.tags[0], iter(("", *SM_FIELDS))
 
-    def respell(field: re.Match[str]) -> str:
+    def rewrite(field: re.Match[str]) -> str:
         if (name := next(names)) not in updates:
             return field[0]
         lead, *_ = _LEAD.findall(field[0])
         comments = "".join(f" {each}\n" for each in re.findall(COMMENT, field[0][len(lead) :]))
         return f"{lead}{updates[name]}{comments}:"
 
-    return {tag: _FIELD.sub(respell, tag.raw, count=1 + len(SM_FIELDS))}
+    return {tag: _FIELD.sub(rewrite, tag.raw, count=1 + len(SM_FIELDS))}
 
 
 def _has_plain_bpms(song: Song) -> bool:
     """Whether every BPM entry is two plain numbers, and any that the game drops is a mere zero."""
     ssc = SimSong.of(song).ssc
-    for tag in (tag for tags in _timings(song) for tag in list_tags(tags, "BPMS", ssc)):
+    for tag in (tag for tags in _timings(song) for tag in timing.list_tags(tags, "BPMS", ssc)):
         for text in _entries_of(tag):
             pair = _pair(text)
-            is_kept = pair and is_usable(*pair, ssc)
+            is_kept = pair and timing.is_usable(*pair, ssc)
             found = _PLAIN_ENTRY.fullmatch(
                 re.sub(COMMENT, "", text) if is_kept or not pair else text
             )
@@ -200,8 +198,12 @@ def _has_plain_slots(song: Song, label: str) -> bool:
     """Whether the charts with this label have difficulties that the game can read."""
     for chart in song.charts:
         if chart.label == label and isinstance(file := chart.attachment, SimChart):
-            name = value_of(file.tags, "DIFFICULTY") if file.ssc else file.tags[0].fields[2].strip()
-            if name and not names_a_slot(name, file.ssc):
+            name = (
+                syntax.value_of(file.tags, "DIFFICULTY")
+                if file.ssc
+                else file.tags[0].fields[2].strip()
+            )
+            if name and not syntax.names_a_slot(name, file.ssc):
                 return False
     return True
 

@@ -1,4 +1,4 @@
-"""Read the timing tags of a song or a chart."""
+"""Read the timing tags of a song or a chart, and the warps that .sm makes of negative values."""
 
 from __future__ import annotations
 
@@ -6,20 +6,13 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chartkit.formats.stepmania.msd import Tag, number
-from chartkit.formats.stepmania.unwind import FALLBACK_BPM, WARP_BPM, row_of_beat, unwind
-from chartkit.model import (
-    LABEL,
-    Event,
-    Fault,
-    Meter,
-    Notice,
-    Pause,
-    TempoMap,
-    Warp,
-    Zoom,
-)
-from chartkit.model.beats import ROWS_PER_BEAT, merged_changes
+from chartkit.formats.stepmania.syntax import Tag, number
+from chartkit.model import LABEL, Event, Fault, Meter, Notice, Pause, TempoMap, Warp, Zoom
+from chartkit.model.tempo import ROWS_PER_BEAT, merged_changes
+
+FALLBACK_BPM = 60.0
+WARP_BPM = 9_999_999  # Any faster is endless.
+_LAST_BEAT = 2**30 / ROWS_PER_BEAT
 
 # How many pieces an entry of each list has, at least and at most.
 LISTS = {
@@ -39,8 +32,65 @@ _LEAST_BPM = 1e-9
 Entry = tuple[float, list[str], int]
 
 
+def row_of_beat(beat: float) -> int:
+    return round(min(max(beat, -_LAST_BEAT), _LAST_BEAT) * ROWS_PER_BEAT)
+
+
+def negative_bpms_to_warps(
+    bpms: list[tuple[float, float]], pauses: list[tuple[float, float]]
+) -> tuple[dict[int, float], dict[int, float], dict[int, float]]:
+    """Turn negative and endless BPMs and negative stops into warps, as NotesLoaderSM.cpp does.
+
+    A warp lasts until a clock that ran backwards would have caught up. Returns BPMs, stops in
+    seconds and warps in beats, by row.
+    """
+
+    def is_normal(value: float) -> bool:
+        return 0 < value <= WARP_BPM
+
+    first = max(sum(beat <= 0 for beat, _ in bpms) - 1, 0)
+    first = next((at for at in range(first, len(bpms)) if is_normal(bpms[at][1])), first)
+    bpm = bpms[first][1] if is_normal(bpms[first][1]) else FALLBACK_BPM
+    tempos: dict[int, float] = {0: bpm}
+    stops: dict[int, float] = {}
+    warps: dict[int, float] = {}
+    events = [(beat, False, value) for beat, value in bpms[first + 1 :]]
+    events += ((beat, True, value) for beat, value in pauses)
+    events.sort(key=lambda event: event[:2])
+
+    opened: float | None = None
+    debt = last_beat = 0.0
+    for beat, is_stop, value in [*events, (_LAST_BEAT, True, 0.0)]:
+        if opened is not None and bpm <= WARP_BPM:
+            debt -= (beat - last_beat) * 60 / bpm
+            if bpm > 0 and debt < 0:
+                warps[row_of_beat(opened)] = beat + debt * bpm / 60 - opened
+                tempos[row_of_beat(opened)], opened = bpm, None
+        last_beat = beat
+        if not is_stop:
+            bpm = value
+            if opened is None and is_normal(bpm):
+                tempos[row_of_beat(beat)] = bpm
+            elif opened is None:
+                opened, debt = beat, 0.0
+        elif opened is not None:
+            debt -= value
+            if value > 0 > debt:
+                warps[row_of_beat(opened)], stops[row_of_beat(beat)] = beat - opened, -debt
+                if is_normal(bpm):
+                    tempos[row_of_beat(opened)] = bpm
+                opened, debt = None if is_normal(bpm) else beat, 0.0
+        elif value < 0:
+            opened, debt = beat, -value
+        elif value:
+            stops[row_of_beat(beat)] = value
+    if opened is not None:
+        warps[row_of_beat(opened)] = _LAST_BEAT
+    return tempos, stops, warps
+
+
 @dataclass(frozen=True)
-class Timing:
+class SimfileTiming:
     tempo: TempoMap
     fakes: tuple[Warp, ...]
     factors: list[tuple[float, float]]
@@ -96,7 +146,7 @@ def has_own_timing(tags: Sequence[Tag]) -> bool:
 
 def read_timing(
     tags: Sequence[Tag], offset: float, version: float | None, notices: list[Notice]
-) -> Timing:
+) -> SimfileTiming:
     """`version` is the .ssc format's, or None for .sm."""
     ssc = version is not None
 
@@ -117,7 +167,9 @@ def read_timing(
     else:
         given = [(beat, number(pieces[0])) for beat, pieces, _ in listed("STOPS")]
         offset -= sum(seconds for beat, seconds in given if beat < 0)
-        tempos, stops, warps = unwind(bpms, [stop for stop in given if stop[0] >= 0 and stop[1]])
+        tempos, stops, warps = negative_bpms_to_warps(
+            bpms, [stop for stop in given if stop[0] >= 0 and stop[1]]
+        )
 
     meters = {
         max(row_of_beat(beat), 0): Meter(int(number(beats)), int(number(unit)))
@@ -137,7 +189,7 @@ def read_timing(
         for beat, (text,), _ in listed("LABELS")
         if (beat, text) != (0, DEFAULT_LABEL)
     )
-    return Timing(
+    return SimfileTiming(
         tempo,
         _ranges(positive("FAKES")),
         [

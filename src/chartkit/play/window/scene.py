@@ -1,17 +1,179 @@
-"""Draw a frame of `play`: the lanes, and the song, score and lyrics around them."""
+"""Draw a frame of `play`: the lanes and notes, and the song, score and lyrics around them."""
 
 from __future__ import annotations
 
+from functools import cache
+
 import pygame
 
-from chartkit.model.clocktime import clock
+from chartkit.model import LONG_KINDS, Kind
 from chartkit.play import palette
+from chartkit.play.conductor import beats
 from chartkit.play.game import Game
-from chartkit.play.window.canvas import HEIGHT, WIDTH, Canvas, drawable
-from chartkit.play.window.lanes import Lanes, rating_colour
+from chartkit.play.judge import Outcome
+from chartkit.play.position import Placed
+from chartkit.play.rulesets import Rating, RuleSet
+from chartkit.play.window.canvas import HEIGHT, WIDTH, Canvas, drawable, lane_keys
+from chartkit.words import clock
+
+_LANE_WIDTH, _WIDEST, _NOTE_HEIGHT, _KEYS_HEIGHT = 84, 520, 20, 70
+_BEAM_HEIGHT = 160
+_FLASH_MS, _VERDICT_MS = 140.0, 600.0
+_BEAT_GAP_MS, _SCREENS_AHEAD = 60.0, 3
+_RATING_COLOURS = (palette.ACCENT, palette.WARNING, palette.GOOD, "#4d9bff", "#b678ff")
+_GONE, _LOST = (Outcome.KEPT, Outcome.MINE), (Outcome.MISS, Outcome.DROPPED)
+_SPENT = "#4a4f66"
 
 _MARGIN, _LYRICS_HEIGHT, _PANEL_WIDTH, _ROW = 24, 124, 220, 24
 _HELP = (("Enter", "pause"), ("PgUp PgDn", "seek"), ("Home", "restart"), ("Esc", "quit"))
+
+
+def rating_colour(rules: RuleSet, rating: Rating) -> str:
+    if rating in rules.ratings:
+        return _RATING_COLOURS[rules.ratings.index(rating) % len(_RATING_COLOURS)]
+    return palette.GOOD if rating is rules.kept else palette.BAD
+
+
+def _blend(colour: str, share: float) -> pygame.Color:
+    return pygame.Color(palette.PANEL).lerp(colour, share)
+
+
+class Lanes:
+    """Notes fall from the top of `area` to the receptors near its foot."""
+
+    def __init__(self, canvas: Canvas, game: Game, height: int) -> None:
+        self._canvas, self._surface, self._game = canvas, canvas.surface, game
+        keys = max(game.chart.keys, 1)
+        self._width = max(min(_LANE_WIDTH, _WIDEST // keys), 5)
+        self.area = pygame.Rect((WIDTH - self._width * keys) // 2, 0, self._width * keys, height)
+        self._line = height - _KEYS_HEIGHT
+        self._keys = lane_keys(game.chart)
+        self._sprite = cache(self._make_sprite)
+        self._beam = pygame.Surface((self._width - 1, _BEAM_HEIGHT))
+        for y in range(_BEAM_HEIGHT):
+            self._beam.fill(_blend(palette.ACCENT, 0.28 * y / _BEAM_HEIGHT), (0, y, self._width, 1))
+
+    def _y(self, distance: float) -> int:
+        held = min(max(distance, -1), 2)  # Far enough off the screen, and safe to draw at.
+        return round(self._line - held * (self._line + _NOTE_HEIGHT))
+
+    def _x(self, lane: int) -> int:
+        return self.area.x + lane * self._width
+
+    def draw(self) -> None:
+        game, surface = self._game, self._surface
+        surface.set_clip(self.area)
+        surface.fill(palette.PANEL, self.area)
+        for lane in range(game.chart.keys):
+            surface.fill(palette.RULE, (self._x(lane), 0, 1, self.area.height))
+            flash = game.flashes.get(lane)
+            if game.judge.is_down(lane) or (flash and self._age(flash.time_ms) < _FLASH_MS / 2):
+                surface.blit(self._beam, (self._x(lane) + 1, self._line - _BEAM_HEIGHT))
+        now_ms = game.now.video_ms
+        if game.has_tempo:
+            self._beat_lines(now_ms)
+        for lane in range(game.chart.keys):
+            self._receptor(lane)
+        for placed in reversed(list(game.highway.visible(now_ms))):
+            self._note(placed)
+        surface.set_clip(None)
+        pygame.draw.rect(surface, palette.BAR, self.area.inflate(4, 4), 2)
+        self._verdict()
+
+    def _beat_lines(self, now_ms: float) -> None:
+        highway = self._game.highway
+        until_ms = now_ms + highway.lead_in_ms * _SCREENS_AHEAD
+        for time_ms, bar in beats(self._game.chart.tempo, now_ms, until_ms, _BEAT_GAP_MS):
+            y = self._y(highway.distance(time_ms, now_ms))
+            colour = palette.RULE if bar is None else palette.BAR
+            pygame.draw.line(self._surface, colour, (self.area.left, y), (self.area.right, y))
+
+    def _age(self, time_ms: float) -> float:
+        return (self._game.now.song_ms - time_ms) / self._game.judge.rate
+
+    def _receptor(self, lane: int) -> None:
+        game = self._game
+        place = pygame.Rect(0, 0, self._width - 4, _NOTE_HEIGHT + 4)
+        place.center = self._x(lane) + self._width // 2, self._line
+        pulse = 1 - game.conductor.exact_beat % 1
+        is_down = game.judge.is_down(lane)
+        edge = _blend(palette.TEXT, 1 if is_down else 0.35 + 0.25 * pulse**2 * game.has_tempo)
+        flash = game.flashes.get(lane)
+        if flash and 0 <= (faded := self._age(flash.time_ms) / _FLASH_MS) < 1:
+            colour = _blend(rating_colour(game.judge.rules, flash.rating), 1 - faded)
+            pygame.draw.rect(self._surface, colour, place.inflate(0, 16 * faded), border_radius=7)
+        pygame.draw.rect(self._surface, edge, place, 2, border_radius=7)
+        if self._keys and not game.auto:
+            self._canvas.text(
+                self._keys[lane].replace(" ", "Space"),
+                16,
+                palette.TEXT if is_down else palette.FAINT,
+                width=self._width - 4,
+                center=(place.centerx, self._line + 40),
+            )
+
+    def _note(self, placed: Placed) -> None:
+        note, head, tail = placed
+        game = self._game
+        outcome = game.outcomes.get(note.place)
+        is_long = note.kind in LONG_KINDS
+        if outcome in _GONE or (outcome is Outcome.HIT and not is_long):
+            return
+        if outcome is Outcome.HIT and game.now.video_ms >= note.time_ms:
+            head, tail = 0, tail if game.now.video_ms < note.end_ms else 0
+        is_spent = outcome in _LOST or note.time_ms < game.judge.start_ms
+        colour = _SPENT if is_spent else palette.note_colour(note.row, has_tempo=game.has_tempo)
+        x, y = self._x(note.lane), self._y(head)
+        if is_long:
+            top, bottom = sorted((self._y(tail), y))
+            inset = self._width // 5
+            body = pygame.Rect(x + inset, top, self._width - 2 * inset, bottom - top)
+            shade = palette.GOOD if note.kind is Kind.ROLL and not is_spent else colour
+            lit = _blend(shade, 0.8 if outcome is Outcome.HIT else 0.45)
+            self._surface.fill(lit, body.clip(self.area))
+            pygame.draw.rect(self._surface, shade, (body.x, self._y(tail) - 2, body.width, 4))
+        sprite = self._sprite(note.kind, colour)
+        self._surface.blit(sprite, (x, y - sprite.get_height() // 2))
+
+    def _make_sprite(self, kind: Kind, colour: str) -> pygame.Surface:
+        """Drawn three times too large, for smooth edges."""
+        size = (self._width, _NOTE_HEIGHT + 8)
+        large = pygame.Surface((3 * size[0], 3 * size[1]), pygame.SRCALPHA)
+        large.fill((*pygame.Color(colour)[:3], 0))
+        box = large.get_rect().inflate(-min(24, self._width), -24)
+        if kind is Kind.MINE:
+            radius = min(large.get_size()) // 2 - 2
+            pygame.draw.circle(large, palette.BACKGROUND, box.center, radius)
+            pygame.draw.circle(large, palette.BAD, box.center, radius, 8)
+            pygame.draw.circle(large, palette.BAD, box.center, radius // 3)
+        elif kind is Kind.LIFT:
+            pygame.draw.polygon(large, colour, (box.bottomleft, box.midtop, box.bottomright))
+        elif kind is Kind.FAKE:
+            pygame.draw.rect(large, _blend(colour, 0.5), box, 5, border_radius=16)
+        else:
+            pygame.draw.rect(large, colour, box, border_radius=16)
+            shine = pygame.Rect(box.x + 14, box.y + 8, box.width - 28, 9)
+            pygame.draw.rect(large, pygame.Color(colour).lerp("white", 0.45), shine, 0, 4)
+        return pygame.transform.smoothscale(large, size)
+
+    def _verdict(self) -> None:
+        game, (x, y) = self._game, (self.area.centerx, self._line // 2)
+        rules, verdict = game.judge.rules, game.verdict
+        if game.judge.score.combo > 1:
+            self._outlined(str(game.judge.score.combo), 44, palette.TEXT, (x, y - 46))
+        if verdict and self._age(verdict.time_ms) < _VERDICT_MS:
+            colour = rating_colour(rules, verdict.rating)
+            self._outlined(verdict.rating.name.upper(), 28, colour, (x, y))
+            if verdict.error_ms and verdict.rating is not rules.ratings[0]:
+                side = "early" if verdict.error_ms < 0 else "late"
+                self._outlined(f"{abs(verdict.error_ms):.0f} ms {side}", 15, colour, (x, y + 28))
+
+    def _outlined(self, text: str, size: int, colour: str, at: tuple[int, int]) -> None:
+        """Text that can be read over notes."""
+        for across, down in ((-1, -1), (1, -1), (-1, 2), (2, 2)):
+            shifted = (at[0] + across, at[1] + down)
+            self._canvas.text(text, size, palette.BACKGROUND, center=shifted)
+        self._canvas.text(text, size, colour, center=at)
 
 
 class Scene:

@@ -1,0 +1,125 @@
+"""Write notes.chart and song.ini, in as many song folders as the charts need."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from chartkit.documents.text import decimal, utf8
+from chartkit.errors import ConvertError
+from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.clonehero import header, syntax
+from chartkit.formats.clonehero.events import label_entries, lyric_entries
+from chartkit.formats.clonehero.syntax import NOTE_TYPES, HeroSong, Section
+from chartkit.model import Chart, Song
+from chartkit.model.difficulty import assign_slots
+from chartkit.model.song import OPPONENT_MARK
+from chartkit.timing import Grid
+from chartkit.timing.ticks import TICKS_PER_ROW, Timeline, timelines
+
+# A note this little before the audio is rounding, and needs no Offset.
+_EARLY_MS = -1.0
+
+# With an Offset, for a chart that needs one. The largest BPM keeps `B` within 32 bits.
+GRID = Grid(
+    round_bpm=lambda bpm: round(bpm * 1000) / 1000,
+    round_start_ms=lambda ms: round(ms, 3),
+    ticks_per_row=TICKS_PER_ROW,
+    max_bpm=2_000_000,
+)
+
+
+def file_paths(options: WriteOptions) -> tuple[str, str]:
+    """Those of the chart and of its ini."""
+    path = options.path("notes.chart", only=True)
+    stem, suffix = posixpath.splitext(path)
+    if suffix.lower() == ".mid":
+        raise ConvertError("Clone Hero charts are written as .chart; give a name that ends so")
+    return path, "song.ini" if stem.lower() == "notes" else stem + ".ini"
+
+
+def write(song: Song, options: WriteOptions) -> list[Written]:
+    (path, ini_path), file = file_paths(options), song.attachment
+    # Players and editors differ over Offset, so it is used only to reach notes before the audio.
+    is_early = any(chart.notes and chart.notes[0].time_ms < _EARLY_MS for chart in song.charts)
+    grid = GRID if is_early else GRID._replace(round_start_ms=None)
+    folders: list[Written] = []
+    for line in timelines(song.charts, grid, options.tolerance_ms):
+        for number, slots in enumerate(_slotted(line.charts)):
+            title = f"{song.title} ({len(folders) + 1})" if folders else song.title
+            named = replace(song, title=title, creator=song.creator or line.charts[0].creator)
+            lyrics, losses = lyric_entries(song.lyrics.lines, line.clock)
+            events = Section.of("Events", syntax.in_order([*label_entries(line), *lyrics]))
+            sections = [*_opening(named, line), events, *_tracks(line, slots)]
+            files = {
+                path: utf8(syntax.join_sections(sections) + "\n"),
+                ini_path: header.fresh_ini(named),
+            }
+            losses += [line.meter_loss(), *(file.losses() if isinstance(file, HeroSong) else ())]
+            charts = [line.charts[index] for index in slots.values()]
+            added = 0 if number else line.added
+            folders.append(Written(files, {path: charts}, [] if folders else losses, added))
+    return folders
+
+
+def _instrument(chart: Chart) -> str:
+    if chart.style in syntax.INSTRUMENTS:
+        return chart.style
+    return "rhythm" if chart.name.endswith(OPPONENT_MARK) else "guitar"
+
+
+def _slotted(charts: Sequence[Chart]) -> Iterator[dict[str, int]]:
+    """For each song folder, the name of each section and the place of its chart in `charts`."""
+    waiting = list(range(len(charts)))
+    while waiting:
+        slots: dict[str, int] = {}
+        for style, ending in syntax.INSTRUMENTS.items():
+            own = [index for index in waiting if _instrument(charts[index]) == style]
+            # Charts of another mode go after those of the first, and so share a folder.
+            modes = list(dict.fromkeys((charts[index].keys, charts[index].style) for index in own))
+            if len(own) > len(syntax.DIFFICULTIES) and modes[0][1] != style:
+                own = [i for i in own if (charts[i].keys, charts[i].style) == modes[0]]
+            tiers = assign_slots([charts[index] for index in own], list(syntax.DIFFICULTIES))
+            for index, tier in zip(own, tiers, strict=True):
+                if tier is not None:
+                    slots[syntax.DIFFICULTIES[tier] + ending] = index
+        waiting = [index for index in waiting if index not in slots.values()]
+        yield slots
+
+
+def _opening(song: Song, line: Timeline) -> list[Section]:
+    values = {
+        **header.chart_settings(song),
+        "Offset": decimal(line.clock.tempo.start_ms / 1000),
+        "Resolution": str(line.clock.ticks_per_beat),
+    }
+    return [
+        Section.of("Song", (f"  {key} = {value}" for key, value in values.items())),
+        Section.of("SyncTrack", syntax.in_order(sync_entries(line))),
+    ]
+
+
+def _tracks(line: Timeline, slots: dict[str, int]) -> Iterator[Section]:
+    for name, index in slots.items():
+        chart = line.charts[index]
+        notes = map(note_entry, (note.lane for note in chart.notes), *line.placed[index])
+        yield Section.of(name, syntax.in_order([*keys_entries(chart), *notes]))
+
+
+def sync_entries(line: Timeline) -> Iterator[tuple[int, str]]:
+    for tick, bpm, meter in line.sync():
+        if meter:
+            yield syntax.entry(tick, f"TS {meter[0]}" + (f" {meter[1]}" if meter[1] != 2 else ""))
+        if bpm:
+            yield syntax.entry(tick, f"B {round(bpm * 1000)}")
+
+
+def note_entry(lane: int, start: int, end: int) -> tuple[int, str]:
+    return syntax.entry(start, f"N {NOTE_TYPES[lane]} {end - start}")
+
+
+def keys_entries(chart: Chart) -> list[tuple[int, str]]:
+    """The event that states a key count, where a reader could not tell it from the notes."""
+    shown = syntax.FRETS + any(note.lane == syntax.OPEN_LANE for note in chart.notes)
+    return [] if shown == chart.keys else [syntax.entry(0, f"E chartkit_keys_{chart.keys}")]

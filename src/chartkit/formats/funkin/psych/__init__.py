@@ -1,0 +1,92 @@
+"""Funkin's charts of sections: the base game up to 0.2, Psych Engine, Kade and their forks."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from chartkit.documents.json_values import opens_object
+from chartkit.documents.source import Source
+from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS, mod_reach, slug
+
+_WRAPPER = re.compile(r'\s*\{\s*"song"\s*:\s*\{')
+_SECTION = re.compile(r'"sectionNotes"\s*:')
+_NO_SECTIONS = re.compile(r'"notes"\s*:\s*\[\s*\]')
+_FPS_PLUS_LABEL = re.compile(r'"format"\s*:\s*"fpsplus_1"')
+_V1_LABEL = re.compile(r'"format"\s*:\s*"psych_v1')
+EVENTS_FILE = "events.json"
+KADE_META_FILE = "_meta.json"
+_PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
+
+
+def companion(source: Source) -> str:
+    if source.stem.lower().startswith("events") and not (
+        '"sectionNotes"' in source.text
+        and source.name.lower() != EVENTS_FILE
+        and _PLAYABLE_NOTE.search(source.text)
+    ):
+        return "a song's events file"
+    if source.name.lower() == KADE_META_FILE:
+        return "a Kade Engine song's metadata"
+    return "a week file" if '"weekCharacters"' in source.head else ""
+
+
+def song_key(source: Source) -> str:
+    """Charts that play the same audio are one song."""
+    for key in ("songId", "song"):
+        if found := re.search(rf'"{key}"\s*:\s*"((?:[^"\\]|\\.)+)"', source.text):
+            return slug(found[1])
+    return source.name
+
+
+def _is_chart(source: Source) -> bool:
+    """By patterns and not by parsing, so that a broken chart is still known for one."""
+    if not opens_object(source):
+        return False
+    text = source.text
+    if _SECTION.search(text):
+        return not companion(source)
+    if _FPS_PLUS_LABEL.search(text):
+        return '"notes"' in text
+    is_bare = _WRAPPER.match(text) or ('"player1"' in text and _NO_SECTIONS.search(text))
+    return bool(is_bare) and not companion(source)
+
+
+def _codec() -> Codec:
+    from chartkit.formats.funkin.psych import layout, patch, write
+    from chartkit.formats.funkin.psych.read import read
+
+    return Codec(
+        read,
+        write.write,
+        patch=patch.patch,
+        repairs=patch.repairs,
+        audio_plan=layout.audio_plan,
+    )
+
+
+_PSYCH = Format(
+    name="psych",
+    title="Psych Engine",
+    family="psych",
+    load_codec=_codec,
+    suffixes=(".json",),
+    sniff=lambda source: _is_chart(source) and not _V1_LABEL.search(source.text),
+    keeps=KEEPS | Feature.MINES,
+    keys=(KEYS,),
+    extra_keys=EXTRA_KEYS,
+    sides_share_keys=True,
+    audio=(".ogg",),
+    song_key=song_key,
+    one_chart_a_file=True,
+    reach=mod_reach,
+    companion=companion,
+)
+_PSYCH_V1 = replace(
+    _PSYCH,
+    name="psych-v1",
+    title="Psych Engine 1.0",
+    sniff=lambda source: _is_chart(source) and bool(_V1_LABEL.search(source.text)),
+)
+FORMATS = (_PSYCH, _PSYCH_V1)

@@ -1,0 +1,283 @@
+"""Write a V-Slice song: all its difficulties in one chart file, and the metadata."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from chartkit.documents.edits import Edit
+from chartkit.documents.json_values import Json, dict_of, dump, list_of, number, tidy
+from chartkit.documents.text import Names
+from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.funkin import KEYS, common, writing
+from chartkit.formats.funkin.common import DifficultySides
+from chartkit.formats.funkin.events import EventChanges
+from chartkit.formats.funkin.vslice import Name, layout
+from chartkit.formats.funkin.vslice.events import BUILT_IN, cue_of, entries_of
+from chartkit.formats.funkin.vslice.layout import KINDS, STAGES, VSliceFile, type_name
+from chartkit.formats.funkin.writing import EntryChanges
+from chartkit.model import CAMERA, Kind, Loss, Note, Retiming, Side, Song
+from chartkit.model.compare import TOLERANCE_MS
+from chartkit.timing import funkin_grid
+
+_MADE_BY = "chartkit"
+
+_FIRST_LANE = {Side.PLAYER: 0, Side.OPPONENT: KEYS}
+
+
+def write(song: Song, options: WriteOptions) -> list[Written]:
+    pairs = common.pair_sides(song.charts)
+    # One set of events and one tempo serve every difficulty. The fullest has most to lose.
+    main = max(pairs, key=lambda pair: (_is_own(pair), len(pair.cues(song.lyrics))))
+    file = main.lead.attachment if isinstance(main.lead.attachment, VSliceFile) else None
+    chart_editor, meta_editor = (
+        file and file.stored_json.editor(),
+        file and file.metadata and file.metadata.editor(),
+    )
+    root = chart_editor.root if chart_editor else _new_chart()
+    meta = meta_editor.root if meta_editor else _new_metadata(song, main)
+
+    first_ms = min(0, *(pair.first_ms for pair in pairs))
+    offset_ms, added = _write_tempo(meta, song, main, file, first_ms)
+    move = writing.file_retiming(song.retiming, file.offset_ms if file else 0, offset_ms)
+    _write_events(root, song, main, file, offset_ms, move)
+    written = _write_notes(root, meta, pairs, file, offset_ms, move)
+    meta |= common.credit_fields(song, main.lead.creator)
+    if not file or file.title != song.title:
+        meta["songName"] = song.title
+
+    name = layout.name_of(song, options)
+    folder = "" if options.archive else f"data/songs/{name.song}/"
+    path = options.path(folder + name.file("chart"), only=True)
+    folder, chart_name = posixpath.split(path)
+    beside = Name.of_chart(posixpath.splitext(chart_name)[0]).file("metadata")
+    files = {
+        path: chart_editor.result() if chart_editor else dump(root),
+        posixpath.join(folder, beside): meta_editor.result() if meta_editor else dump(meta, "  "),
+    }
+    files |= {at: dump(each, "  ") for at, each in layout.packaging(song, name, options).items()}
+    charts = [chart for pair in written for chart in pair.charts]
+    return [Written(files, {path: charts}, _losses(song, pairs, main), added, _warnings(offset_ms))]
+
+
+def _warnings(offset_ms: float) -> list[str]:
+    if offset_ms <= TOLERANCE_MS:
+        return []
+    return [
+        f"the chart starts {offset_ms:,.0f} ms before its audio, so V-Slice 0.7 ends the song that "
+        "much early and skips any notes in that time"
+    ]
+
+
+def patch(song: Song) -> list[Edit]:
+    """A fix changes only notes, since the tempo is in the metadata file."""
+    editor = VSliceFile.of(song).stored_json.editor()
+    lists = editor.root["notes"]
+    for pair in common.pair_sides(song.charts):
+        file = VSliceFile.of(pair.lead)
+        if entries := list_of(lists.get(file.difficulty)):
+            lists[file.difficulty] = _edited_notes(entries, pair, file, file.offset_ms, Retiming())
+    return editor.edits()
+
+
+def _is_own(pair: DifficultySides) -> bool:
+    return isinstance(pair.lead.attachment, VSliceFile)
+
+
+def _new_chart() -> Json:
+    return {
+        "version": "2.0.0",
+        "scrollSpeed": {},
+        "events": [],
+        "notes": {},
+        "generatedBy": _MADE_BY,
+    }
+
+
+def _new_metadata(song: Song, main: DifficultySides) -> Json:
+    cast, singers = main.cast, list(layout.voice_tracks(song))
+    vocals = {"playerVocals": singers[:1], "opponentVocals": singers[1:]} if singers else {}
+    people = {"player": cast.player, "girlfriend": cast.girlfriend, "opponent": cast.opponent}
+    return {
+        "version": "2.2.4",
+        "songName": song.title,
+        "artist": song.artist,
+        "timeFormat": "ms",
+        "timeChanges": [],
+        "playData": {
+            "songVariations": [],
+            "difficulties": [],
+            "characters": people | vocals,
+            "stage": STAGES.get(cast.stage, cast.stage),
+            "noteStyle": "funkin",
+        },
+        "generatedBy": _MADE_BY,
+    }
+
+
+def _part(parent: Json, key: str) -> Json:
+    """The object at `key`, which is made if it is not there."""
+    part = parent[key] = dict_of(parent.get(key))
+    return part
+
+
+def _write_tempo(
+    meta: Json, song: Song, main: DifficultySides, file: VSliceFile | None, first_ms: float
+) -> tuple[float, int]:
+    """Returns the offset, and how many tempo changes were added."""
+    tempo, (rate, shift_ms), added = main.lead.tempo, song.retiming, 0
+    if file and file.metadata and funkin_grid.is_only_retimed(file.tempo, tempo, song.retiming):
+        offset_ms = file.offset_ms / rate - shift_ms
+        for change in list_of(meta.get("timeChanges")) if rate != 1 else ():
+            writing.move_object(change, "t", Retiming(rate))
+            if bpm := common.usable_bpm(change.get("bpm")):
+                change["bpm"] = funkin_grid.stored_bpm(bpm * rate)
+    else:
+        # A negative offset cuts off the start of the audio, and in 0.7 a positive one cuts off its
+        # end. So there is none, unless notes come before the audio.
+        points = funkin_grid.points_without_offset(tempo, first_ms, main.first_ms)
+        offset_ms, added = (
+            -first_ms,
+            funkin_grid.added_changes(tempo, [point.bpm for point in points]),
+        )
+        meta["timeChanges"] = [
+            {
+                "t": tidy(t + offset_ms),
+                "bpm": funkin_grid.stored_bpm(bpm),
+                "n": n,
+                "d": d,
+                "bt": [4, 4, 4, 4],
+            }
+            for t, bpm, (n, d) in points
+        ]
+    if offset_ms != (file.offset_ms if file else 0):
+        _part(meta, "offsets")["instrumental"] = offset_ms = tidy(offset_ms)
+    vocals = dict_of(dict_of(meta.get("offsets")).get("vocals"))
+    if rate != 1:
+        vocals.update({singer: tidy((number(ms) or 0) / rate) for singer, ms in vocals.items()})
+    return offset_ms, added
+
+
+def _write_events(
+    root: Json,
+    song: Song,
+    main: DifficultySides,
+    file: VSliceFile | None,
+    offset_ms: float,
+    move: Retiming,
+) -> None:
+    tempo = main.lead.tempo
+    cues = main.cues(song.lyrics) if file else writing.cues_with_camera(main, song.lyrics)
+    edits = EventChanges(file.cues if file else (), cues, song.retiming)
+    kept = writing.remaining_events(
+        list_of(root.get("events")),
+        "t",
+        move,
+        lambda entry: edits.replaces(cue_of(entry, 0, tempo, 1).name),
+    )
+    added = [entry for event in edits.added for entry in entries_of(event, tempo, offset_ms)]
+    if added or not root.get("events") or isinstance(root["events"], list):
+        root["events"] = writing.with_added(kept, added, "t")
+
+
+def _write_notes(
+    root: Json,
+    meta: Json,
+    pairs: Sequence[DifficultySides],
+    file: VSliceFile | None,
+    offset_ms: float,
+    move: Retiming,
+) -> list[DifficultySides]:
+    """Fill in each difficulty. Returns them in the order that the metadata gives them."""
+    old, play = root["notes"], _part(meta, "playData")
+    lists: Json = {}
+    by_id: dict[str, DifficultySides] = {}
+    names = Names()
+    listed = list(list_of(play.get("difficulties")))
+    for pair in pairs:
+        own, level = pair.lead.attachment, pair.lead.level
+        own = (
+            own
+            if isinstance(own, VSliceFile) and file and own.stored_json is file.stored_json
+            else None
+        )
+        is_named = own and common.difficulty_name(own.difficulty) == pair.lead.name
+        wanted = own.difficulty if own and is_named else common.difficulty_slug(pair)
+        key = names.take(wanted, numbered="{}-{}")
+        by_id[key] = pair
+        if own and not pair.lead.notes and not isinstance(old.get(key, []), list):
+            lists[key] = old[key]  # It could not be read, so it stays as it is.
+        elif own:
+            lists[key] = _edited_notes(list_of(old.get(own.difficulty)), pair, own, offset_ms, move)
+        else:
+            lists[key] = _new_notes(pair, offset_ms)
+        if not (own and own.metadata and key == own.difficulty):
+            if key not in listed:
+                listed.append(key)
+            _part(root, "scrollSpeed")[key] = tidy(pair.cast.speed)
+            if level:
+                _part(play, "ratings")[key] = round(level)
+    left_out = {key for key in old if old[key] and key not in lists}
+    root["notes"] = {key: old[key] for key in old if key not in left_out} | lists
+    play["difficulties"] = [key for key in listed if key not in left_out]
+    ordered = dict.fromkeys([*play["difficulties"], *root["notes"]])
+    return [by_id[key] for key in ordered if key in by_id]
+
+
+def _losses(song: Song, pairs: Sequence[DifficultySides], main: DifficultySides) -> list[Loss]:
+    others = [pair for pair in pairs if pair is not main]
+    cues = {event for pair in others if not _is_own(pair) for event in pair.cues(song.lyrics)}
+    own_events = sum(event.name != CAMERA for event in cues - set(main.cues(song.lyrics)))
+    own_grids = sum(not funkin_grid.same_grid(pair.lead.tempo, main.lead.tempo) for pair in others)
+    shared = f"all difficulties share those of {main.lead.name}"
+    return [
+        writing.unsupported_events([main], VSliceFile.family, BUILT_IN),
+        writing.short_holds(
+            (chart for pair in pairs if not _is_own(pair) for chart in pair.charts),
+            lambda note: note.end_ms - note.time_ms <= funkin_grid.VSLICE_LONGEST_TAP_MS,
+            "V-Slice",
+        ),
+        Loss("events", own_events, f"events or speed changes were left out: {shared}"),
+        Loss("timing", own_grids, f"charts kept their notes but lost their own BPMs: {shared}"),
+    ]
+
+
+def _new_notes(pair: DifficultySides, offset_ms: float) -> list[Any]:
+    entries = [each for side in Side for each in _entries(pair.notes(side), side, offset_ms)]
+    return sorted(entries, key=lambda entry: entry["t"])
+
+
+def _entries(notes: Iterable[Note], side: Side, offset_ms: float) -> list[Json]:
+    entries = []
+    base = _FIRST_LANE[side]
+    for note in notes:
+        entry: Json = {"t": tidy(note.time_ms + offset_ms), "d": base + note.lane}
+        if note.kind is not Kind.TAP or note.detail:
+            if length := writing.sustain_to_write(note, 0):
+                entry["l"] = length
+            if name := common.type_of(note):
+                entry["k"] = KINDS.get(name, name)
+        entries.append(entry)
+    return entries
+
+
+def _edited_notes(
+    entries: list[Any], pair: DifficultySides, file: VSliceFile, offset_ms: float, move: Retiming
+) -> list[Any]:
+    """A difficulty's old entries, in their order, changed where its notes have been."""
+    changes = EntryChanges(pair, file)
+    kept = []
+    for origin, entry in enumerate(entries, 1):
+        if note := changes.notes.get(origin):
+            writing.update_times(entry, ("t", "l"), note, offset_ms, move.rate)
+            if number(entry["d"]) != (lane := _FIRST_LANE[changes.side_of(note)] + note.lane):
+                entry["d"] = lane
+            if type_name(entry.get("k")) != (name := common.type_of(note)):
+                entry["k"] = KINDS.get(name, name)
+            kept.append(entry)
+        elif origin not in changes.removed:
+            writing.move_object(entry, "t", move)
+            kept.append(entry)
+    added = [each for side in Side for each in _entries(changes.added[side], side, offset_ms)]
+    return writing.with_added(kept, added, "t")

@@ -1,0 +1,143 @@
+"""Time as StepMania, ITGmania and Etterna count it: summed in 32-bit floats.
+
+The games add up the seconds between timing events (`TimingData::GetElapsedTimeInternal`) and round
+at every step. One rounding is at most 0.06 ms in half an hour, but those of a thousand tempo
+changes add up to milliseconds.
+"""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import frexp, isclose, ldexp
+from typing import NamedTuple
+
+from chartkit.model import TempoMap
+from chartkit.model.tempo import ROWS_PER_BEAT, Segment
+
+_SIGNIFICANT_BITS = 24
+# The games drop a tempo change of no more than this many beats a second.
+_SAME_BPS = 1e-6
+# Aligning a tempo change may alter the BPM before it by this share.
+_MOST_RETUNED = 0.01
+
+
+def _all_rounded(values: Iterable[float]) -> array[float]:
+    return array("f", list(values))
+
+
+def _rounded(value: float) -> float:
+    return array("f", (value,))[0]
+
+
+def _beats_per_second(bpm: float) -> float:
+    return _rounded(_rounded(bpm) / 60)
+
+
+def resolution_ms(tempo: TempoMap, last_ms: float) -> float:
+    """The widest gap between two times that the games can tell apart, up to `last_ms`."""
+    seconds = (abs(last_ms) + abs(tempo.start_ms)) / 1000
+    return ldexp(1000, frexp(seconds)[1] - _SIGNIFICANT_BITS)
+
+
+def drift_bound_ms(tempo: TempoMap, last_ms: float) -> float:
+    """At most how far the games' times are from the exact ones. It costs nothing for each note."""
+    # Each sum is out by half a gap. The four roundings of each term come to four gaps in all.
+    sums = len(tempo.segments) + len(tempo.stops) + len(tempo.delays) + 2
+    bound_ms = (sums / 2 + 4) * resolution_ms(tempo, last_ms)
+    for before, change in pairwise(tempo.bpm_changes):
+        if (step := abs(change.bpm - before.bpm)) < 120 * _SAME_BPS + change.bpm * 2**-21:
+            bound_ms += abs(last_ms - tempo.start_ms) * step / change.bpm
+    return bound_ms
+
+
+class _TimingEvent(NamedTuple):
+    """A row on which the games add to their sum, with times in seconds."""
+
+    row: float
+    hit: float
+    leave: float
+    bps: float  # Infinite inside a warp, where rows take no time.
+
+
+def _event_segments(tempo: TempoMap) -> Iterator[tuple[Segment, float]]:
+    """The segments that start on a timing event, and the beats a second from each on.
+
+    A change of meter is not such an event, and nor is a change of tempo that the games drop.
+    """
+    bps, before = 0.0, None
+    for segment in tempo.segments:
+        given = _beats_per_second(segment.change.bpm)
+        is_new = before is None or abs(given - bps) > _SAME_BPS
+        bps = given if is_new else bps
+        starts_or_ends_warp = before is not None and bool(before.row_ms) != bool(segment.row_ms)
+        if is_new or starts_or_ends_warp or segment.leave_ms > segment.arrive_ms:
+            yield segment, bps if segment.row_ms else float("inf")
+        before = segment
+
+
+def _next_event(last: _TimingEvent, segment: Segment, bps: float) -> _TimingEvent:
+    beats = _rounded((segment.row - last.row) / ROWS_PER_BEAT)
+    arrive = _rounded(last.leave + _rounded(beats / last.bps))
+    hit = _rounded(arrive + _rounded((segment.hit_ms - segment.arrive_ms) / 1000))
+    leave = _rounded(hit + _rounded((segment.leave_ms - segment.hit_ms) / 1000))
+    return _TimingEvent(segment.row, hit, leave, bps)
+
+
+def _summed_seconds(tempo: TempoMap, rows: Sequence[float], start: float) -> array[float]:
+    events, last = [], _TimingEvent(0, start, start, 1.0)
+    for segment, bps in _event_segments(tempo):
+        events.append(last := _next_event(last, segment, bps))
+    later_rows = [event.row for event in events[1:]]
+    latest = [events[bisect_right(later_rows, row)] for row in rows]
+    beats = _all_rounded((r - e.row) / ROWS_PER_BEAT for r, e in zip(rows, latest, strict=True))
+    since = _all_rounded(b / e.bps for b, e in zip(beats, latest, strict=True))
+    return _all_rounded(
+        e.leave + seconds if b else e.hit
+        for e, b, seconds in zip(latest, beats, since, strict=True)
+    )
+
+
+def worst_error_ms(tempo: TempoMap, rows: Sequence[float], times_ms: Sequence[float]) -> float:
+    """The furthest that any of the games plays one of `rows` from its time in `times_ms`.
+
+    StepMania 5 and Etterna start their sum from the offset, and ITGmania adds the offset last.
+    """
+    used = list(set(rows))
+    start = _rounded(tempo.start_ms / 1000)
+    offset_first = _summed_seconds(tempo, used, start)
+    offset_last = _all_rounded(seconds + start for seconds in _summed_seconds(tempo, used, 0.0))
+    worst_ms = 0.0
+    for seconds in (offset_first, offset_last):
+        played = dict(zip(used, seconds, strict=True))
+        errors = (abs(played[row] * 1000 - ms) for row, ms in zip(rows, times_ms, strict=True))
+        worst_ms = max(worst_ms, max(errors, default=0.0))
+    return worst_ms
+
+
+def aligned(tempo: TempoMap, round_bpm: Callable[[float], float]) -> TempoMap:
+    """`tempo` with each tempo change moved to the nearest time that a 32-bit float holds.
+
+    The games' sum then has nothing to round, so it agrees with exact arithmetic. No change is
+    added: the BPM before each one is altered in its last digits.
+    """
+    start = _rounded(tempo.start_ms / 1000)
+    last, before = _TimingEvent(0, start, start, 1.0), None
+    retuned: dict[float, float] = {}
+    tempo_rows = {change.row for change in tempo.bpm_changes}
+    for segment, bps in _event_segments(tempo):
+        seconds = _rounded(segment.arrive_ms / 1000) - last.leave
+        if before and before.row_ms and seconds > 0 and {before.row, segment.row} <= tempo_rows:
+            bpm = round_bpm((segment.row - before.row) / ROWS_PER_BEAT / seconds * 60)
+            if isclose(bpm, before.change.bpm, rel_tol=_MOST_RETUNED):
+                retuned[before.row] = bpm
+                last = last._replace(bps=_beats_per_second(bpm))
+        last, before = _next_event(last, segment, bps), segment
+    changes, bpm = [], 0.0
+    for change in tempo.changes:
+        bpm = retuned.get(change.row, change.bpm) if change.row in tempo_rows else bpm
+        changes.append(change._replace(bpm=bpm))
+    return replace(tempo, changes=tuple(changes))
