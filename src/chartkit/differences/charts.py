@@ -19,7 +19,7 @@ from chartkit.words import clock, counted
 # Notes in a row whose lanes are, nearly always, enough to tell one place in a song from another.
 _RUN = 10
 
-# A conversion bridges and bends the tempo for a moment, so only a longer stretch is a difference.
+# A conversion corrects the tempo for a moment, so only a longer stretch is a difference.
 _STRETCH_MS = 2000
 _BPM_SHARE = 0.002
 _GRID_MS = 5

@@ -1,4 +1,4 @@
-"""Change values in a JSON text, and leave the spacing and spelling of all the others alone."""
+"""Change values in a JSON text, and leave the spacing and number style of all the others alone."""
 
 from __future__ import annotations
 

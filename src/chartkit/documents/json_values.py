@@ -85,7 +85,7 @@ def dump(root: object, indent: str | None = None) -> bytes:
 
 
 def encoded(text: str) -> bytes:
-    """JSON text as UTF-8. A lone surrogate, which UTF-8 cannot spell, goes back to its escape."""
+    """JSON text as UTF-8. A lone surrogate, which UTF-8 cannot hold, goes back to its escape."""
     return text.encode("utf-8", "backslashreplace")
 
 
@@ -120,7 +120,7 @@ def fields_text(entry: object, *left_out: str) -> str:
 
 
 def value_of(text: str) -> object:
-    """The JSON value that `text` spells; None if it spells none."""
+    """The value of `text` as JSON, or None if it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

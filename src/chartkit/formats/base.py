@@ -135,7 +135,7 @@ class Format:
     float32_time: bool = False  # The game sums time in 32-bit floats, and is checked in them too.
     sides_share_keys: bool = False  # One key count serves the player and the opponent.
     needs_notes: bool = False  # The game refuses a chart with none.
-    holds_end_after_ms: float = -inf  # A hold that ends sooner can only be spelled as a tap.
+    holds_end_after_ms: float = -inf  # A hold that ends sooner can only be written as a tap.
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
     # Of those, what the game starts at an unknown sample. Songs from other games get Ogg instead.
     audio_of_unknown_start: tuple[str, ...] = ()
@@ -151,7 +151,7 @@ class Format:
     plain_lyrics: bool = False
     # In one folder, files of a family that give the same key are the same song.
     song_key: Callable[[Source], str] = lambda source: source.name
-    one_chart_a_file: bool = False  # If so they are gathered; if not, each is a song.
+    one_chart_a_file: bool = False  # If so, the files of one key make up a song.
     variations: bool = False  # Songs of one key stay in one folder when written in this format.
     hidden_by: str = ""  # The format that the game prefers when a song has both.
     one_file_a_folder: bool = False  # The game loads only one such file from a song's folder.

@@ -103,13 +103,13 @@ def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float
     This is the tempo at which osu! and Quaver scroll at normal speed.
     """
     totals: defaultdict[float, float] = defaultdict(float)
-    spelled: dict[float, float] = {}
+    bpms: dict[float, float] = {}
     starts = [0.0, *(time_ms for time_ms, _ in points[1:])]
     for (_, bpm), start, end in zip(points, starts, [*starts[1:], end_ms], strict=True):
         beat_ms = round(beat_length(bpm), 3)
-        spelled.setdefault(beat_ms, bpm)
+        bpms.setdefault(beat_ms, bpm)
         totals[beat_ms] += max(min(end, end_ms) - start, 0)
-    return spelled[max(totals, key=totals.__getitem__)]
+    return bpms[max(totals, key=totals.__getitem__)]
 
 
 class Piecewise:

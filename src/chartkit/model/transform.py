@@ -135,7 +135,7 @@ def cut_before(hold: Note, following: Note, tempo: TempoMap) -> Note:
 
 
 def _is_crowded(chart: Chart) -> bool:
-    """A quick pass that most charts come through with nothing to settle."""
+    """A quick pass that most charts come through with nothing to resolve."""
     free_from = [-inf] * max(chart.keys, 1)
     for time_ms, lane, kind, end_ms, _, _, _, _ in chart.notes:
         if time_ms < free_from[lane] or (kind in LONG_KINDS and end_ms - time_ms < SAME_TIME_MS):

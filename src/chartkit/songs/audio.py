@@ -91,7 +91,7 @@ def decode(folder: MediaFolder, path: str, damage: set[str] | None = None) -> Au
     rest = frames()
     first = list(islice(rest, _SHORT_FILE_FRAMES))
     whole = first if len(first) < _SHORT_FILE_FRAMES else None
-    # Joined MP3s can differ in rate and channels, so a poor start does not settle them.
+    # Joined MP3s can differ in rate and channels, so a poor start does not decide them.
     rate = channels = 0
     for frame in chain(first, rest):
         if not isinstance(frame, float):

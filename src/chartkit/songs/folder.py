@@ -121,14 +121,14 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
 
 
 def same_audio(first: Song, second: Song) -> bool:
-    """Whether two files of one folder name the same audio, however they spell it."""
+    """Whether two files of one folder name the same audio, however they write its name."""
     return first.audio == second.audio or (
         _audio_file(first, first.audio) == _audio_file(second, second.audio)
     )
 
 
 def with_one_name_for_each_audio(song: Song) -> Song:
-    """`song` with its charts agreeing on how to spell each file, and none naming the song's own."""
+    """`song` with its charts agreeing on the name of each file, and none naming the song's own."""
     names = {"": "", _audio_file(song, song.audio): ""}
     charts = (
         replace(chart, audio=names.setdefault(_audio_file(song, chart.audio), chart.audio))

@@ -1,4 +1,4 @@
-"""Read a song that has been found: gather its difficulties, and attach its lyrics and media."""
+"""Read a song that has been found: join its difficulties, and attach its lyrics and media."""
 
 from __future__ import annotations
 

@@ -1,9 +1,9 @@
-"""Bend a tempo map until every note on it is in time.
+"""Insert small tempo corrections until every note on a tempo map is in time.
 
 On a rounded map each note has some error. While one shift of the whole grid covers those errors,
-nothing is added. Where it stops doing so, a short stretch of bent tempo moves the grid to the shift
-that lasts longest from there, and the author's tempo resumes. A red line that cuts a beat short is
-the same case with a larger shift.
+nothing is added. Where it stops doing so, a short stretch of corrected tempo moves the grid to the
+shift that lasts longest from there, and the author's tempo resumes. A red line that cuts a beat
+short is the same case with a larger shift.
 """
 
 from __future__ import annotations
@@ -111,7 +111,7 @@ def _separate(points: Points, tolerance: float, zero_until_ms: float) -> None:
 def _shifted(
     tempo: TempoMap, rows: list[float], lows: list[float], highs: list[float], grid: Grid
 ) -> TempoMap:
-    """Bend `tempo` so that each of `rows` is shifted by between its low and its high."""
+    """Correct `tempo` so that each of `rows` is shifted by between its low and its high."""
 
     def lasting_shift(first: int, least: float) -> tuple[float, int]:
         """The shift that serves the most rows from `first` on, and the first that it fails."""
@@ -127,7 +127,8 @@ def _shifted(
 
     start_ms = tempo.start_ms
     if grid.round_start_ms and not max(lows) <= 0 <= min(highs):
-        # The author's offset stands unless moving it saves every bend, or the first note needs it.
+        # The author's offset stands unless moving it saves every correction, or the first note
+        # needs it.
         wanted, end = lasting_shift(0, -inf)
         if end == len(rows) or not lows[0] <= 0 <= highs[0]:
             start_ms = grid.round_start_ms(start_ms + wanted)
@@ -169,18 +170,18 @@ def _stretch(
 ) -> float:
     """Make the rows before `last` take `by_ms` longer, and return what rounding left of that.
 
-    As few whole beats are bent as keep the tempo within double or half, and none before `first`.
+    As few whole beats are changed as keep the tempo within double or half, and none before `first`.
     """
     needed_ms, span_ms = 2 * abs(by_ms), 0.0
-    bent = []
+    corrected = []
     for start, end, row_ms in _pieces(tempo, first, last):
         if row_ms and span_ms < needed_ms:
             beats = ceil((needed_ms - span_ms) / (row_ms * ROWS_PER_BEAT))
             from_row = max(start, end - beats * ROWS_PER_BEAT)
-            bent.append((from_row, end, row_ms))
+            corrected.append((from_row, end, row_ms))
             span_ms += (end - from_row) * row_ms
     gained = 0.0
-    for start, end, row_ms in bent:
+    for start, end, row_ms in corrected:
         bpm = grid.bpm(row_length(row_ms * max(1 + by_ms / span_ms, 1e-9)))
         changes.setdefault(end, tempo.segment_at_row(end).change._replace(row=end))
         changes[start] = TempoChange(start, bpm, tempo.segment_at_row(start).change.meter)

@@ -1,7 +1,7 @@
 """The grid fitter: put notes on the ticks of a format that stores beats, within a tolerance.
 
 Every note keeps the row that it has on its author's tempo map. That map is rounded as the target
-will write it, and only if a note then misses its time is the tempo bent (see
+will write it, and only if a note then misses its time is the tempo corrected (see
 `insert_tempo_corrections`).
 """
 
@@ -20,7 +20,7 @@ from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, nearest, row_l
 from chartkit.timing import Grid, float32
 from chartkit.timing.corrections import Points, insert_tempo_corrections, without_repeats
 
-# The share of the tolerance that is used. The rest absorbs the rounding of a bent tempo.
+# The share of the tolerance that is used. The rest absorbs the rounding of a corrected tempo.
 _MARGIN = 0.99
 # How many of a song's first files a chart with timing of its own is tried in.
 _FILES_TRIED = 3
@@ -188,10 +188,10 @@ def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float)
     held = [_held(chart.notes) for chart in charts]
     times, rows, lanes = _points(charts, held, tempo)
     ticks = rows if per_row == 1 else [row * per_row for row in rows]
-    lead, points, written, worst = _laid(Points(times, ticks, lanes), tempo, grid)
+    lead, points, written, worst = _as_written(Points(times, ticks, lanes), tempo, grid)
     if worst > tolerance and (finer := _finer_ticks(times, rows, tempo, per_row, tolerance)):
         ticks = [finer.get(at, tick) for at, tick in enumerate(ticks)]
-        lead, points, written, worst = _laid(Points(times, ticks, lanes), tempo, grid)
+        lead, points, written, worst = _as_written(Points(times, ticks, lanes), tempo, grid)
 
     ticks = points.ticks
     limits.check(max(ticks, default=0) / per_row / ROWS_PER_MEASURE, limits.MEASURES, "measures")
@@ -204,7 +204,7 @@ def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float)
     return Fit(written, _placed(charts, held, ticks), per_row, added, worst)
 
 
-def _laid(points: Points, tempo: TempoMap, grid: Grid) -> tuple[int, Points, TempoMap, float]:
+def _as_written(points: Points, tempo: TempoMap, grid: Grid) -> tuple[int, Points, TempoMap, float]:
     """The rows of lead-in, the points after it, the map as it is written, and its worst error."""
     per_row = grid.ticks_per_row
     lead = _lead_rows(tempo, grid, min(points.ticks, default=0) / per_row)

@@ -96,7 +96,7 @@ class Timeline:
 
     def meter_loss(self) -> Loss:
         odd = {c.meter for c in self.clock.tempo.changes if not _as_power_of_two(c.meter)}
-        return Loss("meters", len(odd), "time signatures that the format cannot spell became 4/4")
+        return Loss("meters", len(odd), "time signatures that the format cannot hold became 4/4")
 
     def labels(self) -> list[tuple[int, str]]:
         events = dict.fromkeys(e for c in self.charts for e in c.events if e.name == LABEL)

@@ -145,7 +145,7 @@ class Timeline:
 
 
 class BmsNote(NamedTuple):
-    """A note, and the objects that spell it."""
+    """A note, and the objects that it is made of."""
 
     lane: int
     kind: Kind

@@ -28,7 +28,7 @@ INSTRUMENTS = {
 FRETS = 5
 OPEN_LANE = 5
 NOTE_TYPES = (0, 1, 2, 3, 4, 7)  # By lane.
-FORCED, TAPPED = 5, 6  # Flags on the notes of their tick, which are spelled like notes.
+FORCED, TAPPED = 5, 6  # Flags on the notes of their tick, which are written like notes.
 STAR_POWER = 2
 # A track event that the games pass over. It keeps a key count that the notes do not show.
 KEYS_EVENT = re.compile(r"chartkit_keys_([1-6])")

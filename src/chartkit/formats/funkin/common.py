@@ -144,7 +144,7 @@ def sided_charts(
 
 @lru_cache(maxsize=1024)
 def detail_of(type_name: str) -> Detail | None:
-    """One object for all the notes of a type. Forks spell out a plain note as "normal"."""
+    """One object for all the notes of a type. Forks call a plain note "normal"."""
     return Detail(type=type_name) if type_name and type_name != "normal" else None
 
 

@@ -138,7 +138,7 @@ def _each_line(correct: Callable[[str], str], song: Song, notices: Sequence[Noti
 
 _CARRY = Repair("carry the seconds into the minutes", True, partial(_each_line, _seconds_carried))
 _POINTS = Repair("write a decimal point", False, partial(_each_line, _with_points))
-_CORRECT = Repair("respell the stamp", False, partial(_each_line, _corrected))
+_CORRECT = Repair("correct the stamp", False, partial(_each_line, _corrected))
 
 
 def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:

@@ -1,4 +1,4 @@
-"""How LRC spells stamps, tags and singers, and how text is kept from being taken for them."""
+"""How LRC writes stamps, tags and singers, and how text is kept from being taken for them."""
 
 from __future__ import annotations
 

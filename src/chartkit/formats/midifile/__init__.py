@@ -1,4 +1,4 @@
-"""Standard MIDI files as bytes: tell them apart, and mend what mido would misread or refuse.
+"""Standard MIDI files as bytes: tell them apart, and repair what mido would misread or refuse.
 
 mido 1.3 forgets the delta of a meta event that it does not know, which makes the rest of the track
 early. It also fails on a bad key signature, a short meta event, an unknown chunk, a SysEx byte over
@@ -109,7 +109,7 @@ class _Walker:
         self.events = 0
 
     def track(self, start: int, end: int, number: int, stated_end: int) -> bytes:
-        """The events of a track up to its closing one, or else to `stated_end`, mended."""
+        """The events of a track up to its closing one, or else to `stated_end`, repaired."""
         data = self.source.data[start:end]
         out = bytearray()
         at = copied = size = 0  # `size` is the count of data bytes under the running status.

@@ -80,7 +80,7 @@ class OsuFile(SetFile):
 
 
 class TimingPoints(NamedTuple):
-    """Lines in time order with ties settled, and `(time_ms, volume)` for every line."""
+    """Lines in time order with ties resolved, and `(time_ms, volume)` for every line."""
 
     reds: list[RedLine]
     greens: list[GreenLine]
@@ -158,7 +158,7 @@ def column(x: float, keys: int) -> int:
 
 
 class _Lanes(dict[str, int]):
-    """The lane of each spelling of x. A chart uses only a few."""
+    """The lane for each way that x is written. A chart uses only a few."""
 
     def __init__(self, keys: int, whole: bool) -> None:
         self._keys, self._whole = keys, whole

@@ -36,9 +36,9 @@ from chartkit.timing.scroll import zooms_from_keyframes
 NO_AUDIO = "virtual"
 # Modes may be given by number, in the order that the game gained them.
 _KEYS_OF_MODE = {
-    spelling: keys
+    mode: keys
     for number, keys in enumerate((4, 7, 1, 2, 3, 5, 6, 8, 9, 10), 1)
-    for spelling in (str(number), f"keys{keys}")
+    for mode in (str(number), f"keys{keys}")
 }
 
 HIT_SOUNDS = {"Normal": 0, "Whistle": 2, "Finish": 4, "Clap": 8}

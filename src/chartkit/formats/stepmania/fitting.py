@@ -225,7 +225,7 @@ def _keeps_rhythm(chart: Chart, tempo: TempoMap, ssc: bool) -> bool:
 
 
 def stored_timing(file: SimChart) -> dict[str, str]:
-    """A chart's timing tags as its file spelled them."""
+    """A chart's timing tags as they stand in its file."""
     lists = {
         name: ",".join(filter(None, (tag.raw.partition(":")[2].removesuffix(";") for tag in tags)))
         for name in LISTS

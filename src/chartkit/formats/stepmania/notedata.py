@@ -51,7 +51,7 @@ def co_op_char(note: Note) -> str:
 
 
 class _Lines(dict[str, tuple[Cell, ...]]):
-    """The cells of each spelling of a line, less the empty ones. A chart uses few spellings."""
+    """The cells of each distinct line, less the empty ones. A chart repeats a few lines."""
 
     def __init__(self, keys: int, keysounds: Sequence[str], note_type: str) -> None:
         self._keys, self._keysounds, self._type = keys, keysounds, note_type

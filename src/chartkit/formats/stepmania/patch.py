@@ -66,7 +66,7 @@ _Pairs = Sequence[tuple[float, float] | None]
 def _edit_lists(
     edit: Callable[[_Pairs, list[str | None], bool], None], song: Song, notices: Sequence[Notice]
 ) -> list[Edit]:
-    """Let `edit` respell the entries of each BPM list, or set them to None to remove them."""
+    """Let `edit` rewrite the entries of each BPM list, or set them to None to remove them."""
     ssc, changes = SimSong.of(song).ssc, {}
     for tags in _timings(song):
         lists = {tag: _entries_of(tag) for tag in timing.list_tags(tags, "BPMS", ssc)}

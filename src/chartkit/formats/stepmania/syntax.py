@@ -55,7 +55,7 @@ _SM_ALIASES = {
 
 
 class Tag(NamedTuple):
-    """One tag. `lead + raw` of every tag, in order, spell the file up to its last tag."""
+    """One tag. `lead + raw` of every tag, in order, give the file up to its last tag."""
 
     name: str
     fields: tuple[str, ...]
@@ -156,7 +156,7 @@ def tag_edits(tags: Sequence[Tag], updates: Mapping[str, str | None], new_at: in
 
 
 def slot_of(difficulty: str, description: str, meter: int, ssc: bool) -> str:
-    """The slot that the game gives a chart, before it settles clashes."""
+    """The slot that the game gives a chart, before it resolves clashes."""
     difficulty, description = difficulty.lower(), description.lower()
     slot = _SLOT_NAMES.get(difficulty) or (None if ssc else _SM_ALIASES.get(difficulty))
     if slot == "Hard" and not ssc and description in ("smaniac", "challenge"):

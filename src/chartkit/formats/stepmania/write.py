@@ -218,7 +218,7 @@ def note_data(fitted: FittedChart, ssc: bool, keysounds: Mapping[str, int]) -> t
 
     was = file.original
     was_placed = NoteTicks([note.row for note in was.notes], [note.end_row for note in was.notes])
-    # Notes that only the timing made fakes have to be spelled as fakes once that timing is gone.
+    # Notes that only the timing made fakes have to be written as fakes once that timing is gone.
     same_ranges = fitted.timing.get("FAKES") == fitting.stored_timing(file).get("FAKES")
     fakes_hold = same_ranges and (ssc or fitted.keeps_rhythm)
     players = ("", notedata.SECOND_PLAYER) if len(file.parts) > 1 else (None,)

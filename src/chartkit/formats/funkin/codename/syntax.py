@@ -84,7 +84,7 @@ class NoteTypes:
 
 
 class NoteReader:
-    """Gathers the notes of each side, from however many strumlines it has."""
+    """Collects the notes of each side, from however many strumlines it has."""
 
     def __init__(self, root: Json, notices: list[Notice]) -> None:
         self._types, self._notices = NoteTypes(root), notices

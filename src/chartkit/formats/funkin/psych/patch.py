@@ -137,7 +137,7 @@ _REPAIRS = {
     Fault.BAD_BPM: _tree_repair("write the tempo that is in force there", True, _state_bpms),
     Fault.WRONG_SECTION: _tree_repair("file it where it falls, on the same side", True, _refile),
 }
-# Until the first is settled, the section or the side that the others would write may be wrong.
+# Until the first is fixed, the section or the side that the others would write may be wrong.
 _WAITS_FOR = {
     Fault.BAD_BPM: {Fault.NO_TEMPO},
     Fault.WRONG_SECTION: {Fault.NO_TEMPO, Fault.MISLABELLED},

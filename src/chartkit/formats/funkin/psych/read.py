@@ -251,7 +251,7 @@ def _label_notices(body: Json, in_view: Counter[tuple[bool, Side]], prefix: str)
     # A chart whose camera never turns to the player's notes is a solo, not a mix-up.
     if players < _MISLABELLED_LEAST or not in_view[True, Side.PLAYER]:
         return []
-    # So is one side taken from a duet, which has only a few notes in the other's sections.
+    # So is one side taken from a chart of both, which has only a few notes in the other's sections.
     is_few = players < _OFF_CAMERA_SHARE * in_view.total()
     if is_few or players <= _MISLABELLED_SHARE * (players + opponents):
         return []

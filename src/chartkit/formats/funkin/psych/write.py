@@ -155,7 +155,7 @@ def _to_bytes(
     """Fill in what the song says about itself, and give the file its dialect's shape."""
     body, keys = syntax.body_of(root), pair.lead.keys
     if syntax.key_counts(body, sections_of(body))[0] != keys:
-        body["keyCount"] = keys  # This settles it, whichever way a fork reads `mania`.
+        body["keyCount"] = keys  # This decides it, whichever way a fork reads `mania`.
         if keys != KEYS:
             body.setdefault("mania", keys - 1)
 
