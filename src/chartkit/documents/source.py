@@ -6,9 +6,11 @@ import posixpath
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
-from typing import NamedTuple
+from io import BytesIO
+from typing import IO, NamedTuple
 
 from chartkit import limits
 from chartkit.documents.encodings import COMMON_ENCODINGS, decode, detect_encoding, encoding_notices
@@ -45,6 +47,14 @@ class Tree(ABC):
     @abstractmethod
     def read(self, path: str, limit: int) -> bytes:
         """A file's bytes. One larger than `limit` is refused before it is read."""
+
+    @contextmanager
+    def stream(self, path: str) -> Iterator[IO[bytes]]:
+        """A file to read from its start, without holding all of it."""
+        yield BytesIO(self.read(path, limits.MEDIA_BYTES))
+
+    def is_link(self, path: str) -> bool:
+        return False
 
     def label(self, path: str) -> str:
         """How a message names `path`."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from io import BytesIO
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from chartkit import limits
 from chartkit.documents.encodings import COMMON_ENCODINGS, decode, detect_encoding
@@ -71,6 +71,12 @@ class DiskTree(Tree):
         with reading(label), open(label, "rb") as file:
             limits.check(os.fstat(file.fileno()).st_size, limit, "bytes", label)
             return file.read()
+
+    @contextmanager
+    def stream(self, path: str) -> Iterator[IO[bytes]]:
+        label = self.checked(path)
+        with reading(label), open(label, "rb") as file:
+            yield file
 
 
 class ZipTree(ListedTree):
@@ -138,13 +144,19 @@ class ZipTree(ListedTree):
         return os.path.join(self._label, *path.split("/")) if path else self._label
 
     def read(self, path: str, limit: int) -> bytes:
-        import zipfile
-
         info, label = self._files[path], self.label(path)
         limits.check(info.file_size, limit, "bytes", label)
         if limit == limits.CHART_BYTES and info.file_size > limits.PACKED_BYTES:
             ratio = info.file_size / max(info.compress_size, 1)
             limits.check(ratio, limits.PACKED_RATIO, "times its packed size", label)
+        with self.stream(path) as file:
+            return file.read(info.file_size)
+
+    @contextmanager
+    def stream(self, path: str) -> Iterator[IO[bytes]]:
+        import zipfile
+
+        info, label = self._files[path], self.label(path)
         # The other methods unpack without bound, whatever size the entry declares.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ReadError(
@@ -153,7 +165,7 @@ class ZipTree(ListedTree):
         if info.flag_bits & 1:
             raise ReadError("this needs a password; unzip it first", label)
         with self._unpacking(label), self._zip.open(info) as file:
-            return file.read(info.file_size)
+            yield file
 
 
 def _encoding_of_names(names: Iterable[bytes], archive: str) -> str:
