@@ -1,14 +1,29 @@
 import json
 import re
 import shutil
+import struct
+from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
+import resvg_py
 from support import FIXTURES, make_chart, make_song, run
 
-from chartkit import ChartkitError, Kind, LyricLine, Lyrics, Meter, Pause, TempoChange, TempoMap
+from chartkit import (
+    ChartkitError,
+    Kind,
+    LyricLine,
+    Lyrics,
+    Meter,
+    Pause,
+    Side,
+    TempoChange,
+    TempoMap,
+)
 from chartkit.play.palette import SNAPS
 from chartkit.preview import draw_preview
+from chartkit.preview.png import png_size, to_png
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -113,3 +128,62 @@ def test_overlapping_holds_share_one_body():
     root = drawn(make_chart([(index * 500, 0, 60_000) for index in range(100)]))
     columns = {x for x, _ in heads(root, 4)}
     assert len(marks(root, stroke=SNAPS[4], opacity=".5")) <= len(columns) + 2
+
+
+def duet(player, opponent):
+    sides = ((player, Side.PLAYER), (opponent, Side.OPPONENT))
+    return make_song(*(replace(make_chart(notes), side=side) for notes, side in sides))
+
+
+def test_the_opponent_is_drawn_on_the_left_and_each_side_keeps_its_rings():
+    song = duet([(0, 0), (0, 0)], [(1250, 3), (1250, 3)])
+    root = ElementTree.fromstring(draw_preview(song, song.charts[0]).svg)
+    player_x, opponent_x = heads(root, 4)[0][0], heads(root, 8)[0][0]
+    assert player_x - opponent_x == 2 * 12  # An empty lane lies between them.
+    rings = [rect for rect in root.iter(SVG + "rect") if len(rect)]
+    assert sorted(float(ring.get("x")) + 5 for ring in rings) == [opponent_x, player_x]
+
+    alone = ElementTree.fromstring(draw_preview(song, song.charts[0], both_sides=False).svg)
+    assert not heads(alone, 8)
+
+
+def test_findings_can_be_left_out():
+    chart = make_chart([(0, 0), (1250, 2), (1250, 2)])
+    assert "N001" not in draw_preview(make_song(chart), chart, lint=False).svg
+
+
+def test_the_command_chooses_a_side(tmp_path):
+    def preview(source, *more):
+        return run("preview", FIXTURES / source, tmp_path, "--force", *more).stdout
+
+    assert "and the opponent's" in preview("formats/psych")
+    assert "opponent" not in preview("formats/psych", "--side", "player").rpartition("(")[2]
+    assert "(opponent)].svg" in preview("formats/psych", "--side", "opponent")
+    assert "and the opponent's" in preview("formats/psych", "--chart", "opponent", "--side", "both")
+    with pytest.raises(ChartkitError, match="no opponent's side"):
+        preview("demo", "--side", "opponent")
+
+
+@pytest.mark.parametrize("arguments", [("out.PNG",), (".", "--png")])
+def test_the_command_saves_a_png_of_the_size_that_it_reports(tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    report = json.loads(run("preview", FIXTURES / "demo", *arguments, "--json").stdout)
+    data = (tmp_path / report["output"]).read_bytes()
+    assert data.startswith(b"\x89PNG")
+    assert struct.unpack(">II", data[16:24]) == (report["width"], report["height"])
+
+
+def test_a_marathon_takes_bounded_memory_as_a_png():
+    width, height = png_size(18_000, 18_000)
+    assert width == height < 7000
+
+
+def test_png_text_is_drawn_on_a_machine_with_no_fonts(monkeypatch):
+    bare = partial(resvg_py.svg_to_bytes, skip_system_fonts=True)
+    monkeypatch.setattr(resvg_py, "svg_to_bytes", bare)
+    page = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20" font-family="Segoe UI">'
+        '<text y="15" font-weight="bold">{}</text></svg>'
+    )
+    pictures = {to_png(page.format(words), 40, 20) for words in ("", "a", "é", "Ж", "Ω", "…")}
+    assert len(pictures) == 6

@@ -1,5 +1,5 @@
-"""A whole chart as one SVG picture."""
+"""A whole chart as one picture, in SVG or PNG."""
 
-from chartkit.preview.page import Preview, draw_preview
+from chartkit.preview.page import Preview, draw_preview, other_side
 
-__all__ = ["Preview", "draw_preview"]
+__all__ = ["Preview", "draw_preview", "other_side"]

@@ -271,6 +271,15 @@ class Columns:
                     for x, y, height in self._pieces(from_ms, end_ms)
                 )
 
+    def divider(self, lane: int) -> None:
+        """Blank out an empty lane, which parts the two sides of a Funkin chart."""
+        layout = self._layout
+        style = f'stroke="{palette.BACKGROUND}" stroke-width="{layout.lane_width}"'
+        self._paths[_BODIES, style] += (
+            f"M{x + (lane + 0.5) * layout.lane_width:g} {number(y - 1)}v{number(height + 2)}"
+            for x, y, height in self._pieces(layout.spans[0][0], layout.spans[-1][1])
+        )
+
     def lyrics(self, lyrics: Lyrics) -> None:
         for line in lyrics.lines:
             self._label(line.time_ms, line.text, LYRIC, _LYRIC_LINES)

@@ -8,8 +8,9 @@ from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
-from chartkit.model import LONG_KINDS, Chart, Kind, Song
+from chartkit.model import LONG_KINDS, Chart, Kind, Side, Song
 from chartkit.model.difficulty import density, density_curve
+from chartkit.model.notes import by_time
 from chartkit.play import palette
 from chartkit.preview import svg
 from chartkit.preview.columns import (
@@ -21,6 +22,7 @@ from chartkit.preview.columns import (
     note_shape,
     ring,
 )
+from chartkit.preview.png import to_png
 from chartkit.preview.svg import element, number
 from chartkit.rules import Finding, Severity, check_song
 from chartkit.words import clock
@@ -36,20 +38,33 @@ class Preview(NamedTuple):
     width: int
     height: int
     findings: list[Finding]
+    opponent: Chart | None = None  # The chart that is drawn left of the player's.
+
+    def png(self) -> bytes:
+        return to_png(self.svg, self.width, self.height)
 
 
-def draw_preview(song: Song, chart: Chart) -> Preview:
-    findings = _findings(song, chart)
+def draw_preview(
+    song: Song, chart: Chart, *, lint: bool = True, both_sides: bool = True
+) -> Preview:
+    """With `both_sides`, a Funkin player's chart has its opponent's on the left, as in the game."""
+    opponent = other_side(song, chart) if both_sides and chart.side is Side.PLAYER else None
+    if opponent and not opponent.notes:
+        opponent = None
+    findings = _findings(song, chart, opponent) if lint else []
+    shown, rings = _side_by_side(opponent, chart, findings) if opponent else (chart, findings)
     marked = [each.time_ms for each in findings if each.time_ms is not None]
     sung = [line.time_ms for line in song.lyrics.lines]
-    layout = lay_out(chart, marked + sung, _LYRICS_WIDTH if sung else _LABEL_WIDTH)
+    layout = lay_out(shown, marked + sung, _LYRICS_WIDTH if sung else _LABEL_WIDTH)
     has_tempo = bool(song.charts)  # The notes made for lyrics are on no beat.
     columns = Columns(layout)
-    columns.findings(findings)
+    columns.findings(rings)
     if has_tempo:
         columns.grid(chart)
         columns.timing(chart)
-    columns.notes(chart, snapped=has_tempo)
+    columns.notes(shown, snapped=has_tempo)
+    if opponent:
+        columns.divider(opponent.keys)
     columns.lyrics(song.lyrics)
 
     width, foot = layout.width, _COLUMNS_TOP + layout.height
@@ -58,10 +73,10 @@ def draw_preview(song: Song, chart: Chart) -> Preview:
     parts = (
         svg.tip(f"{song.title} {chart.label}"),
         element("rect", width=width, height=height, rx=10, fill=palette.BACKGROUND),
-        *_heading(song, chart, has_tempo, width),
+        *_heading(song, chart, opponent, width),
         *_density_plot(chart, findings, width),
         element("g", columns.markup(), transform=f"translate(0 {_COLUMNS_TOP})"),
-        *(_legend(chart, foot + 10) if has_tempo else ()),
+        *(_legend(shown, foot + 10) if has_tempo else ()),
         *listed,
     )
     page = element(
@@ -74,29 +89,52 @@ def draw_preview(song: Song, chart: Chart) -> Preview:
         font_family=_FONTS,
         font_size=10,
     )
-    return Preview(page + "\n", width, height, findings)
+    return Preview(page + "\n", width, height, findings, opponent)
 
 
-def _findings(song: Song, chart: Chart) -> list[Finding]:
-    """Those of the chart and of its file, errors first. A finding knows its chart only by label."""
-    distinct = tuple(each for each in song.charts if each is chart or each.label != chart.label)
+def other_side(song: Song, chart: Chart) -> Chart | None:
+    """The opponent's chart of a Funkin player's, or the player's of an opponent's."""
+    alike = (each for each in song.charts if (each.path, each.name) == (chart.path, chart.name))
+    return next((each for each in alike if each.side not in (None, chart.side)), None)
+
+
+def _side_by_side(
+    opponent: Chart, player: Chart, findings: Sequence[Finding]
+) -> tuple[Chart, list[Finding]]:
+    """One chart with an empty lane between the two sides, and the findings in its lanes."""
+    first = opponent.keys + 1
+    notes = (*opponent.notes, *(note._replace(lane=first + note.lane) for note in player.notes))
+    rings = [
+        each._replace(lane=first + each.lane)
+        if each.lane is not None and each.chart != opponent.label
+        else each
+        for each in findings
+    ]
+    return replace(player, keys=first + player.keys, notes=tuple(sorted(notes, key=by_time))), rings
+
+
+def _findings(song: Song, chart: Chart, opponent: Chart | None) -> list[Finding]:
+    """Those of the charts and their file, errors first. A finding knows its chart only by label."""
+    drawn = {each.label: each for each in (chart, opponent) if each}
+    distinct = tuple(each for each in song.charts if drawn.get(each.label, each) is each)
     others = {each.path for each in song.charts} - {chart.path}
     found = (
         finding
         for finding in check_song(replace(song, charts=distinct))
-        if finding.chart == chart.label or not (finding.chart or finding.path in others)
+        if finding.chart in drawn or not (finding.chart or finding.path in others)
     )
     return sorted(found, key=lambda finding: finding.severity is not Severity.ERROR)
 
 
-def _heading(song: Song, chart: Chart, has_tempo: bool, width: int) -> Iterator[str]:
+def _heading(song: Song, chart: Chart, opponent: Chart | None, width: int) -> Iterator[str]:
     mean, peak = density(chart)
     tempo = [(f"{chart.tempo.main_bpm(chart.end_ms):.5g}", "BPM")]
     facts = [
         (f"{chart.keys}K", "lanes"),
-        (f"{chart.judged:,}", "notes"),
+        *([(f"{opponent.judged:,}", "opponent (left)")] if opponent else ()),
+        (f"{chart.judged:,}", "player (right)" if opponent else "notes"),
         (clock(chart.end_ms, places=0), "length"),
-        *(tempo if has_tempo else ()),
+        *(tempo if song.charts else ()),
         (f"{mean:.1f} / {peak}", "mean / peak a second"),
     ]
     x: float = width - MARGIN
