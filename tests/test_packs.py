@@ -82,7 +82,7 @@ def test_a_psych_mod_is_laid_out_for_the_menu_and_reads_back_with_its_audio(tmp_
         assert len(listing(tmp_path / f"back{number}")) == 3
 
 
-def test_a_tree_is_mirrored_and_unrelated_files_stay_apart(tmp_path):
+def test_packs_and_unrelated_files_stay_apart(tmp_path):
     files = {
         "A/one/x.sm": SM,
         "A/loose/p.osu": osu_text(title="P"),
@@ -94,7 +94,7 @@ def test_a_tree_is_mirrored_and_unrelated_files_stay_apart(tmp_path):
     charts = [name for name in listing(tmp_path / "out") if name.endswith(".ssc")]
     assert (code, charts) == (
         0,
-        ["A/loose/p/P.ssc", "A/loose/q/Q.ssc", "A/one/Sample.ssc", "B/inner/s/Comet.ssc"],
+        ["A/one/Sample.ssc", "A/p/P.ssc", "A/q/Q.ssc", "inner/s/Comet.ssc"],
     )
 
 
@@ -297,7 +297,7 @@ def test_vslice_variations_stay_one_mod_and_are_two_songs_elsewhere(tmp_path):
         for ending in ("", "-erect")
     }
     convert(write_tree(tmp_path / "in", files), tmp_path / "out", "vslice")
-    assert {f"comet/comet/{name}" for name in files} <= set(listing(tmp_path / "out"))
+    assert {f"comet/{name}" for name in files} <= set(listing(tmp_path / "out"))
     convert(tmp_path / "in", tmp_path / "sm", "sm")
     assert len({song.title for song in chartkit.load_all(tmp_path / "sm")}) == 2
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from chartkit.documents.source import intended_name
 from chartkit.documents.text import Names, safe_name
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
-from chartkit.formats.base import Format
+from chartkit.formats.base import Format, Scan
 from chartkit.songs.discover import SongLocation
 from chartkit.songs.folder import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
 from chartkit.songs.saving import rivals_of
@@ -21,6 +22,10 @@ from chartkit.songs.sources import same_file
 # Charts that cannot share a song go to further folders, named like this.
 _PART = "{} (part {})"
 _PART_ENDING = re.compile(r"(?i) \(part (\d+)\)$")
+# The pack of songs that came in no folder.
+_UNNAMED_PACK = "Ports"
+
+_Folders = tuple[str, ...]
 
 
 class Destination(NamedTuple):
@@ -30,6 +35,7 @@ class Destination(NamedTuple):
     folder: str = ""  # The song's folder below the root, in the game's layout. "" for loose files.
     file_name: str = ""  # The name for a loose chart file, or for the archive.
     archive: bool = False
+    pack: str = ""  # The name of the pack or mod that the song is part of. No other has it.
 
     @property
     def loose(self) -> bool:
@@ -86,8 +92,40 @@ def default_folder(source: str, target: Format) -> str:
     return f"{path if os.path.isdir(path) else os.path.splitext(path)[0]}-{target.name}"
 
 
+def _folder_name(name: str) -> str:
+    return _PART_ENDING.sub(r" part \1", safe_name(name, length=80))
+
+
+def _pack_names(songs: Sequence[SongLocation]) -> dict[_Folders, str]:
+    """The name of the pack that each folder with songs in it belongs to.
+
+    A folder that lies in a pack and holds just one song, or one mapset of several, is part of it.
+    """
+    song_folders: dict[_Folders, set[object]] = defaultdict(set)
+    for found in songs:
+        song_folders[found.mirror[:-1]].add((found.place, posixpath.dirname(found.paths[0])))
+    names, packs = Names(), dict[_Folders, str]()
+    for folder, inside in sorted(song_folders.items()):
+        above = (folder[:depth] for depth in reversed(range(len(folder))))
+        outer = next(filter(packs.__contains__, above), None)
+        if outer is not None and len(inside) == 1:
+            packs[folder] = packs[outer]
+        else:
+            name = folder[-1] if folder else _UNNAMED_PACK
+            packs[folder] = names.take(_folder_name(name))
+    return packs
+
+
+def install_help(target: Format, archives: bool = False) -> str:
+    """Where the user must put the output so that the game finds it. Empty if there is no game."""
+    layout = target.layout
+    if archives and layout.install and not layout.install_archive:
+        return f"Unpack each archive into a folder of its own. {layout.install}"
+    return layout.install_archive if archives else layout.install
+
+
 class OutputLayout:
-    """Gives each song of a source a place of its own, the same on every run."""
+    """Gives each song of a source a place where its game finds it, the same on every run."""
 
     def __init__(
         self, root: str, beside: bool, target: Format, archives: bool, rate: float = 1
@@ -98,9 +136,37 @@ class OutputLayout:
         self._names = Names()
         self._shared: dict[object, Destination] = {}
 
-    def place(self, found: SongLocation) -> Destination:
-        if found.error:
-            return Destination(self.root)
+    def places(self, songs: Sequence[SongLocation]) -> list[Destination]:
+        """A place for each song. It takes all of a source's songs to tell what its packs are."""
+        readable = [found for found in songs if not found.error]
+        packs = _pack_names(readable)
+        scan = self._target.layout.scan
+        has_pack_folders = scan is Scan.PACKS and self._is_songs_folder(len(set(packs.values())))
+        wrappers = len(os.path.commonprefix(list(packs)))  # noqa: RUF071  They are tuples.
+
+        def place(found: SongLocation) -> Destination:
+            if found.error:
+                return Destination(self.root)
+            folders = found.mirror[:-1]
+            is_lone_song = len(readable) == 1 and not folders
+            pack = _folder_name(found.mirror[-1]) if is_lone_song else packs[folders]
+            if scan is Scan.ANY_DEPTH:
+                above = folders[wrappers:]
+            else:
+                above = (packs[folders],) if has_pack_folders else ()
+            return self._place(found, above)._replace(pack=pack)
+
+        return [place(found) for found in songs]
+
+    def _is_songs_folder(self, pack_count: int) -> bool:
+        """Whether the root is to hold packs, and not to be one. Its place in a game settles it."""
+        parent, name = os.path.split(os.path.abspath(self.root))
+        songs_folder = self._target.layout.songs_folder.casefold()
+        if name.casefold() == songs_folder:
+            return True
+        return pack_count > 1 and os.path.basename(parent).casefold() != songs_folder
+
+    def _place(self, found: SongLocation, above: _Folders) -> Destination:
         if not self._beside and is_file(self.root):
             return file_destination(self.root)
         suffix = (self._target.archive or ".zip") if self._archives else ""
@@ -109,9 +175,9 @@ class OutputLayout:
         if self._target.variations and found.format == self._target.name and not suffix:
             song = found.place, posixpath.dirname(found.paths[0]), found.key
             if song not in self._shared:
-                self._shared[song] = self._taken((*found.mirror[:-1], found.key), suffix)
+                self._shared[song] = self._taken((*above, found.key), suffix)
             return self._shared[song]
-        return self._taken(found.mirror, suffix)
+        return self._taken((*above, found.mirror[-1]), suffix)
 
     def _beside_file(self, found: SongLocation, suffix: str) -> Destination:
         """A file of the source's name, unless that is the source or would spoil its song folder."""
@@ -134,9 +200,8 @@ class OutputLayout:
         first = self._simfiles.setdefault(os.path.dirname(path), path)
         return first != path or bool(rivals_of(path))
 
-    def _taken(self, mirror: Sequence[str], suffix: str) -> Destination:
-        names = (_PART_ENDING.sub(r" part \1", safe_name(name, length=80)) for name in mirror)
-        path = self._names.take("/".join(names), suffix)
+    def _taken(self, folders: _Folders, suffix: str) -> Destination:
+        path = self._names.take("/".join(map(_folder_name, folders)), suffix)
         return (
             Destination(self.root, file_name=path, archive=True)
             if suffix

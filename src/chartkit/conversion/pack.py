@@ -48,16 +48,14 @@ def convert_all(
     """A result for each song, in the source's order."""
     packs = Packs(registry.format_named(task.target))
     roots: set[str] = set()
-
-    def place(found: SongLocation) -> Destination:
-        destination = mirror.place(found)
-        if destination.root not in roots and not task.saving.dry_run:
-            roots.add(destination.root)
-            clear_abandoned(destination.root)
-        return destination
-
-    jobs = (_job(found, place(found), packs) for found in songs)
     try:
+        listed = list(songs)
+        places = mirror.places(listed)
+        if not task.saving.dry_run:
+            roots = {place.root for place in places}
+        for root in roots:
+            clear_abandoned(root)
+        jobs = (_job(found, place, packs) for found, place in zip(listed, places, strict=True))
         with closing(run_all(partial(_convert, task), jobs, _failed, workers, on_total)) as results:
             yield from _listing_pack_ini_once(results)
     finally:

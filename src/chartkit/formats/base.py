@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Flag, auto
+from enum import Enum, Flag, auto
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
@@ -49,6 +49,24 @@ class Feature(Flag):
     BANNER = auto()
     CHART_AUDIO = auto()  # Charts of one song can have different music.
     STEMS = auto()  # The chart file can name several tracks that play together.
+
+
+class Scan(Enum):
+    """Where, below its songs folder, a game looks for songs."""
+
+    ANY_DEPTH = auto()
+    SONGS = auto()  # <song>/, with no packs.
+    PACKS = auto()  # <pack>/<song>/
+    MODS = auto()  # <mod>/, which all the songs of a pack share.
+
+
+class GameLayout(NamedTuple):
+    """How a game lays out a collection of songs."""
+
+    scan: Scan = Scan.ANY_DEPTH
+    songs_folder: str = ""  # The name of the folder that the game scans, if it is fixed.
+    install: str = ""  # Tells the user where to put song folders, so that the game finds them.
+    install_archive: str = ""  # The same for the game's archives.
 
 
 class WriteOptions(NamedTuple):
@@ -140,6 +158,7 @@ class Format:
     # Of those, what the game starts at an unknown sample. Songs from other games get Ogg instead.
     audio_of_unknown_start: tuple[str, ...] = ()
     clock: GameClock = GameClock()  # noqa: RUF009  A NamedTuple is immutable.
+    layout: GameLayout = GameLayout()  # noqa: RUF009
     ascii_media_names: bool = False  # Some of the game's players find no other media.
     archive: str = ""
     archive_folder: str = ""  # Where in its archive a song's files all go.

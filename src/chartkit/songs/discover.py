@@ -173,7 +173,7 @@ class SongLocation:
     options: ReadOptions = ReadOptions()  # noqa: RUF009  A NamedTuple is immutable.
     lyrics: str = ""  # The path of the .lrc that belongs to it.
     hidden: tuple[str, ...] = ()  # Charts beside it that the game passes over in its favour.
-    mirror: tuple[str, ...] = ()  # Its folder's path in a copy of the source tree.
+    mirror: tuple[str, ...] = ()  # The names of the folders from the source down to the song.
     named: bool = False  # The user gave its files by name, and not a folder or an archive.
     key: str = ""  # Its format's `song_key`.
     warnings: tuple[str, ...] = ()
@@ -257,7 +257,7 @@ class _Search:
             if os.path.isfile(match) and suffix_of(match) not in archive_suffixes():
                 files.setdefault(os.path.dirname(match), []).append(os.path.basename(match))
             else:
-                yield from self.container(match, keep_name=len(matches) > 1)
+                yield from self.container(match)
         for folder, names in files.items():
             yield from self.files(folder, names, exact)
 
@@ -266,14 +266,14 @@ class _Search:
         for found in self._survey(place, "", names, (), exact):
             yield replace(found, named=True)
 
-    def container(self, path: str, keep_name: bool) -> Iterator[SongLocation]:
+    def container(self, path: str) -> Iterator[SongLocation]:
         folder, name = os.path.split(path)
         if os.path.isdir(path):
             own = (Path(os.path.abspath(path)).name,)
-            yield from self._walk(TreeLocation(path, visit=self.visit), "", own, int(not keep_name))
+            yield from self._walk(TreeLocation(path, visit=self.visit), "", own)
         elif os.path.isfile(path):
             place = TreeLocation(folder, (name,), (name,), self.visit)
-            yield from self._archive(place, (os.path.splitext(name)[0],), int(not keep_name), path)
+            yield from self._archive(place, (os.path.splitext(name)[0],), path)
         else:
             cause = (
                 "this is not a file" if os.path.exists(path) else "there is no such file or folder"
@@ -281,19 +281,19 @@ class _Search:
             yield _failed(ReadError(cause, path))
 
     def _archive(
-        self, place: TreeLocation, trail: tuple[str, ...], top: int, label: str
+        self, place: TreeLocation, trail: tuple[str, ...], label: str
     ) -> Iterator[SongLocation]:
         is_empty = True
-        for found in self._walk(place, "", trail, top):
+        for found in self._walk(place, "", trail):
             is_empty = False
             yield found
         if is_empty and not self.forced:
             yield _passed_over("there are no charts in here", label)
 
     def _walk(
-        self, place: TreeLocation, folder: str, trail: tuple[str, ...], top: int
+        self, place: TreeLocation, folder: str, trail: tuple[str, ...]
     ) -> Iterator[SongLocation]:
-        """`trail` names the folders down to this one. A copy of the tree drops the `top` few."""
+        """`trail` names the folders down to this one."""
         try:
             tree = place.open()
             limits.check(len(trail), limits.FOLDER_DEPTH, "folders deep", tree.label(folder))
@@ -305,8 +305,7 @@ class _Search:
         warnings = tree.warnings if isinstance(tree, ZipTree) else ()
         names = [name for name, is_folder in entries if not is_folder]
         for found in self._survey(place, folder, names, trail, exact=False):
-            mirror = found.mirror[top:] or found.mirror
-            yield replace(found, mirror=mirror, warnings=(*warnings, *found.warnings))
+            yield replace(found, warnings=(*warnings, *found.warnings))
 
         for name, is_folder in entries:
             path = posixpath.join(folder, name)
@@ -314,19 +313,19 @@ class _Search:
                 if suffix_of(name) in archive_suffixes():
                     inner = place._replace(archives=(*place.archives, path))
                     yield from self._archive(
-                        inner, (*trail, os.path.splitext(name)[0]), top, tree.label(path)
+                        inner, (*trail, os.path.splitext(name)[0]), tree.label(path)
                     )
             elif not isinstance(tree, DiskTree):
                 # An archive often holds one folder that only repeats its name, or is a number.
                 wraps = not folder and len(entries) == 1 and (name.isdigit() or name == trail[-1])
-                yield from self._walk(place, path, trail if wraps else (*trail, name), top)
+                yield from self._walk(place, path, trail if wraps else (*trail, name))
             elif tree.is_link(path):
                 try:  # What a link inside the tree leads to is found where it really is.
                     tree.checked(path)
                 except ChartkitError as error:
                     yield _failed(error)
             elif not self.exclude or _real(tree.label(path)) != self.exclude:
-                yield from self._walk(place, path, (*trail, name), top)
+                yield from self._walk(place, path, (*trail, name))
 
     def _survey(
         self,
@@ -371,8 +370,12 @@ def _mirror(song: SongFiles, trail: tuple[str, ...], up: int, alone: bool) -> tu
     """
     fixed = max(len(trail) - max(up, _LAYOUT_DEPTH if up else 0), 1)
     kept = (*trail[:fixed], *(n for n in trail[fixed:] if n.lower() not in _LAYOUT_FOLDERS))
+    if up == 2 and len(kept) > 2 and trail[-2].lower() == "charts":  # A Codename song's variant.
+        kept = (*kept[:-2], "-".join(kept[-2:]))
     if alone and kept:
         return kept
+    if up and len(kept) > 1:  # A song's variations are songs of the mod, like any other.
+        kept = kept[:-1]
     # What a song's file names have in common is its own name, less the difficulties.
     columns = zip(*map(posixpath.basename, song.paths), strict=False)
     shared = "".join(chars[0] for chars in takewhile(lambda chars: len(set(chars)) == 1, columns))

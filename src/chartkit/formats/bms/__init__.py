@@ -3,7 +3,7 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.base import Codec, Feature, Format, GameLayout
 from chartkit.formats.sets import SetFormat
 
 LEGACY_ENCODINGS = ("cp932", "cp949")
@@ -54,6 +54,9 @@ FORMATS = (
         ascii_media_names=True,
         encoding=None,
         legacy_encodings=LEGACY_ENCODINGS,
+        layout=GameLayout(
+            install="Put the output in a song folder of your BMS player, and update its song list."
+        ),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

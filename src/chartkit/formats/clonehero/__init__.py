@@ -4,7 +4,7 @@ import re
 
 from chartkit.documents.source import Source
 from chartkit.documents.text import stem_of
-from chartkit.formats.base import AudioPlan, Codec, Feature, Format, WriteOptions
+from chartkit.formats.base import AudioPlan, Codec, Feature, Format, GameLayout, WriteOptions
 from chartkit.formats.midifile import has_frets
 from chartkit.model import Song
 
@@ -56,6 +56,9 @@ FORMATS = (
         audio_of_unknown_start=(".mp3",),
         encoding=None,
         preferred_suffix=".mid",
+        layout=GameLayout(
+            install="Put the output anywhere in the game's songs folder, and choose Scan Songs."
+        ),
         song_key=lambda source: source.stem.casefold(),
         companion=lambda source: "the details of a song" if source.suffix == ".ini" else "",
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from chartkit.formats.base import Feature
+from chartkit.formats.base import Feature, GameLayout, Scan
 
 KEYS = 4
 EXTRA_KEYS = range(1, 19)
@@ -19,6 +19,12 @@ KEEPS = (
     | Feature.EVENTS
     | Feature.LABELS
     | Feature.LYRICS
+)
+MOD_LAYOUT = GameLayout(
+    Scan.MODS,
+    "mods",
+    "Put the mod's folder straight into the game's mods folder: mods/<mod>. "
+    "The songs are in Freeplay.",
 )
 
 

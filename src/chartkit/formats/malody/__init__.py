@@ -4,7 +4,7 @@ import re
 
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
-from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.base import Codec, Feature, Format, GameLayout, Scan
 from chartkit.formats.sets import SetFormat, set_key
 
 
@@ -46,6 +46,12 @@ FORMATS = (
         audio_of_unknown_start=(".mp3",),
         archive=".mcz",
         archive_folder="0",
+        layout=GameLayout(
+            Scan.SONGS,
+            "beatmap",
+            "Put each song's folder straight into Malody's beatmap folder (chart, in Malody V).",
+            "Open each .mcz file with Malody, or drag it onto the game's window.",
+        ),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

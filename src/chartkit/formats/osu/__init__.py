@@ -3,7 +3,7 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.base import Codec, Feature, Format, GameLayout, Scan
 from chartkit.formats.clocks import GameClock, osu_decoder
 from chartkit.formats.sets import SetFormat, set_key
 
@@ -51,6 +51,13 @@ FORMATS = (
         audio=(".ogg", ".mp3", ".wav"),
         archive=".osz",
         clock=GameClock(osu_decoder, lead_ms=20.0),
+        layout=GameLayout(
+            Scan.SONGS,
+            "Songs",
+            "Put each song's folder straight into osu!'s Songs folder, and press F5 in the game. "
+            "osu!lazer takes only .osz files.",
+            "Open each .osz file with osu!, or drag it onto the game's window.",
+        ),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

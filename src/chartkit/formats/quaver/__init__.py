@@ -3,7 +3,7 @@
 import re
 
 from chartkit.documents.source import Source
-from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.base import Codec, Feature, Format, GameLayout, Scan
 from chartkit.formats.clocks import GameClock, quaver_decoder
 from chartkit.formats.sets import SetFormat, set_key
 
@@ -52,6 +52,12 @@ FORMATS = (
         holds_end_after_ms=0.5,  # An EndTime of 0 or less makes a tap.
         archive=".qp",
         clock=GameClock(quaver_decoder),
+        layout=GameLayout(
+            Scan.SONGS,
+            "Songs",
+            "Put each song's folder straight into Quaver's Songs folder, and press F5 in the game.",
+            "Drag each .qp file onto Quaver's window.",
+        ),
         song_key=_song_key,
         one_chart_a_file=True,
     ),

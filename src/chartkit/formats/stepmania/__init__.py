@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from chartkit.documents.source import Source
-from chartkit.formats.base import Codec, Feature, Format
+from chartkit.formats.base import Codec, Feature, Format, GameLayout, Scan
 from chartkit.formats.clocks import GameClock, stepmania_decoder
 
 # The steps type that each key count is written as.
@@ -90,6 +90,12 @@ _SM = Format(
     guesses_media=True,
     clock=GameClock(stepmania_decoder, reads_pack_ini=True),
     plain_lyrics=True,
+    layout=GameLayout(
+        Scan.PACKS,
+        "Songs",
+        "Put the pack's folder, which holds a folder for each song, into the game's Songs folder: "
+        "Songs/<pack>/<song>. Then restart the game.",
+    ),
     song_key=_song_key,
     hidden_by="ssc",
     one_file_a_folder=True,

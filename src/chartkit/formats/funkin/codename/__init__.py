@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Format
-from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS
+from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS, MOD_LAYOUT
 
 _MARK = re.compile(r'"codenameChart"\s*:\s*"?true|"strumLines"\s*:\s*\[')
 
@@ -85,6 +85,9 @@ FORMATS = (
         keys=(KEYS,),
         extra_keys=EXTRA_KEYS,
         audio=(".ogg",),
+        layout=MOD_LAYOUT._replace(
+            install=f"{MOD_LAYOUT.install} Press Tab in the main menu to choose the mod."
+        ),
         song_key=song_key,
         one_chart_a_file=True,
         reach=reach,

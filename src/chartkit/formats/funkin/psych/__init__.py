@@ -8,7 +8,7 @@ from dataclasses import replace
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format
-from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS, mod_reach, slug
+from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS, MOD_LAYOUT, mod_reach, slug
 
 _WRAPPER = re.compile(r'\s*\{\s*"song"\s*:\s*\{')
 _SECTION = re.compile(r'"sectionNotes"\s*:')
@@ -78,6 +78,7 @@ _PSYCH = Format(
     extra_keys=EXTRA_KEYS,
     sides_share_keys=True,
     audio=(".ogg",),
+    layout=MOD_LAYOUT,
     song_key=song_key,
     one_chart_a_file=True,
     reach=mod_reach,

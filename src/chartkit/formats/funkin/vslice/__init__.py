@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Format
-from chartkit.formats.funkin import KEEPS, KEYS, mod_reach
+from chartkit.formats.funkin import KEEPS, KEYS, MOD_LAYOUT, mod_reach
 
 _MARKS = (re.compile(r'"scrollSpeed"\s*:\s*\{'), re.compile(r'"notes"\s*:\s*\{'))
 _CHART_NAME = re.compile(r"(?i).+-chart(-.+)?\.json")
@@ -78,6 +78,9 @@ FORMATS = (
         keys=(KEYS,),
         audio=(".ogg",),
         archive=".fnfc",
+        layout=MOD_LAYOUT._replace(
+            install_archive="Open each .fnfc file in the game's chart editor."
+        ),
         song_key=song_key,
         variations=True,
         reach=mod_reach,
