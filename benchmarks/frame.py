@@ -16,6 +16,7 @@ import chartkit
 from chartkit import Chart, Song
 from chartkit.model.difficulty import density
 from chartkit.play import rulesets
+from chartkit.play.controls import Controls
 from chartkit.play.game import Game
 from chartkit.play.output import Playback
 from chartkit.play.window.canvas import FRAMES_A_SECOND, open_window
@@ -47,7 +48,7 @@ def frame_times(song: Song, chart: Chart) -> list[float]:
     rules = rulesets.usual(song.format, chart)
     game = Game(song, chart, rules, speed=2, start_ms=start_ms, auto=True)
     with open_window("benchmark") as canvas:
-        player = Player(canvas, game, Playback(None, timer=lambda: now_ms))
+        player = Player(canvas, game, Playback(None, timer=lambda: now_ms), Controls([]))
         while game.now.song_ms < start_ms + SPAN_MS and not game.is_over:
             now_ms += 1000 / FRAMES_A_SECOND
             before = process_time()

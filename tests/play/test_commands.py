@@ -107,7 +107,13 @@ def test_offsets_are_saved_and_a_later_releases_settings_survive(settings_file):
     later = {"version": 7, "audio_offset_ms": -12.5, "skin": "round"}
     settings_file.write_text(json.dumps(later), encoding="utf-16")  # As Notepad can save it.
     run("calibrate", "--video", "--set", 8)
-    assert json.loads(settings_file.read_text()) == {**later, "video_offset_ms": 8, "speed": 2}
+    assert json.loads(settings_file.read_text()) == {
+        **later,
+        "video_offset_ms": 8,
+        "speed": 2,
+        "upscroll": False,
+        "lane_keys": {},
+    }
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"speed": 0}', '{"audio_offset_ms": NaN}'])

@@ -11,9 +11,10 @@ miniaudio = pytest.importorskip("miniaudio")
 
 from chartkit import ChartkitError, Kind, LyricLine, Lyrics, Word  # noqa: E402
 from chartkit.play import output, palette, rulesets  # noqa: E402
+from chartkit.play.controls import SCANCODES, Controls, default_keys  # noqa: E402
 from chartkit.play.game import Game  # noqa: E402
 from chartkit.play.window import loops  # noqa: E402
-from chartkit.play.window.canvas import lane_keys, lanes_by_scancode, open_window  # noqa: E402
+from chartkit.play.window.canvas import open_window  # noqa: E402
 from chartkit.play.window.loops import Player  # noqa: E402
 from chartkit.songs.audio import from_samples  # noqa: E402
 
@@ -42,8 +43,9 @@ class Driver:
     def __init__(self, canvas, notes, **fields):
         chart, self._timer_ms = make_chart(notes), 0.0
         self.game = Game(make_song(chart, **fields), chart, rulesets.stepmania(), speed=2)
+        self.controls = Controls(default_keys(chart))
         self._player = Player(
-            canvas, self.game, output.Playback(None, timer=lambda: self._timer_ms)
+            canvas, self.game, output.Playback(None, timer=lambda: self._timer_ms), self.controls
         )
 
     def after(self, elapsed_ms, *keys):
@@ -106,10 +108,58 @@ def test_lyrics_light_up_and_any_text_can_be_drawn(canvas):
 
 
 def test_every_lane_has_a_key_of_its_own():
-    assert "".join(lane_keys(make_chart([], keys=7))) == "SDF JKL"
-    assert lane_keys(make_chart([], keys=8, scratch=True))[:2] == ["Shift", "S"]
+    assert " ".join(default_keys(make_chart([], keys=7))) == "S D F Space J K L"
+    assert default_keys(make_chart([], keys=8, scratch=True))[:2] == ["Shift", "S"]
     for keys in range(1, 26):
-        assert set(lanes_by_scancode(make_chart([], keys=keys)).values()) == set(range(keys))
+        controls = Controls(default_keys(make_chart([], keys=keys)))
+        assert set(controls.lanes_by_scancode().values()) == set(range(keys))
+
+
+def test_key_names_agree_with_sdl():
+    spelled = dict(zip("-=[]\\;'`,./", (
+        "MINUS", "EQUALS", "LEFTBRACKET", "RIGHTBRACKET", "BACKSLASH", "SEMICOLON", "APOSTROPHE",
+        "GRAVE", "COMMA", "PERIOD", "SLASH",
+    ), strict=True))  # fmt: skip
+    spelled |= {"Ctrl": "LCTRL", "Shift": "LSHIFT", "Alt": "LALT", "Num.": "KP_PERIOD"}
+    spelled |= {"Num/": "KP_DIVIDE", "Num*": "KP_MULTIPLY", "Num-": "KP_MINUS", "Num+": "KP_PLUS"}
+    for name, scancode in SCANCODES.items():
+        sdl_name = spelled.get(name, name.replace("Num", "KP_").upper())
+        assert getattr(pygame, "KSCAN_" + sdl_name) == scancode
+
+
+def test_upscroll_is_the_mirror_image(canvas):
+    driver = Driver(canvas, [(2000, 0)])
+    driver.after(1500)
+    falling = pixels_of(canvas, palette.SNAPS[4])[:, 1].mean()
+    driver.after(0, "F2")
+    assert pixels_of(canvas, palette.SNAPS[4])[:, 1].mean() == pytest.approx(640 - falling, abs=4)
+    driver.after(500)
+    assert pixels_of(canvas, palette.SNAPS[4])[:, 1].mean() == pytest.approx(70, abs=2)
+
+
+def test_keys_are_rebound_in_the_window_while_the_song_waits(canvas):
+    driver = Driver(canvas, [(2000, 0), (2000, 3), (2000, 1)])
+    assert driver.after(0, "F1", "Q", "ESCAPE")
+    assert driver.controls.keys == ["D", "F", "J", "K"]
+    driver.after(9000, "F1", "Z", "Z", "RETURN", "X", "COMMA", "RSHIFT")
+    assert driver.controls.keys == ["Z", "X", ",", "RShift"]
+    driver.after(9000, "RETURN")
+    driver.after(2000, "Z", "RSHIFT", "F")
+    assert driver.game.judge.score.ratings == {"marvelous": 2}
+
+
+def test_what_is_changed_in_the_window_is_there_next_time(monkeypatch, settings_file):
+    keys = ["F2", "F1", "A", "S", "UP", "RIGHT", "ESCAPE"]
+    monkeypatch.setattr(pygame.event, "get", lambda: list(map(key_event, keys)))
+    run("play", FIXTURES / "demo")
+    given = []
+    monkeypatch.setattr(loops, "play_in_window", lambda *arguments: given.append(arguments[-1]))
+    run("play", FIXTURES / "demo")
+    assert given == [Controls(["A", "S", "Up", "Right"], upscroll=True)]
+
+    settings_file.write_text('{"lane_keys": {"4": "A S"}}')
+    with pytest.raises(ChartkitError, match=r"settings\.json: the keys 'A S'"):
+        run("play", FIXTURES / "demo")
 
 
 def test_the_clock_follows_a_running_device():

@@ -14,6 +14,7 @@ from chartkit.model import Chart, Retiming, Song
 from chartkit.model.transform import retime_chart
 from chartkit.play import Outcome, RuleSet, Score
 from chartkit.play.clock import estimate_offset
+from chartkit.play.controls import Controls, layout_name, parse_keys
 from chartkit.play.game import Game, choose_chart, require_extra
 from chartkit.songs.clocks import as_heard, song_gap
 from chartkit.words import counted
@@ -32,6 +33,18 @@ def play(
     speed: Annotated[
         float | None,
         typer.Option("--speed", metavar="SPEED", help="How fast the notes fall. The default is 2."),
+    ] = None,
+    upscroll: Annotated[
+        bool | None,
+        typer.Option("--upscroll/--downscroll", help="Which way notes move. This is remembered."),
+    ] = None,
+    bind: Annotated[
+        str | None,
+        typer.Option(
+            "--bind",
+            metavar="KEYS",
+            help='A key for each lane, such as "A S Up Right", or "default". This is remembered.',
+        ),
     ] = None,
     rules: Annotated[
         str | None,
@@ -56,11 +69,12 @@ def play(
 ) -> None:
     """Play a chart in a window, or sing along to lyrics.
 
-    Four lanes are D F J K or the arrows; other keys are shown under their lanes. Enter pauses,
-    Page Up and Page Down seek, Home restarts and Esc quits.
+    Four lanes are D F J K or the arrows; other keys are shown under their lanes. F1 changes them,
+    F2 flips the scroll, Enter pauses, Page Up and Page Down seek, Home restarts and Esc quits.
 
     Examples:
       chartkit play song.osz --chart Hard
+      chartkit play song.json --upscroll --bind "A S K L"
       chartkit play song.sm --autoplay --metronome --start 1:30
     """
 
@@ -77,11 +91,27 @@ def play(
         raise chartkit.ChartkitError(f"--start is after the last note, at {ending}", song.path)
     rulesets = library.rulesets
     judging = rulesets.named(rules, chosen) if rules else rulesets.usual(song.format, chosen)
+    if bind is not None or upscroll is not None:
+        _remember(chosen, None if bind is None else parse_keys(bind, chosen), upscroll)
     if headless:
         score = library.autoplay(chosen, judging, rate=rate, start_ms=start_ms)
     else:
         score = _in_window(song, chosen, judging, rate, speed, start_ms, autoplay, metronome)
     _report(chosen, score, rate, as_json)
+
+
+def _remember(chart: Chart, keys: list[str] | None, upscroll: bool | None) -> None:
+    """Save whichever of the two is given. The keys are for every chart with these lanes."""
+    from chartkit.songs.settings import load_settings, save_settings
+
+    settings = load_settings()
+    changes: dict[str, object] = {} if upscroll is None else {"upscroll": upscroll}
+    if keys is not None:
+        changes["lane_keys"] = {
+            **settings.lane_keys,
+            layout_name(chart): " ".join(keys) or "default",
+        }
+    save_settings(settings.model_copy(update=changes))
 
 
 def _in_window(
@@ -98,12 +128,15 @@ def _in_window(
     from chartkit.play.output import Playback
     from chartkit.play.window.loops import play_in_window
     from chartkit.songs.audio import song_audio
-    from chartkit.songs.settings import SPEEDS, load_settings
+    from chartkit.songs.settings import SPEEDS, load_settings, settings_path
 
     settings = load_settings()
     speed = settings.speed if speed is None else speed
     if not SPEEDS[0] <= speed <= SPEEDS[1]:
         raise chartkit.ChartkitError("--speed must be from {:g} to {:g}".format(*SPEEDS))
+    bound = settings.lane_keys.get(layout_name(chart), "default")
+    keys = parse_keys(bound, chart, str(settings_path()))
+    controls = Controls(keys, settings.upscroll)
     to_heard = Retiming(shift_ms=song_gap(song, chart).ms)
     song, chart, start_ms = as_heard(song), retime_chart(chart, to_heard), to_heard.time(start_ms)
     try:
@@ -125,7 +158,12 @@ def _in_window(
             cause = "there is no audio device" if audio and playback.silence else cause
             effect = "on a silent clock" if playback.silence else "to the clicks alone"
             say(f" {cause}, so the chart plays {effect}", tag="note:", colour="yellow", err=True)
-        play_in_window(game, playback)
+        play_in_window(game, playback, controls)
+    if controls != Controls(keys, settings.upscroll):
+        try:
+            _remember(chart, controls.keys, controls.upscroll)
+        except chartkit.ChartkitError as error:  # The score is still worth showing.
+            say(f" the controls were not saved: {error}", tag="note:", colour="yellow", err=True)
     return game.judge.score
 
 

@@ -30,6 +30,8 @@ class Settings(BaseModel):
     audio_offset_ms: _Offset = 0.0
     video_offset_ms: _Offset = 0.0
     speed: Annotated[float, Field(ge=SPEEDS[0], le=SPEEDS[1])] = 2.0
+    upscroll: bool = False
+    lane_keys: dict[str, str] = {}  # Such as {"4": "Z X , ."}.
 
 
 def settings_path() -> Path:

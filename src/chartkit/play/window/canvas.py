@@ -1,4 +1,4 @@
-"""The window's surface, text on it, and which key plays which lane."""
+"""The window's surface, and text on it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ import pygame
 import pygame.freetype
 
 from chartkit.errors import ChartkitError
-from chartkit.model import Chart
 from chartkit.play.palette import TEXT
 
 WIDTH, HEIGHT = 960, 640
@@ -27,12 +26,6 @@ _FONTS = (
 )  # fmt: skip
 _UNDRAWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LONGEST_TEXT, _SMALLEST = 200, 0.6
-
-# Each hand's keys in the order that they come into use, and all of them from left to right.
-_LEFT, _RIGHT = "FDSAVREWQCXZ", "JKL;NUIOPM,."
-_ACROSS = "QAZWSXEDCRFV NUJMIK,OL.P;"
-_NAMES = {" ": "SPACE", ";": "SEMICOLON", ",": "COMMA", ".": "PERIOD", "Shift": "LSHIFT"}
-_ARROWS = (pygame.KSCAN_LEFT, pygame.KSCAN_DOWN, pygame.KSCAN_UP, pygame.KSCAN_RIGHT)
 
 
 def drawable(text: str) -> str:
@@ -109,22 +102,3 @@ def open_window(title: str) -> Iterator[Canvas]:
         yield Canvas(surface)
     finally:
         pygame.quit()
-
-
-def lane_keys(chart: Chart) -> list[str]:
-    """A key for each lane, or none if there are more lanes than two hands can reach."""
-    half, middle = divmod(chart.keys - chart.scratch, 2)
-    if half > len(_LEFT):
-        return []
-    keys = sorted(_LEFT[:half] + " " * middle + _RIGHT[:half], key=_ACROSS.index)
-    return ["Shift"] * chart.scratch + keys
-
-
-def lanes_by_scancode(chart: Chart) -> dict[int, int]:
-    lanes = {
-        getattr(pygame, f"KSCAN_{_NAMES.get(key, key)}"): lane
-        for lane, key in enumerate(lane_keys(chart))
-    }
-    if chart.keys == len(_ARROWS):
-        lanes |= {arrow: lane for lane, arrow in enumerate(_ARROWS)}
-    return lanes

@@ -10,16 +10,10 @@ from chartkit.errors import ChartkitError
 from chartkit.play import palette
 from chartkit.play.clicks import with_clicks
 from chartkit.play.clock import BEAT_MS, TAPS
+from chartkit.play.controls import KEY_NAMES, Controls
 from chartkit.play.game import Game
 from chartkit.play.output import Playback
-from chartkit.play.window.canvas import (
-    FRAMES_A_SECOND,
-    HEIGHT,
-    WIDTH,
-    Canvas,
-    lanes_by_scancode,
-    open_window,
-)
+from chartkit.play.window.canvas import FRAMES_A_SECOND, HEIGHT, WIDTH, Canvas, open_window
 from chartkit.play.window.scene import Scene
 
 _SEEK_MS, _RESULTS_MS = 5000.0, 10_000.0
@@ -35,12 +29,12 @@ _BEATS, _LEAD_IN_MS = 100, 1000.0
 _LINE, _FALL = 430, 260
 
 
-def play_in_window(game: Game, playback: Playback) -> None:
+def play_in_window(game: Game, playback: Playback, controls: Controls) -> None:
     """Returns when the window is closed, or a while after the song has ended."""
-    if not game.auto and not lanes_by_scancode(game.chart):
-        raise ChartkitError(f"{game.chart.keys} lanes are too many for a keyboard; use --autoplay")
+    if not game.auto and not controls.keys:
+        raise ChartkitError(f"{game.chart.keys} lanes have no keys; use --bind or --autoplay")
     with open_window(f"{game.song.title or 'Untitled'} - chartkit") as canvas:
-        player, pacer = Player(canvas, game, playback), pygame.time.Clock()
+        player, pacer = Player(canvas, game, playback, controls), pygame.time.Clock()
         while player.frame():
             pygame.display.flip()
             pacer.tick(FRAMES_A_SECOND)
@@ -49,10 +43,12 @@ def play_in_window(game: Game, playback: Playback) -> None:
 class Player:
     """Joins the keyboard, the sound and the picture to a game."""
 
-    def __init__(self, canvas: Canvas, game: Game, playback: Playback) -> None:
+    def __init__(self, canvas: Canvas, game: Game, playback: Playback, controls: Controls) -> None:
         self._game, self._playback, self._clock = game, playback, playback.clock
-        self._scene = Scene(canvas, game)
-        self._lanes = {} if game.auto else lanes_by_scancode(game.chart)
+        self._scene = Scene(canvas, game, controls)
+        self._controls = controls
+        self._lanes = {} if game.auto else controls.lanes_by_scancode()
+        self._binding: list[str] | None = None  # The new keys so far, while they are being chosen.
         self._down: set[int] = set()
         playback.seek(game.begin_ms)
 
@@ -63,9 +59,11 @@ class Player:
         game.update(self._playback.sample())
         for event in events:
             scancode = event.scancode if event.type == pygame.KEYDOWN else None
-            if event.type == pygame.QUIT or scancode == pygame.KSCAN_ESCAPE:
+            if scancode is not None and self._binding is not None:
+                self._bind(scancode, self._binding)
+            elif event.type == pygame.QUIT or scancode == pygame.KSCAN_ESCAPE:
                 return False
-            if event.type == pygame.WINDOWFOCUSLOST and not (game.auto or game.is_over):
+            elif event.type == pygame.WINDOWFOCUSLOST and not (game.auto or game.is_over):
                 self._playback.pause()
             elif event.type == pygame.KEYUP:
                 self._down.discard(event.scancode)
@@ -75,7 +73,7 @@ class Player:
         if game.is_over:
             self._scene.draw_results()
         else:
-            self._scene.draw(self._playback.silence, self._clock.paused)
+            self._scene.draw(self._playback.silence, self._clock.paused, self._binding)
         return game.now.song_ms < max(game.end_ms, game.begin_ms) + _RESULTS_MS * self._clock.rate
 
     def _press(self, scancode: int) -> None:
@@ -90,6 +88,11 @@ class Player:
             playback.seek(game.now.song_ms)
         elif game.is_over:
             return
+        elif scancode == pygame.KSCAN_F1 and not game.auto:
+            playback.pause()
+            self._binding = []
+        elif scancode == pygame.KSCAN_F2:
+            self._controls.upscroll = not self._controls.upscroll
         elif scancode in _SEEKS:
             game.seek(game.now.song_ms + _SEEKS[scancode] * _SEEK_MS)
             playback.seek(game.now.song_ms)
@@ -99,6 +102,16 @@ class Player:
                 self._let_go()
             else:
                 playback.pause()
+
+    def _bind(self, scancode: int, keys: list[str]) -> None:
+        """Give the next lane this key, if it is free. The song stays paused afterwards."""
+        if scancode == pygame.KSCAN_ESCAPE:
+            self._binding = None
+        elif (key := KEY_NAMES.get(scancode)) and key not in keys:
+            keys.append(key)
+            if len(keys) == self._game.chart.keys:
+                self._controls.keys, self._binding = keys, None
+                self._lanes = self._controls.lanes_by_scancode()
 
     def _let_go(self) -> None:
         """Release the lanes that no key holds. Through a pause, a hold waits to be taken up."""

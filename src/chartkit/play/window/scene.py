@@ -9,11 +9,12 @@ import pygame
 from chartkit.model import LONG_KINDS, Kind
 from chartkit.play import palette
 from chartkit.play.conductor import beats
+from chartkit.play.controls import Controls
 from chartkit.play.game import Game
 from chartkit.play.judge import Outcome
 from chartkit.play.position import Placed
 from chartkit.play.rulesets import Rating, RuleSet
-from chartkit.play.window.canvas import HEIGHT, WIDTH, Canvas, drawable, lane_keys
+from chartkit.play.window.canvas import HEIGHT, WIDTH, Canvas, drawable
 from chartkit.words import clock
 
 _LANE_WIDTH, _WIDEST, _NOTE_HEIGHT, _KEYS_HEIGHT = 84, 520, 20, 70
@@ -25,7 +26,14 @@ _GONE, _LOST = (Outcome.KEPT, Outcome.MINE), (Outcome.MISS, Outcome.DROPPED)
 _SPENT = "#4a4f66"
 
 _MARGIN, _LYRICS_HEIGHT, _PANEL_WIDTH, _ROW = 24, 124, 220, 24
-_HELP = (("Enter", "pause"), ("PgUp PgDn", "seek"), ("Home", "restart"), ("Esc", "quit"))
+_HELP = (
+    ("F1", "keys"),
+    ("F2", "up/down"),
+    ("Enter", "pause"),
+    ("PgUp PgDn", "seek"),
+    ("Home", "restart"),
+    ("Esc", "quit"),
+)
 
 
 def rating_colour(rules: RuleSet, rating: Rating) -> str:
@@ -39,41 +47,48 @@ def _blend(colour: str, share: float) -> pygame.Color:
 
 
 class Lanes:
-    """Notes fall from the top of `area` to the receptors near its foot."""
+    """Notes fall from the top of `area` to the receptors near its foot, or rise in upscroll."""
 
-    def __init__(self, canvas: Canvas, game: Game, height: int) -> None:
+    def __init__(self, canvas: Canvas, game: Game, controls: Controls, height: int) -> None:
         self._canvas, self._surface, self._game = canvas, canvas.surface, game
         keys = max(game.chart.keys, 1)
         self._width = max(min(_LANE_WIDTH, _WIDEST // keys), 5)
         self.area = pygame.Rect((WIDTH - self._width * keys) // 2, 0, self._width * keys, height)
         self._line = height - _KEYS_HEIGHT
-        self._keys = lane_keys(game.chart)
+        self._controls = controls
         self._sprite = cache(self._make_sprite)
         self._beam = pygame.Surface((self._width - 1, _BEAM_HEIGHT))
         for y in range(_BEAM_HEIGHT):
             self._beam.fill(_blend(palette.ACCENT, 0.28 * y / _BEAM_HEIGHT), (0, y, self._width, 1))
+        self._falling_beam = pygame.transform.flip(self._beam, False, True)
+
+    def mirrored(self, y: int) -> int:
+        """Where something that is at `y` in downscroll is drawn."""
+        return self.area.height - y if self._controls.upscroll else y
 
     def _y(self, distance: float) -> int:
         held = min(max(distance, -1), 2)  # Far enough off the screen, and safe to draw at.
-        return round(self._line - held * (self._line + _NOTE_HEIGHT))
+        return self.mirrored(round(self._line - held * (self._line + _NOTE_HEIGHT)))
 
     def _x(self, lane: int) -> int:
         return self.area.x + lane * self._width
 
-    def draw(self) -> None:
+    def draw(self, keys: list[str]) -> None:
         game, surface = self._game, self._surface
+        beam = self._falling_beam if self._controls.upscroll else self._beam
+        beam_top = self.mirrored(self._line - _BEAM_HEIGHT // 2) - _BEAM_HEIGHT // 2
         surface.set_clip(self.area)
         surface.fill(palette.PANEL, self.area)
         for lane in range(game.chart.keys):
             surface.fill(palette.RULE, (self._x(lane), 0, 1, self.area.height))
             flash = game.flashes.get(lane)
             if game.judge.is_down(lane) or (flash and self._age(flash.time_ms) < _FLASH_MS / 2):
-                surface.blit(self._beam, (self._x(lane) + 1, self._line - _BEAM_HEIGHT))
+                surface.blit(beam, (self._x(lane) + 1, beam_top))
         now_ms = game.now.video_ms
         if game.has_tempo:
             self._beat_lines(now_ms)
         for lane in range(game.chart.keys):
-            self._receptor(lane)
+            self._receptor(lane, keys[lane] if lane < len(keys) else "")
         for placed in reversed(list(game.highway.visible(now_ms))):
             self._note(placed)
         surface.set_clip(None)
@@ -91,10 +106,10 @@ class Lanes:
     def _age(self, time_ms: float) -> float:
         return (self._game.now.song_ms - time_ms) / self._game.judge.rate
 
-    def _receptor(self, lane: int) -> None:
+    def _receptor(self, lane: int, key: str) -> None:
         game = self._game
         place = pygame.Rect(0, 0, self._width - 4, _NOTE_HEIGHT + 4)
-        place.center = self._x(lane) + self._width // 2, self._line
+        place.center = self._x(lane) + self._width // 2, self._y(0)
         pulse = 1 - game.conductor.exact_beat % 1
         is_down = game.judge.is_down(lane)
         edge = _blend(palette.TEXT, 1 if is_down else 0.35 + 0.25 * pulse**2 * game.has_tempo)
@@ -103,13 +118,13 @@ class Lanes:
             colour = _blend(rating_colour(game.judge.rules, flash.rating), 1 - faded)
             pygame.draw.rect(self._surface, colour, place.inflate(0, 16 * faded), border_radius=7)
         pygame.draw.rect(self._surface, edge, place, 2, border_radius=7)
-        if self._keys and not game.auto:
+        if not game.auto:
             self._canvas.text(
-                self._keys[lane].replace(" ", "Space"),
+                key,
                 16,
                 palette.TEXT if is_down else palette.FAINT,
                 width=self._width - 4,
-                center=(place.centerx, self._line + 40),
+                center=(place.centerx, self.mirrored(self._line + 40)),
             )
 
     def _note(self, placed: Placed) -> None:
@@ -157,7 +172,7 @@ class Lanes:
         return pygame.transform.smoothscale(large, size)
 
     def _verdict(self) -> None:
-        game, (x, y) = self._game, (self.area.centerx, self._line // 2)
+        game, (x, y) = self._game, (self.area.centerx, self.mirrored(self._line // 2))
         rules, verdict = game.judge.rules, game.verdict
         if game.judge.score.combo > 1:
             self._outlined(str(game.judge.score.combo), 44, palette.TEXT, (x, y - 46))
@@ -177,19 +192,23 @@ class Lanes:
 
 
 class Scene:
-    def __init__(self, canvas: Canvas, game: Game) -> None:
+    def __init__(self, canvas: Canvas, game: Game, controls: Controls) -> None:
         self._canvas, self._surface, self._game = canvas, canvas.surface, game
+        self._controls = controls
         self._foot = HEIGHT - (_LYRICS_HEIGHT if game.song.lyrics else 0)
-        self._lanes = Lanes(canvas, game, self._foot)
+        self._lanes = Lanes(canvas, game, controls, self._foot)
         self._side = self._lanes.area.x - 2 * _MARGIN
         rules = game.judge.rules
         ratings = (*rules.ratings, rules.miss, rules.kept, rules.dropped, rules.mine)
         self._colours = {rating.name: rating_colour(rules, rating) for rating in ratings}
 
-    def draw(self, silence: str = "", paused: bool = False) -> None:
+    def draw(
+        self, silence: str = "", paused: bool = False, binding: list[str] | None = None
+    ) -> None:
+        """`binding` holds the keys that have been pressed so far, while new ones are chosen."""
         game = self._game
         self._surface.fill(palette.BACKGROUND)
-        self._lanes.draw()
+        self._lanes.draw(self._controls.keys if binding is None else [*binding, "?"])
         self._song(silence)
         self._score()
         if game.song.lyrics:
@@ -197,8 +216,14 @@ class Scene:
         done = min(max(game.now.song_ms / max(game.end_ms, 1), 0), 1)
         self._surface.fill(palette.RULE, (0, 0, WIDTH, 4))
         self._surface.fill(palette.ACCENT, (0, 0, round(WIDTH * done), 4))
-        if paused:
-            card = self._card(pygame.Rect(WIDTH // 2 - 100, 40, 200, 52))
+        y = self._lanes.mirrored(66)
+        if binding is not None:
+            self._card(pygame.Rect(WIDTH // 2 - 160, y - 36, 320, 72))
+            asking = f"Press a key for lane {len(binding) + 1} of {game.chart.keys}"
+            self._canvas.text(asking, 19, width=300, center=(WIDTH // 2, y - 10))
+            self._canvas.text("Esc cancels", 13, palette.FAINT, center=(WIDTH // 2, y + 18))
+        elif paused:
+            card = self._card(pygame.Rect(WIDTH // 2 - 100, y - 26, 200, 52))
             self._canvas.text("Paused", 24, center=card.center)
 
     def _card(self, place: pygame.Rect) -> pygame.Rect:
@@ -226,7 +251,7 @@ class Scene:
         for text, size, colour, gap in lines:
             place = self._canvas.text(text, size, colour, width=self._side, topleft=(_MARGIN, y))
             y = place.bottom + gap
-        for index, (key, action) in enumerate(reversed(_HELP)):
+        for index, (key, action) in enumerate(reversed(_HELP[game.auto :])):
             y = self._foot - _MARGIN - 19 * index
             self._canvas.text(key, 13, palette.FAINT, midleft=(_MARGIN, y))
             self._canvas.text(action, 13, palette.BAR, midleft=(_MARGIN + 92, y))
