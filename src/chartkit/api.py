@@ -121,17 +121,17 @@ def convert_each(
     `on_total` is told the number of songs.
     """
     source, dest = os.fspath(source), None if dest is None else os.fspath(dest)
-    target = choose_target(dest, to)
+    target, options = choose_target(dest, to), options or Options()
     reading = ReadOptions(encoding, keys, name_list(tracks))
     words = load_lyrics(lyrics, reading) if lyrics else None
     root = dest or default_folder(source, target)
-    if words or (dest and is_file(dest)):
+    if words or options.title or (dest and is_file(dest)):
         songs = iter([only_song(source, format, reading)])
     else:
         songs = find_songs(source, format, reading, exclude=root, passed_over=True)
-    options = options or Options()
     mirror = OutputLayout(root, not dest, target, archives, options.rate)
-    saving = SaveOptions(force, dry_run, skip_existing, Run(source, root, time.monotonic_ns()))
+    run = Run(source, root, time.monotonic_ns())
+    saving = SaveOptions(force, dry_run, skip_existing, run, jobs)
     task = Task(target.name, options, saving, words)
     return convert_all(task, songs, mirror, jobs, on_total)
 

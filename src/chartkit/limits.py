@@ -15,6 +15,7 @@ ARCHIVE_ENTRIES = 200_000
 ARCHIVE_DEPTH = 3
 FOLDER_DEPTH = 32
 CHARTS = 256
+RATES = 32  # In one conversion.
 NOTES = 4_000_000
 SONG_MS = 24 * 60 * 60 * 1000
 AUDIO_SAMPLES = 2 * 60 * 60 * 48_000 * 2  # Two hours of stereo, to mix, transcode or rate.

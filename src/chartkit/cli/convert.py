@@ -108,14 +108,42 @@ def convert(
         ),
     ] = 0.0,
     rate: Annotated[
-        float,
+        list[str] | None,
         typer.Option(
             "--rate",
             metavar="RATE",
-            show_default=False,
-            help="Make a faster or slower copy, audio included.",
+            help="Make a faster or slower copy, audio included. For several, repeat it or give "
+            "a range such as 1.1:1.5:0.1.",
         ),
-    ] = 1.0,
+    ] = None,
+    keep_pitch: Annotated[
+        bool, typer.Option("--keep-pitch", help="With --rate, leave the music at its own pitch.")
+    ] = False,
+    snap: Annotated[
+        bool,
+        typer.Option(
+            "--snap",
+            help="Move notes to the nearest ordinary snap, in place of adding tempo changes to "
+            "keep their times. This suits a MIDI file that was played by hand.",
+        ),
+    ] = False,
+    title: Annotated[
+        str | None, typer.Option("--title", metavar="TEXT", help="Set the title of one song.")
+    ] = None,
+    artist: Annotated[
+        str | None, typer.Option("--artist", metavar="TEXT", help="Set the artist.")
+    ] = None,
+    creator: Annotated[
+        str | None, typer.Option("--creator", metavar="TEXT", help="Set who made the charts.")
+    ] = None,
+    od: Annotated[
+        float | None,
+        typer.Option("--od", metavar="OD", help="Set osu!'s overall difficulty, from 0 to 10."),
+    ] = None,
+    hp: Annotated[
+        float | None,
+        typer.Option("--hp", metavar="HP", help="Set osu!'s HP drain rate, from 0 to 10."),
+    ] = None,
     scroll: Annotated[
         Scroll, typer.Option("--scroll", help="Keep scroll effects, or flatten them.")
     ] = Scroll.keep,
@@ -156,15 +184,22 @@ def convert(
     results: list[Result] = []
     try:
         options = chartkit.Options(
-            tuple(chart or ()),
-            side.value if side else None,
-            extra_keys,
-            bpm,
-            tolerance,
-            shift,
-            rate,
-            scroll.value,
-            sync.value,
+            charts=tuple(chart or ()),
+            side=side.value if side else None,
+            extra_keys=extra_keys,
+            bpm=bpm,
+            tolerance_ms=tolerance,
+            shift_ms=shift,
+            scroll=scroll.value,
+            sync=sync.value,
+            rates=rate or (),
+            keep_pitch=keep_pitch,
+            snap=snap,
+            title=title,
+            artist=artist,
+            creator=creator,
+            od=od,
+            hp=hp,
         )
         with progress("Converting") as (on_total, advance):
             each = chartkit.convert_each(

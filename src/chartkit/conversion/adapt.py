@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import PurePath
+from typing import Any
 
 from chartkit import limits
 from chartkit.conversion.options import Options
@@ -109,6 +110,32 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
     return replace(song, charts=kept, notices=notices), losses
 
 
+def with_details(song: Song, target: Format, options: Options) -> tuple[Song, list[str]]:
+    """`song` with the names and settings that the user gave, and a warning of any that are idle."""
+    if options.title is not None:
+        # Other games may add the subtitle to the title, which is then not the one asked for.
+        subtitle = song.subtitle if target.owns(song.attachment) else ""
+        song = replace(song, title=options.title.strip(), title_roman="", subtitle=subtitle)
+    if options.artist is not None:
+        song = replace(song, artist=options.artist.strip(), artist_roman="")
+    fields: dict[str, Any] = {}
+    if options.creator is not None:
+        fields["creator"] = options.creator.strip()
+        song = replace(song, creator=fields["creator"])
+    warnings = []
+    for option, value, field, feature in (
+        ("--od", options.od, "overall_difficulty", Feature.OVERALL_DIFFICULTY),
+        ("--hp", options.hp, "hp_drain", Feature.HP_DRAIN),
+    ):
+        if value is not None and feature in target.keeps:
+            fields[field] = float(value)
+        elif value is not None:
+            warnings.append(f"{option} was not used, as {target.title} has no such setting")
+    if fields:
+        song = replace(song, charts=tuple(replace(chart, **fields) for chart in song.charts))
+    return song, warnings
+
+
 def _with_shared_keys(charts: Sequence[Chart], losses: list[Loss]) -> tuple[Chart, ...]:
     """Give the side with fewer keys as many as the other side of its file has."""
     counts = {(c.path, c.name, c.side): c.keys for c in charts}
@@ -175,10 +202,8 @@ def adapt(
     if not target.owns(song.attachment):
         lost["unreadable-notes"] = sum(notice.fault in DROPPED_NOTES for notice in song.notices)
         title = title or PurePath(song.path).stem
-    rated = f" {options.rate:g}x" if options.rate != 1 else ""
-    title, roman = (text and text + rated for text in (title, song.title_roman))
     counted = [Loss(kind, lost[kind], message) for kind, message in _MESSAGES.items()]
-    return replace(song, charts=tuple(charts), title=title, title_roman=roman), counted + losses
+    return replace(song, charts=tuple(charts), title=title), counted + losses
 
 
 def _without_early_notes(chart: Chart, target: Format, lost: Counter[str]) -> Chart:

@@ -6,18 +6,17 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from chartkit import limits
+from chartkit.conversion.media_files import Copy, MediaFile, Mixdown, Speed, make_all
+from chartkit.conversion.rates import rate_mark
 from chartkit.documents.text import Names, safe_name
-from chartkit.errors import ChartkitError, ConvertError, ReadError, WriteError
+from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats.base import AudioPlan, Feature, Format, WriteOptions
 from chartkit.model import Chart, Loss, Retiming, Song
-from chartkit.model.song import MediaFolder
-from chartkit.songs.audiofile import audio_length_ms, audio_type
+from chartkit.songs.audiofile import audio_type
 from chartkit.songs.folder import AUDIO_SUFFIXES, IMAGE_SUFFIXES, is_keysounded, suffix_of
 from chartkit.songs.staging import Content
 from chartkit.songs.trees import DiskTree
@@ -26,8 +25,8 @@ from chartkit.songs.trees import DiskTree
 _EXTRA_SUFFIXES = (".osb", ".mp4", ".avi", ".flv", ".mpg", ".mpeg", ".wmv", ".m4v", ".webm", ".lua")
 _SAMPLE_SUFFIXES = (".wav", ".ogg", ".mp3")
 
-# An Ogg file's comments follow its first page, which is 58 bytes long.
-_COMMENT_BYTES = 1024
+# Below this rate the stretcher scatters phases to hide its seams, which blurs every attack.
+_SLOWEST_SHARP_RATE = 0.5
 
 
 class Route(Enum):
@@ -47,8 +46,9 @@ class Media:
     """The media of one song on its way to one target.
 
     `music` says how the audio will travel, and can be asked before the song is adapted. `bring`
-    then gives each file its new name, and `make` reads and encodes them. `saved_in` is the folder
-    on disk that they will go to, whose other files must not be replaced.
+    then gives each file its new name, and `make_media` reads and encodes them. `saved_in` is the
+    folder on disk that they will go to, whose other files must not be replaced. `sharing` is the
+    media of another rate that goes to the same folder.
     """
 
     def __init__(
@@ -56,18 +56,22 @@ class Media:
         source: Song,
         target: Format,
         options: WriteOptions,
-        rate: float = 1.0,
+        speed: Speed = Speed(),  # noqa: B008  A NamedTuple is immutable.
         saved_in: str | None = None,
+        sharing: Media | None = None,
     ) -> None:
         self.losses: list[Loss] = []
         self.missing: list[Loss] = []
         self.warnings: list[str] = []
-        self._source, self._target, self._options, self._rate = source, target, options, rate
+        self.doubts: list[str] = []  # Why the notes may not be on the music.
+        self.files: dict[str, MediaFile] = {}  # By their new names: those the destination lacks.
+        self._source, self._target, self._options = source, target, options
+        self._rate = speed.rate
+        self._speed = speed if speed.rate != 1 else Speed()
         self._folder = source.folder
         self._saved = None if saved_in is None else DiskTree(saved_in)
-        self._names = Names()
-        self._paths: dict[MediaFile, str] = {}
-        self._files: dict[str, MediaFile] = {}  # Those that the destination lacks.
+        self._names: Names = sharing._names if sharing else Names()
+        self._paths: dict[MediaFile, str] = sharing._paths if sharing else {}
         self._types: dict[str, str | None] = {}
         self._native = target.owns(source.attachment)
         self._plays_samples = self._native or Feature.KEYSOUNDS in target.keeps
@@ -99,20 +103,20 @@ class Media:
 
     def bring(self, song: Song) -> Song:
         """The adapted `song`, referring to its media by the new names."""
-        return self._bring_extras(self._bring_samples(self._bring_art(self._bring_audio(song))))
-
-    def make(self, dry_run: bool = False) -> dict[str, Content]:
-        """The files by their new names. A dry run finds the same losses, but encodes nothing."""
-        made = {}
-        for path, file in self._files.items():
-            try:
-                made[path] = file.make(self.losses, dry_run)
-            except (ConvertError, WriteError):
-                raise
-            except ChartkitError as error:
-                kind = "audio" if suffix_of(path) in AUDIO_SUFFIXES else "art"
-                self.losses.append(Loss(kind, 1, f"file was left out: {error}"))
-        return made
+        song = self._bring_extras(self._bring_samples(self._bring_art(self._bring_audio(song))))
+        if self._rate == 1 or not self._target.audio:
+            return song
+        if not self._keysounded and any(
+            self.music(c).route is Route.ABSENT for c in self._source.charts
+        ):
+            self.doubts.append(
+                "no audio was made at the new rate, and the notes will not fit the original audio"
+            )
+        elif self._speed.keep_pitch and self._rate < _SLOWEST_SHARP_RATE:
+            self.doubts.append(
+                f"below {_SLOWEST_SHARP_RATE:g}x, --keep-pitch blurs the attacks that notes are on"
+            )
+        return song
 
     # What the source has, and whether the target can take it as it is.
 
@@ -195,14 +199,14 @@ class Media:
                 path = self._names.take(stem, suffix)
             self._paths[file] = saved or path
             if not saved:
-                self._files[path] = file
+                self.files[path] = file
         return self._paths[file]
 
     def _add_as(self, file: MediaFile, name: str) -> str:
         """Bring `file` under a name that cannot change. Only --force replaces another of it."""
         path = self._names.take(*posixpath.splitext(name))
         if not (self._saved_as(path) == path and self._is_saved(file, path)):
-            self._files[path] = file
+            self.files[path] = file
         return path
 
     def _saved_as(self, path: str) -> str | None:
@@ -230,14 +234,14 @@ class Media:
         """`tracks` mixed, or with none the samples of the fullest chart."""
         assert self._folder is not None
         if tracks:
-            return Mixdown(self._folder, tuple(tracks), self._rate)
+            return Mixdown(self._folder, tuple(tracks), self._speed)
         fullest = max(self._source.charts, key=lambda chart: len(chart.notes) + len(chart.sounds))
-        return Mixdown(self._folder, (), self._rate, fullest)
+        return Mixdown(self._folder, (), self._speed, fullest)
 
     def _encode(self, tracks: Sequence[str]) -> str:
         alone = len(tracks) == 1
         stem = posixpath.splitext(tracks[0])[0] if alone else safe_name(self._source.title)
-        rated = f" {self._rate:g}x" if self._rate != 1 else ""
+        rated = rate_mark(self._rate)
         return self._add(self._mixdown(tracks), f"{stem}{'' if alone else ' (mix)'}{rated}.ogg")
 
     def _bring_music(self, tracks: Sequence[str]) -> str:
@@ -355,6 +359,20 @@ class Media:
         return song
 
 
+def make_media(
+    all_media: Sequence[Media], dry_run: bool, jobs: int | None
+) -> dict[Media, dict[str, Content]]:
+    """The files by their new names. A dry run finds the same losses, but encodes nothing."""
+    wanted = [(media, named) for media in all_media for named in media.files.items()]
+    results = make_all([named for _, named in wanted], dry_run, jobs)
+    made: dict[Media, dict[str, Content]] = {media: {} for media in all_media}
+    for (media, (path, _)), (content, losses) in zip(wanted, results, strict=True):
+        media.losses += losses
+        if content is not None:
+            made[media][path] = content
+    return made
+
+
 def _in_ascii(stem: str) -> str:
     """A path with its accents dropped, and `_` for each run of other characters beyond ASCII."""
     letters = (c for c in unicodedata.normalize("NFD", stem) if not unicodedata.combining(c))
@@ -375,68 +393,3 @@ def _renamed(chart: Chart, paths: dict[str, str]) -> Chart:
     )
     sounds = (s._replace(sample=paths.get(s.sample, s.sample)) for s in chart.sounds)
     return replace(chart, notes=tuple(notes), sounds=tuple(sounds))
-
-
-@dataclass(frozen=True)
-class Copy:
-    folder: MediaFolder = field(compare=False)
-    path: str
-
-    def make(self, losses: list[Loss], dry_run: bool) -> bytes:
-        return self.folder.read(self.path)
-
-    def is_in(self, existing: BinaryIO) -> bool:
-        data = self.folder.read(self.path)
-        return existing.read(len(data) + 1) == data
-
-
-@dataclass(frozen=True)
-class Mixdown:
-    """An Ogg Vorbis file of `tracks` played together, or of the samples of `chart`."""
-
-    folder: MediaFolder = field(compare=False)
-    tracks: tuple[str, ...]
-    rate: float
-    chart: Chart | None = field(default=None, compare=False)
-
-    def make(self, losses: list[Loss], dry_run: bool) -> Content:
-        from chartkit.songs import audio
-
-        damage: set[str] = set()
-        if self.chart:
-            sound, missing = audio.render_samples(self.folder, self.chart, damage)
-            losses.append(Loss("audio", len(missing), "keysound files are missing from the mix"))
-        else:
-            sound = audio.mix_tracks(self.folder, self.tracks, damage)
-        if sound is None:
-            raise ReadError("none of the keysound files could be read")
-        # Audio that is too long is refused now, and not after two hours of it are encoded.
-        for track in self.tracks:
-            seconds = (audio_length_ms(self.folder, track) or 0) / 1000 / min(self.rate, 1)
-            count = seconds * sound.rate * sound.channels
-            limits.check(count, limits.AUDIO_SAMPLES, "audio samples", track)
-        made: Content = b""
-        if dry_run:
-            sound.length_ms()  # Only decoding finds damage.
-        else:
-            made = audio.encode(audio.resample(sound, sound.rate, self.rate), ".ogg", self._comment)
-        losses += (Loss("audio", 1, f"audio file {text}") for text in sorted(damage))
-        return made
-
-    def is_in(self, existing: BinaryIO) -> bool:
-        return self._comment.encode() in existing.read(_COMMENT_BYTES)
-
-    @cached_property
-    def _comment(self) -> str:
-        """Names what the file is made from, as no two encodings of it have the same bytes."""
-        import hashlib
-
-        digest = hashlib.sha256(repr((self.rate, self.chart)).encode())
-        for track in self.tracks:
-            with self.folder.open(track) as file:
-                while part := file.read(limits.MB):
-                    digest.update(part)
-        return f"chartkit {digest.hexdigest()[:32]}"
-
-
-MediaFile = Copy | Mixdown

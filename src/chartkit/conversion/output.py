@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import posixpath
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from chartkit.conversion.adapt import adapt
 from chartkit.conversion.destination import Destination
-from chartkit.conversion.media import Media
+from chartkit.conversion.media import Media, make_media
+from chartkit.conversion.media_files import Speed
 from chartkit.conversion.options import Options
+from chartkit.conversion.rates import (
+    as_difficulties,
+    destination_at,
+    holds_several_rates,
+    with_rate_in_title,
+)
 from chartkit.conversion.sync import Pack, Sync
 from chartkit.documents.source import Source
 from chartkit.documents.text import safe_name, without_difficulty
@@ -30,7 +39,7 @@ class _Folder(NamedTuple):
     place: str  # Below the destination's root: the folder, or the archive.
     files: dict[str, bytes]
     charts: list[str]
-    media: Media
+    media: list[Media]  # One for each rate in the folder.
 
 
 class Output:
@@ -42,7 +51,9 @@ class Output:
         self._target, self._destination, self._options = target, destination, options
         self._pack = pack
         self._folders: list[_Folder] = []
+        self._parts: Counter[Destination] = Counter()  # How many folders each rate has taken.
         self._media: list[Media] = []
+        self._shifts: list[str] = []
         self._losses: list[Loss] = []
         self._warnings: list[str] = []
         self.charts: list[Chart] = []
@@ -51,21 +62,34 @@ class Output:
         self.tempo_changes_added = 0
 
     def add(self, source: Song) -> None:
-        """Adapt, write and check a song. Its media is only planned."""
-        target, where = self._target, self._destination
+        """Adapt, write and check a song at each rate. Its media is only planned."""
+        rates, where = self._options.all_rates, self._destination
+        if len(rates) == 1 or holds_several_rates(self._target):
+            self._add_song(source, where, rates)
+        else:
+            for rate in rates:
+                self._add_song(source, destination_at(where, rate), [rate])
+
+    def _add_song(self, source: Song, where: Destination, rates: Sequence[float]) -> None:
+        target = self._target
         file_name = where.file_name if where.loose else ""
         how = WriteOptions(
             target.name, self._options.tolerance_ms, where.loose, file_name, where.archive
         )
-        first_place = where.place_of(len(self._folders) + 1)
+        first_place = where.place_of(self._parts[where] + 1)
         saved_in = None if where.archive else on_disk(where.root, first_place)
-        media = Media(source, target, how, self._options.rate, saved_in)
-        sync = Sync(source, target, self._options, media, self._pack)
-        song, losses = adapt(source, target, self._options, sync)
-        if media.rendered:
-            mixed = "keysounds and sound samples were mixed into the audio"
-            losses = [x._replace(message=mixed) if x.kind == "keysounds" else x for x in losses]
-        song, beside, unsung = media.bring(song), dict[str, bytes](), list[Loss]()
+        all_media: list[Media] = []
+        songs = []
+        for rate in rates:
+            speed, sharing = Speed(rate, self._options.keep_pitch), next(iter(all_media), None)
+            all_media.append(Media(source, target, how, speed, saved_in, sharing))
+            songs.append(self._adapted(source, all_media[-1], rate, is_alone=len(rates) == 1))
+        song = songs[0] if len(rates) == 1 else as_difficulties(songs, rates)
+        if song.lyrics and len(rates) > 1:
+            message = f"rates have no lyrics: a song has one .lrc, which is timed for {rates[0]:g}x"
+            self._losses.append(Loss("lyrics", len(rates) - 1, message))
+
+        beside, unsung = dict[str, bytes](), list[Loss]()
         if target.plain_lyrics:  # The chart names its .lrc, so that comes first.
             name = file_name or safe_name(song.title_roman or song.title) + target.suffixes[0]
             song, beside, unsung = lyrics_beside(song, target, where, name)
@@ -73,18 +97,35 @@ class Output:
         for written in checked.folders:
             if not target.plain_lyrics:
                 _, beside, unsung = lyrics_beside(song, target, where, next(iter(written.charts)))
-            place = where.place_of(len(self._folders) + 1)
+            self._parts[where] += 1
+            place = where.place_of(self._parts[where])
             self._folders.append(
-                _Folder(place, beside | written.files, list(written.charts), media)
+                _Folder(place, beside | written.files, list(written.charts), all_media)
             )
             self._warnings += written.warnings
             self.tempo_changes_added += written.tempo_changes_added
-        self._media.append(media)
-        self.syncs.append(sync)
-        self._warnings += sync.warnings
-        self._losses += losses + unsung + checked.losses
+        self._media += all_media
+        self._losses += unsung + checked.losses
         self.charts += song.charts
         self.worst_ms = max(self.worst_ms, checked.worst_ms)
+
+    def _adapted(self, source: Song, media: Media, rate: float, is_alone: bool) -> Song:
+        """`source` at one rate, as the target will hold it and with its media's new names."""
+        options = self._options.at_rate(rate)
+        sync = Sync(source, self._target, options, media, self._pack)
+        song, losses = adapt(source, self._target, options, sync)
+        if media.rendered:
+            mixed = "keysounds and sound samples were mixed into the audio"
+            losses = [x._replace(message=mixed) if x.kind == "keysounds" else x for x in losses]
+        self.syncs.append(sync)
+        self._shifts += (f"at {rate:g}x, {x}" if self._options.rates else x for x in sync.lines)
+        self._warnings += sync.warnings
+        self._losses += losses
+        return media.bring(with_rate_in_title(song, rate) if is_alone else song)
+
+    def shifts(self) -> list[str]:
+        """How the charts were moved, in words."""
+        return list(dict.fromkeys(self._shifts))
 
     def chart_paths(self) -> list[str]:
         """The files that hold the charts."""
@@ -92,12 +133,13 @@ class Output:
             return [folder.place for folder in self._folders]
         return [posixpath.join(f.place, chart) for f in self._folders for chart in f.charts]
 
-    def make_files(self, dry_run: bool = False) -> dict[str, Content]:
+    def make_files(self, dry_run: bool = False, jobs: int | None = None) -> dict[str, Content]:
         """Every file, media included. The charts come last, so a song that has them is whole."""
-        made = {media: media.make(dry_run) for media in self._media}
+        made = make_media(self._media, dry_run, jobs)
         files: dict[str, Content] = {}
-        for place, written, _, media in self._folders:
-            contents = made[media] | written
+        for place, written, _, all_media in self._folders:
+            contents = {path: data for each in all_media for path, data in made[each].items()}
+            contents |= written
             if self._destination.archive:
                 files[place] = zipped(contents, self._target.archive_folder)
             else:
@@ -108,7 +150,8 @@ class Output:
     def is_in_sync(self) -> bool:
         """Once the files are made. Audio that was damaged or left out has no known start."""
         lost = {loss.kind for media in self._media for loss in media.losses if loss.count}
-        return "audio" not in lost and all(sync.in_sync for sync in self.syncs)
+        is_sure = "audio" not in lost and not any(media.doubts for media in self._media)
+        return is_sure and all(sync.in_sync for sync in self.syncs)
 
     def _missing(self) -> list[Loss]:
         return [loss for media in self._media for loss in media.missing if loss.count]
@@ -120,9 +163,10 @@ class Output:
 
     def warnings(self) -> list[str]:
         warnings = self._warnings + [text for media in self._media for text in media.warnings]
-        if len(self._folders) > 1:
+        warnings += (text for media in self._media for text in media.doubts)
+        if (parts := max(self._parts.values(), default=0)) > 1:
             cause = "their audio or timing differs, or there are too many"
-            warnings.append(f"the charts went to {len(self._folders)} songs, since {cause}")
+            warnings.append(f"the charts went to {parts} songs, since {cause}")
         if self._destination.loose:
             warnings += (loss.message for loss in self._missing() if loss.kind == "audio")
             if (suffix := suffix_of(self._destination.file_name)) not in self._target.suffixes:

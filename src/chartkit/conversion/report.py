@@ -26,6 +26,7 @@ class Result:
     shift_ms: float = 0.0  # How much later the chart was put, after any change of rate.
     shifts: tuple[str, ...] = ()  # That in words, and the same for charts with other music.
     in_sync: bool = False  # It is known to sound in the target's game as it does in its own.
+    snap_ms: float = 0.0  # The furthest that `snap` moved a note. `max_error_ms` includes it.
 
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]

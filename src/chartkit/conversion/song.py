@@ -8,28 +8,34 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from chartkit.conversion.adapt import DROPPED_NOTES, choose_charts
+from chartkit.conversion.adapt import DROPPED_NOTES, choose_charts, with_details
 from chartkit.conversion.destination import Destination
 from chartkit.conversion.options import Options
 from chartkit.conversion.output import Output
+from chartkit.conversion.rates import with_room_for_rates
 from chartkit.conversion.report import Result
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.documents.encodings import encoding_warnings
 from chartkit.errors import place
 from chartkit.formats.base import Feature, Format
 from chartkit.model import Fault, Song
+from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import in_bulk
 from chartkit.model.notices import merge_losses
+from chartkit.model.snap import snap_song
 from chartkit.songs import saving
 from chartkit.songs.clocks import game_of
 from chartkit.songs.folder import with_one_name_for_each_audio
 from chartkit.songs.sources import Run, Sources
+from chartkit.words import counted
 
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
     Fault.SKIPPED, Fault.NO_TEMPO, Fault.BAD_BPM, Fault.MISLABELLED, Fault.BAD_STAMP, Fault.GUESSED,
     Fault.DECIMAL_COMMA, Fault.FOLDED_LANE,
 )  # fmt: skip
+# --snap is suggested when a fit adds this many tempo changes, and one for so few notes.
+_MANY_TEMPO_CHANGES, _NOTES_A_TEMPO_CHANGE = 16, 10
 
 
 class SaveOptions(NamedTuple):
@@ -37,6 +43,7 @@ class SaveOptions(NamedTuple):
     dry_run: bool = False
     skip_existing: bool = False
     run: Run | None = None
+    jobs: int | None = None  # How many audio files may be encoded at once. None is one a core.
 
 
 @in_bulk()
@@ -52,6 +59,11 @@ def convert_song(
     sources = tuple(dict.fromkeys([song.path, *filter(None, (c.path for c in song.charts))]))
     originals = Sources(song, how.run)
     song, skipped = choose_charts(song, target, options)
+    song, idle_options = with_details(song, target, options)
+    song, moves_ms = snap_song(song) if options.snap else (song, [])
+    snap_ms = max(moves_ms, default=0.0) / min(options.all_rates)
+    if options.rates and (roomy := with_room_for_rates(destination, target)) != destination:
+        destination, pack = roomy, None
     pack = pack or Packs(target).of(destination, game_of(song), song.folder)
     output = Output(target, destination, options, pack)
     for part in _by_audio(song, target):
@@ -64,32 +76,49 @@ def convert_song(
     sole = charts if target.one_file_a_folder and destination.folder else ()
     plan_saving = partial(saving.plan_saving, root, force=how.force, sole=sole, sources=originals)
     plan_saving(dict.fromkeys(charts, b""))  # Refuse before any audio is encoded.
-    files = output.make_files(how.dry_run)
+    files = output.make_files(how.dry_run, how.jobs)
     plan = plan_saving(files, shared=files.keys() - charts)
     if not how.dry_run:
         saving.save_planned(plan)
+    notes, worst_ms = sum(chart.judged for chart in output.charts), output.worst_ms + snap_ms
+    shifts = output.shifts()
+    if options.snap:
+        moved = f"{counted(len(moves_ms), 'note')}; the largest move is {snap_ms:.1f} ms"
+        shifts.append(f"--snap moved {moved if moves_ms else 'no notes'}")
     return Result(
         sources,
         outputs=tuple(
             dict.fromkeys([*chart_paths, *(saving.on_disk(root, path) for path in plan.files)])
         ),
         charts=len(output.charts),
-        notes=sum(chart.judged for chart in output.charts),
+        notes=notes,
         lyric_lines=len(song.lyrics.lines),
-        max_error_ms=output.worst_ms,
+        max_error_ms=worst_ms,
         tempo_changes_added=output.tempo_changes_added,
         losses=merge_losses(skipped + output.losses()),
         warnings=(
             *encoding_warnings(song.notices),
             *_warnings(song, target),
             *output.warnings(),
+            *idle_options,
+            *([] if options.snap else _snap_advice(output.tempo_changes_added, notes)),
             *plan.warnings(),
             *destination.warnings(target),
         ),
         shift_ms=output.syncs[0].shift_ms,
-        shifts=tuple(dict.fromkeys(line for sync in output.syncs for line in sync.lines)),
-        in_sync=output.is_in_sync(),
+        shifts=tuple(shifts),
+        in_sync=output.is_in_sync() and not (moves_ms and worst_ms > TOLERANCE_MS),
+        snap_ms=round(snap_ms, 3),
     )
+
+
+def _snap_advice(tempo_changes_added: int, notes: int) -> list[str]:
+    if tempo_changes_added < max(_MANY_TEMPO_CHANGES, notes / _NOTES_A_TEMPO_CHANGE):
+        return []
+    return [
+        "many notes are off the beat, which is why so many tempo changes were needed; "
+        "--snap keeps the tempo as it is and moves the notes instead"
+    ]
 
 
 def _by_audio(song: Song, target: Format) -> list[Song]:

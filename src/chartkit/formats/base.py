@@ -49,6 +49,8 @@ class Feature(Flag):
     BANNER = auto()
     CHART_AUDIO = auto()  # Charts of one song can have different music.
     STEMS = auto()  # The chart file can name several tracks that play together.
+    OVERALL_DIFFICULTY = auto()
+    HP_DRAIN = auto()
 
 
 class Scan(Enum):

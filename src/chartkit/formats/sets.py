@@ -79,10 +79,11 @@ class SetFormat(Generic[_File]):
             name = names.take(*posixpath.splitext(self.file_name(song, chart)))
             path = options.path(name, only=len(song.charts) == 1)
             file, named = chart.attachment, options._replace(file_name=path)
+            rated = song.at_rate_of(chart)
             if isinstance(file, self.file_type):
-                text, patch = file.text, self.patch_chart(file.changes(song, chart), file, named)
+                text, patch = file.text, self.patch_chart(file.changes(rated, chart), file, named)
             else:
-                text, patch = "", self.write_chart(song, chart, named)
+                text, patch = "", self.write_chart(rated, chart, named)
             written.files[path] = self.encode(apply_edits(text, patch.edits), chart)
             written.charts[path] = [chart]
             written.losses.extend(patch.losses)

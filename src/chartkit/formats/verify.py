@@ -46,7 +46,8 @@ def write_checked(song: Song, target: Format, options: WriteOptions) -> Checked:
             for chart, read_back in _pairs(song, charts, back):
                 error_ms = _check_chart(song, chart, read_back, options.tolerance_ms)
                 # Within one game and at one rate, the source is rounded just as the output is.
-                is_rounded_alike = target.owns(chart.attachment) and song.retiming.rate == 1
+                rate = (chart.retiming or song.retiming).rate
+                is_rounded_alike = target.owns(chart.attachment) and rate == 1
                 if target.float32_time and not is_rounded_alike:
                     error_ms = _check_float32(song, chart, read_back, error_ms, options)
                 worst_ms = max(worst_ms, error_ms)

@@ -106,6 +106,9 @@ class Chart:
     unplayable_reason: str = ""  # Why the notes are not lanes to play, if they are not.
     path: str = field(default="", compare=False)
     attachment: Attachment | None = field(default=None, compare=False, repr=False)
+    hp_drain: float | None = field(default=None, compare=False)  # osu!'s HP. No other game has it.
+    # Set only where the chart is at another rate than its song.
+    retiming: Retiming | None = field(default=None, compare=False, repr=False)
 
     @property
     def label(self) -> str:
@@ -166,6 +169,13 @@ class Song:
         """Those of the song and its charts, each once: they often share one."""
         every = (self.attachment, *(chart.attachment for chart in self.charts))
         return list({id(each): each for each in every if each}.values())
+
+    def at_rate_of(self, chart: Chart) -> Song:
+        """The song as the file of `chart` describes it, for a chart with a rate of its own."""
+        if chart.retiming is None:
+            return self
+        preview_ms = self.preview_ms and self.preview_ms * self.retiming.rate / chart.retiming.rate
+        return replace(self, preview_ms=preview_ms, retiming=chart.retiming)
 
     @property
     def full_title(self) -> str:

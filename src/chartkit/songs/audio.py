@@ -241,18 +241,29 @@ def _write(audio: Audio, suffix: str, comment: str, output: BinaryIO) -> None:
 
 
 def mix_tracks(folder: MediaFolder, tracks: Sequence[str], damage: set[str] | None = None) -> Audio:
-    """Files that start together, as one. One that is not audio is left out, unless all are so."""
+    """Files that start together, as one."""
+    return together(decode_tracks(folder, tracks, damage))
+
+
+def together(parts: Sequence[Audio]) -> Audio:
+    return parts[0] if len(parts) == 1 else mix([(0.0, part, 1.0) for part in parts])
+
+
+def decode_tracks(
+    folder: MediaFolder, tracks: Sequence[str], damage: set[str] | None
+) -> list[Audio]:
+    """Each of the files. One that is not audio is left out, unless all are so."""
     parts, errors = [], []
     for track in tracks:
         try:
-            parts.append((0.0, decode(folder, track, damage), 1.0))
+            parts.append(decode(folder, track, damage))
         except ReadError as error:
             errors.append(error)
     if not parts:
         raise errors[0]
     if damage is not None:
         damage.update(f"{error.path} was left out of the mix: {error.message}" for error in errors)
-    return parts[0][1] if len(parts) == 1 else mix(parts)
+    return parts
 
 
 def render_samples(

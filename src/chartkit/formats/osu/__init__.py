@@ -45,7 +45,9 @@ FORMATS = (
         | Feature.METERS
         | Feature.SCROLL
         | Feature.BACKGROUND
-        | Feature.CHART_AUDIO,
+        | Feature.CHART_AUDIO
+        | Feature.OVERALL_DIFFICULTY
+        | Feature.HP_DRAIN,
         keys=range(1, 19),
         padded_keys=LAZER_SPLIT_KEYS,
         audio=(".ogg", ".mp3", ".wav"),

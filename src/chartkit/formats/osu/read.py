@@ -307,6 +307,7 @@ def read(source: Source) -> Song:
         creator=document.value("Creator"),
         scratch=document.value("SpecialStyle") == "1" and keys > 1,
         overall_difficulty=setting("OverallDifficulty", 5, 0, 10),
+        hp_drain=setting("HPDrainRate", 5, 0, 10),
         scroll=track_from_lines(timing.reds, timing.greens, end_ms),
         sounds=tuple(sorted(sounds)),
         unplayable_reason="" if keys else unplayable_reason,

@@ -17,7 +17,7 @@ from chartkit.model.tempo import beat_length, nearest
 from chartkit.timing import redlines
 from chartkit.timing.redlines import RedLine
 
-_DEFAULT_OD = 8
+_DEFAULT_OD, _DEFAULT_HP = 8, 7
 
 # lazer clamps a beat to between 60,000 and 6 ms. Leaps take the fastest, which no music has.
 _SLOWEST_BPM, _LEAP_BPM = 1.0, 10_000.0
@@ -121,7 +121,7 @@ def settings(song: Song, chart: Chart) -> dict[str, dict[str, str]]:
             "Tags": one_line(" ".join(song.tags)),
         },
         "Difficulty": {
-            "HPDrainRate": "7",
+            "HPDrainRate": decimal(_DEFAULT_HP if chart.hp_drain is None else chart.hp_drain),
             "CircleSize": str(chart.keys),
             "OverallDifficulty": decimal(od),
             "ApproachRate": "5",

@@ -142,7 +142,8 @@ def simfile_edits(
         data, unchanged = note_data(each, ssc, keysounds)
         if ssc:
             timing = leader.timing if leader else None
-            chart_edits = _ssc_chart(each, fresh, data, unchanged, timing, song.retiming)
+            retiming = each.chart.retiming or song.retiming
+            chart_edits = _ssc_chart(each, fresh, data, unchanged, timing, retiming)
         else:
             chart_edits = _sm_chart(each.chart, fresh, data, unchanged)
         place = places[at] if at < len(places) else Tag(syntax.CHART_PLACE, (), 0, start=end)
