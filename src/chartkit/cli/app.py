@@ -15,7 +15,7 @@ from chartkit.errors import ChartkitError
 
 COMMANDS = (
     "convert", "info", "validate", "lint", "diff", "rules", "formats", "preview", "metronome",
-    "play", "calibrate",
+    "play", "calibrate", "ui",
 )  # fmt: skip
 
 
@@ -71,6 +71,10 @@ def make_app(commands: Collection[str] = COMMANDS) -> typer.Typer:
         from chartkit.cli.play import calibrate
 
         _add(app, calibrate)
+    if "ui" in commands:
+        from chartkit.cli.ui import ui
+
+        _add(app, ui)
     return app
 
 

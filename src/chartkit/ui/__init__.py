@@ -1,0 +1,1 @@
+"""The page that `chartkit ui` serves. It needs the `ui` extra."""

@@ -1,0 +1,84 @@
+// The end of a conversion: the download, where to put it, and what was lost.
+
+import { act, listed, state } from "./api.js";
+import { badge, byId, counted, h, icon, number, redraw, sentence, size, sum } from "./dom.js";
+import { gameName } from "./games.js";
+
+const UNFOLDED_RESULTS = 4;
+
+export function showOutcome() {
+  const [results, download] = [listed("result/"), state.get("download")];
+  redraw(byId("outcome"), [results, download], () => {
+    const titles = new Map(listed("song/").filter((song) => !song.error).map((song) => [song.path, song.title]));
+    const titleOf = (result) => result.sources.map((path) => titles.get(path)).find(Boolean) ?? result.path;
+    const [done, failed] = [true, false].map((ok) => results.filter((result) => (result.status === "ok") === ok));
+    done.sort((first, second) => concern(second) - concern(first));
+    return [
+      h("div.card.delivery", summary(results, download), download?.steps.length > 0 && directions(download.steps)),
+      h("div.heading", h("h2", download ? "The full report" : "What went wrong"), h("div.buttons",
+        h("button", { onclick: () => act("DELETE", "/conversion") }, "Back to your songs"),
+        h("button.quiet", { "data-starts-over": true }, "Start over"))),
+      h("ul.card.rows",
+        failed.map((result) => failureRow(result, titleOf(result))),
+        done.map((result, at) => resultRow(result, titleOf(result), at < UNFOLDED_RESULTS && (concern(result) > 0 || done.length === 1)))),
+    ];
+  });
+}
+
+function concern({ lacks_audio: lacksAudio, in_sync: inSync, losses }) {
+  return lacksAudio ? 3 : !inSync ? 2 : Math.sign(losses.length);
+}
+
+function summary(results, download) {
+  const done = results.filter((result) => result.status === "ok");
+  const game = gameName(state.get("conversion").game);
+  const heading = (text) => h("h1", { id: "outcome-title", tabindex: -1 }, text);
+  if (!download) {
+    return h("div.summary", h("span.seal.error", icon("error")), heading("Nothing could be converted"),
+      h("p.soft", `No song could be made for ${game}. The reasons are below; another game or an option may help.`));
+  }
+  const unsure = done.filter((result) => !result.in_sync).length;
+  const lossy = done.filter((result) => result.losses.length).length;
+  const failed = results.length - done.length;
+  const worst = number(Math.max(...done.map((result) => result.max_error_ms)), 2);
+  const notes = sum(done, (result) => result.notes);
+  const silent = done.filter((result) => result.lacks_audio).length;
+  const inSongs = (count) => (results.length > 1 ? ` in ${counted(count, "song")}` : "");
+  const point = (kind, text) => h(`li.${kind}`, icon(kind), h("span", text));
+  const amount = failed ? `${number(done.length)} of ${counted(results.length, "song")}` : done.length > 1 ? counted(done.length, "song") : "Your song";
+  const kind = failed || unsure || silent ? "warning" : "good";
+  return h("div.summary",
+    h(`span.seal.${kind}`, icon(kind)),
+    heading(`${amount} ${done.length > 1 ? "are" : "is"} ready for ${game}`),
+    h("ul.points",
+      notes > 0 && point("good", `${counted(notes, "note")} checked, ${worst === "0" ? "all exactly in time" : `all within ${worst} ms`}`),
+      silent > 0 && point("warning", `Audio is missing or damaged${inSongs(silent)}`),
+      unsure ? point("warning", `The sync with the music is not known${inSongs(unsure)}`) : !silent && notes > 0 && point("good", "Lines up with the music as the original does"),
+      lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : !failed && point("good", "Nothing was lost"),
+      failed > 0 && point("error", `${counted(failed, "song")} could not be converted`)),
+    h("a.button.primary.large", { href: download.url, download: true }, icon("download"), "Download"),
+    h("p.soft.small.facts", h("bdi", download.name), h("span", size(download.bytes))));
+}
+
+function directions(steps) {
+  return h("div.directions", h("h2", "Get it into the game"), h("ol", steps.map((step) => h("li", step))));
+}
+
+function failureRow({ path, error, warnings }, title) {
+  const cause = (error ?? warnings[0]).replace(`${path}: `, "").replace(`${path}:`, "at ");
+  return h("li", h("div.row", h("div.grow", h("bdi.title", title), h("p.soft", sentence(cause))), badge("error", "Not converted")));
+}
+
+function resultRow(result, title, open) {
+  const { facts, losses, warnings } = result;
+  const mark = [
+    badge("good", "Nothing lost"),
+    badge("warning", `${number(losses.length)} ${losses.length === 1 ? "loss" : "losses"}`),
+    badge("warning", "Sync not known"),
+    badge("warning", "Audio missing or damaged"),
+  ][concern(result)];
+  const group = (kind, heading, lines) => lines.length > 0 &&
+    h(`div.fault.${kind}`, icon(kind), h("div.grow", h("h3", heading), h("ul.plain", lines.map((line) => h("li", sentence(line))))));
+  const groups = [group("warning", "Lost", losses), group("note", "Worth knowing", warnings), group("good", "Done", facts)];
+  return h("li", h("details", { open }, h("summary.row", h("bdi.title.grow", title), mark), h("div.row-body.faults", groups)));
+}

@@ -1,0 +1,222 @@
+"""What the page asks of the library. Each task runs in the background, and yields what to show."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import chartkit
+from chartkit.conversion.destination import install_help
+from chartkit.documents.source import ReadOptions, Tree
+from chartkit.documents.text import safe_name
+from chartkit.errors import ChartkitError
+from chartkit.formats import registry
+from chartkit.play.game import choose_chart
+from chartkit.preview import draw_preview
+from chartkit.songs.clocks import as_heard
+from chartkit.songs.discover import SongLocation, find_songs
+from chartkit.songs.load import load_found
+from chartkit.songs.saving import save_file
+from chartkit.songs.trees import DiskTree, ZipTree, close_trees
+from chartkit.songs.workers import run_all
+from chartkit.ui import views
+
+# Starting a worker takes about as long as reading this many songs.
+_WORTH_WORKERS = 24
+_LISTED_FINDINGS = 3
+
+
+class Update(NamedTuple):
+    """One entry of what the page shows. The page is never sent `song` or `file`."""
+
+    key: str
+    value: dict[str, Any]
+    song: SongLocation | None = None
+    file: Path | None = None  # The page is given an address for it, as the value's "url".
+
+
+class Progress(NamedTuple):
+    step: str
+    done: int
+    total: int
+
+
+Updates = Iterator[Update | Progress]
+
+
+def scan(source: Path, reading: ReadOptions) -> Updates:
+    """Each song, and then what is wrong with each of its files."""
+    songs = list(find_songs(source, None, reading, passed_over=True))
+    workers = None if len(songs) >= _WORTH_WORKERS else 1
+    owners: dict[str, str] = {}
+    described = run_all(_describe, iter(songs), views.unread_song, workers)
+    for number, (found, view) in enumerate(zip(songs, described, strict=True)):
+        key = hashlib.sha256(os.fsencode(found.labels[0])).hexdigest()[:16]
+        yield Update(f"song/{key}", {**view, "id": key, "order": number}, song=found)
+        yield Progress("Reading songs", number + 1, len(songs))
+        if "error" not in view:
+            others = found.sources([*found.hidden, *filter(None, [found.lyrics])])
+            owners |= dict.fromkeys([*found.labels, *(each.label for each in others)], key)
+    reports = _lint(source, reading, limit=_LISTED_FINDINGS, jobs=workers)
+    for number, report in enumerate(report for report in reports if report.path in owners):
+        yield Update(f"report/{number}", {**views.faults(report), "song": owners[report.path]})
+        yield Progress("Looking for faults", number + 1, len(owners))
+
+
+def _describe(found: SongLocation) -> dict[str, Any]:
+    try:
+        return views.song(load_found(found))
+    except ChartkitError as error:
+        return views.unread_song(found, error)
+
+
+def _lint(source: Path, reading: ReadOptions, **options: Any) -> Iterator[chartkit.Report]:
+    return chartkit.lint_each(
+        source, encoding=reading.encoding, keys=reading.keys, tracks=reading.tracks, **options
+    )
+
+
+def convert(
+    source: Path, reading: ReadOptions, game: str, options: chartkit.Options, folder: Path
+) -> Updates:
+    """Each song's result, and then the download: what belongs in the game's songs folder."""
+    target, totals = registry.format_named(game), [0]
+    ports = folder / (target.layout.songs_folder or "songs")
+    archives = bool(target.layout.install_archive)
+    results = chartkit.convert_each(
+        source, ports, game, options, encoding=reading.encoding, keys=reading.keys,
+        tracks=reading.tracks, archives=archives, jobs=None, on_total=totals.append,
+    )  # fmt: skip
+    converted = 0
+    for number, result in enumerate(results):
+        converted += result.status == "ok"
+        yield Update(f"result/{number}", {**views.result(result), "order": number})
+        yield Progress("Converting", number + 1, totals[-1])
+    if not converted:
+        return
+    yield Progress("Packing the download", 0, 0)
+    files, install = _files_in(ports), install_help(target, archives)
+    if len(files) == 1 and (archives or not install):
+        download, opening = files[0], "Download the file."
+    else:
+        name = safe_name(source.name if source.is_dir() else source.stem, length=80)
+        download = _zipped(files, ports, folder / f"{name} ({game}).zip")
+        opening = "Download the ZIP and open it. What the game needs is inside."
+        shutil.rmtree(ports)
+    steps = [opening, *re.split(r"(?<=\.) (?=[A-Z])", install)] if install else []
+    yield Update("download", {**views.download(download), "steps": steps}, file=download)
+
+
+def plan_repairs(source: Path, reading: ReadOptions, unsafe: bool) -> Updates:
+    """What repairing would change in each file."""
+    for number, report in enumerate(_repairs(source, reading, unsafe)):
+        yield Update(f"plan/{number}", views.repair(report))
+
+
+def _repairs(source: Path, reading: ReadOptions, unsafe: bool) -> Iterator[chartkit.Report]:
+    reports = _lint(source, reading, diff=True, unsafe_fixes=unsafe, limit=0)
+    return (report for report in reports if report.changed or (report.error and report.format))
+
+
+def repair(source: Path, reading: ReadOptions, unsafe: bool) -> Updates:
+    """Repair the uploaded copies, those in archives too."""
+
+    def fix(folder: Path, paths: Sequence[Path]) -> None:
+        for report in _lint(folder, reading, fix=True, unsafe_fixes=unsafe, backup=False):
+            if report.error and Path(report.path) in paths:
+                raise ChartkitError(report.error)
+
+    yield Progress("Repairing", 0, 0)
+    plan = [Path(report.path) for report in _repairs(source, reading, unsafe) if report.changed]
+    _edit(source, plan, fix)
+
+
+def _edit(
+    root: Path, paths: Iterable[Path], change: Callable[[Path, Sequence[Path]], None]
+) -> None:
+    """Give `change` a folder and `paths` in it. Archives are unpacked for it, and packed again."""
+    on_disk: list[Path] = []
+    archived: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        holder = next(each for each in (path, *path.parents) if each.exists())
+        (on_disk if holder == path else archived[holder]).append(path)
+    if on_disk:
+        change(root, on_disk)
+    for archive, inside in archived.items():
+        close_trees()
+        with TemporaryDirectory(prefix=".chartkit-", dir=archive.parent) as scratch:
+            unpacked = Path(scratch, "files")
+            _unpack(ZipTree(DiskTree(str(archive.parent)), archive.name), "", unpacked)
+            _edit(unpacked, [unpacked / path.relative_to(archive) for path in inside], change)
+            _zipped(_files_in(unpacked), unpacked, Path(scratch, "packed")).replace(archive)
+
+
+def _unpack(tree: Tree, folder: str, to: Path) -> None:
+    to.mkdir()
+    for name, is_folder in tree.entries(folder).items():
+        path = f"{folder}/{name}".removeprefix("/")
+        if (to / name).parent != to:  # On Windows, a name with a colon can stand for a drive.
+            raise ChartkitError("this cannot be unpacked; unzip it first", tree.label(path))
+        if is_folder:
+            _unpack(tree, path, to / name)
+        else:
+            with tree.stream(path) as packed, (to / name).open("xb") as file:
+                shutil.copyfileobj(packed, file)
+
+
+def pack_repaired(songs: Path, changed: Sequence[Path], folder: Path) -> Updates:
+    """The one file that was repaired, or a ZIP of them in their folders."""
+    if len(changed) == 1:
+        download = Path(shutil.copy(changed[0], folder))
+    else:
+        download = _zipped(changed, songs, folder / "Repaired.zip")
+    yield Update("repaired", {**views.download(download), "files": len(changed)}, file=download)
+
+
+def preview(found: SongLocation, chart_number: int, folder: Path) -> Updates:
+    song = load_found(found)
+    picture = draw_preview(song, _chart(song, chart_number))
+    file = folder / "preview.svg"
+    save_file(file, picture.svg.encode(), force=False)
+    yield Update("preview", {"width": picture.width, "height": picture.height}, file=file)
+
+
+def clicks(found: SongLocation, chart_number: int, folder: Path) -> Updates:
+    """The song as its game plays it, with a click on each note."""
+    from chartkit.play.clicks import note_clicks, with_clicks  # These load numpy.
+    from chartkit.songs.audio import encode, song_audio
+
+    song = as_heard(load_found(found))
+    chart = _chart(song, chart_number)
+    damage: set[str] = set()
+    music, times = song_audio(song, chart, damage), note_clicks(chart)
+    if not times:
+        raise ChartkitError(f"{chart.label} has no notes to click on")
+    file = folder / "clicks.flac"
+    save_file(file, encode(with_clicks(music, times), file.suffix), force=False)
+    yield Update("clicks", {"has_audio": bool(music), "warnings": sorted(damage)}, file=file)
+
+
+def _chart(song: chartkit.Song, number: int) -> chartkit.Chart:
+    return choose_chart(replace(song, charts=song.charts[number : number + 1]))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _zipped(files: Iterable[Path], root: Path, archive: Path) -> Path:
+    """Packed from disk to disk, and uncompressed: nearly all of it is audio and art."""
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
+        for file in files:
+            packed.write(file, file.relative_to(root))
+    return archive
