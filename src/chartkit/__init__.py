@@ -47,6 +47,11 @@ __all__ = [
     "lint_each", "load", "load_all", "notes_from_rows", "notes_from_times", "save", "validate",
 ]  # fmt: skip
 
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:

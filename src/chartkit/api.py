@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import Any
+from pathlib import PureWindowsPath
+from typing import IO, Any
 
+from chartkit import limits
 from chartkit.conversion.destination import (
     Destination,
     OutputLayout,
@@ -21,45 +23,74 @@ from chartkit.conversion.report import Result
 from chartkit.conversion.song import SaveOptions, convert_song
 from chartkit.documents.source import ReadOptions
 from chartkit.documents.text import safe_name
-from chartkit.errors import ChartkitError
+from chartkit.errors import ChartkitError, ReadError
 from chartkit.model import Song
 from chartkit.model.song import checked_edits
 from chartkit.songs.discover import find_songs
 from chartkit.songs.load import load_found, load_lyrics, only_song
 from chartkit.songs.sources import Run
 from chartkit.songs.staging import clear_abandoned
-from chartkit.songs.trees import close_trees
+from chartkit.songs.trees import InMemory, close_trees
 from chartkit.words import name_list
 
 StrPath = str | os.PathLike[str]
+Loadable = StrPath | bytes | bytearray | memoryview | IO[bytes] | IO[str]
 
 
 def load(
-    path: StrPath,
+    path: Loadable,
     format: str | None = None,
     *,
+    name: str = "",
     encoding: str | None = None,
     keys: int | None = None,
     tracks: Sequence[str] = (),
 ) -> Song:
-    """Read the one song in a chart file, a song folder or an archive."""
+    """Read the one song in a chart file, a song folder or an archive.
+
+    `path` may also be the bytes of a chart or an archive, or an open file. `name` is then its file
+    name, from which some formats take the title, the difficulty or the lanes.
+    """
+    source, encoding = _source(path, name, encoding)
     try:
-        return load_found(only_song(path, format, ReadOptions(encoding, keys, name_list(tracks))))
+        return load_found(only_song(source, format, ReadOptions(encoding, keys, name_list(tracks))))
     finally:
         close_trees()
 
 
+def _source(
+    given: Loadable, name: str, encoding: str | None
+) -> tuple[StrPath | InMemory, str | None]:
+    """What to read, and in which encoding. An open file is read from where it stands."""
+    if isinstance(given, str | os.PathLike):
+        return given, encoding
+    own_name = getattr(given, "name", None)  # Some open files are named by a number.
+    name = name or (own_name if isinstance(own_name, str) else "")
+    name = PureWindowsPath(name).name or "chart"
+    if isinstance(given, bytes | bytearray | memoryview):
+        return InMemory(name, bytes(given)), encoding
+    try:
+        content = given.read(limits.MEDIA_BYTES + 1)
+    except UnicodeError:
+        raise ReadError('this cannot be read as text; open it with mode "rb"', name) from None
+    if isinstance(content, str):
+        return InMemory(name, content.encode("utf-8", "replace")), "utf-8"
+    return InMemory(name, content), encoding
+
+
 def load_all(
-    path: StrPath,
+    path: Loadable,
     format: str | None = None,
     *,
+    name: str = "",
     encoding: str | None = None,
     keys: int | None = None,
     tracks: Sequence[str] = (),
 ) -> Iterator[Song | ChartkitError]:
     """Each song of a pack, one at a time. A song that cannot be read is yielded as its error."""
+    source, encoding = _source(path, name, encoding)
     try:
-        for found in find_songs(path, format, ReadOptions(encoding, keys, name_list(tracks))):
+        for found in find_songs(source, format, ReadOptions(encoding, keys, name_list(tracks))):
             try:
                 yield load_found(found)
             except ChartkitError as error:

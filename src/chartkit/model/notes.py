@@ -10,6 +10,7 @@ from itertools import compress, count, repeat
 from operator import itemgetter, ne
 from typing import Any, Final, NamedTuple, TypeVar, cast
 
+from chartkit.errors import ChartkitError
 from chartkit.model.tempo import TempoMap, nearest
 
 
@@ -50,6 +51,20 @@ class Note(NamedTuple):
     end_row: int
     detail: Detail | None = None
     origin: int = 0
+
+    @classmethod
+    def tap(cls, tempo: TempoMap, time_ms: float, lane: int) -> Note:
+        """A tap, on the nearest row of `tempo`. `as_kind` makes a mine, a lift or a fake of it."""
+        row = tempo.nearest_row(time_ms)
+        return cls(time_ms, lane, Kind.TAP, time_ms, row, row)
+
+    @classmethod
+    def hold(cls, tempo: TempoMap, time_ms: float, lane: int, end_ms: float) -> Note:
+        """A hold, on the nearest rows of `tempo`. `as_kind` makes a roll of it."""
+        if not end_ms > time_ms:
+            raise ChartkitError(f"a hold at {time_ms:g} ms cannot end at {end_ms:g} ms")
+        row, end_row = tempo.nearest_rows((time_ms, end_ms))
+        return cls(time_ms, lane, Kind.HOLD, end_ms, row, end_row)
 
     @property
     def as_played(self) -> tuple[float, int, Kind, float]:

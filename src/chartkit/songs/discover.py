@@ -19,7 +19,7 @@ from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
 from chartkit.songs.folder import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
-from chartkit.songs.trees import DiskTree, TreeLocation, ZipTree
+from chartkit.songs.trees import DiskTree, InMemory, TreeLocation, ZipTree
 
 LYRICS_FORMAT = "lrc"
 _LYRICS_FILE = re.compile(r"(?is).+\.e?lrc(\.txt)?")
@@ -188,7 +188,7 @@ class SongLocation:
 
 
 def find_songs(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | InMemory,
     format: str | None = None,
     options: ReadOptions | None = None,
     exclude: str = "",
@@ -201,17 +201,21 @@ def find_songs(
     `exclude` is a folder to leave out. With `passed_over`, the songs and archives that chartkit
     cannot read come last. Where there is nothing else, they always come, as errors.
     """
-    given = os.fspath(path)
     forced = registry.format_named(format) if format else None
     search = _Search(
         forced, options or ReadOptions(), exclude and _real(exclude), time.monotonic_ns()
     )
     search.options.check()
-    matches = matching_paths(given)
+    if isinstance(path, InMemory):
+        given, matches, songs = path.name, [path.name], search.in_memory(path)
+    else:
+        given = os.fspath(path)
+        matches = matching_paths(given)
+        songs = search.everything(matches, exact=matches == [given])
 
     nothing = True
     unread: list[SongLocation] = []
-    for found in search.everything(matches, exact=matches == [given]):
+    for found in songs:
         if found.passed_over:
             unread.append(found)
         else:
@@ -265,6 +269,12 @@ class _Search:
         place = TreeLocation(folder, tuple(names), visit=self.visit)
         for found in self._survey(place, "", names, (), exact):
             yield replace(found, named=True)
+
+    def in_memory(self, file: InMemory) -> Iterator[SongLocation]:
+        place = TreeLocation("", (), (file.name,), self.visit, file)
+        if file.is_archive:
+            return self._archive(place, (os.path.splitext(file.name)[0],), file.name)
+        return self._survey(place, "", [file.name], (), exact=True)
 
     def container(self, path: str) -> Iterator[SongLocation]:
         folder, name = os.path.split(path)

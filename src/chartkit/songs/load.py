@@ -11,6 +11,7 @@ from chartkit.formats import registry
 from chartkit.model import Chart, Fault, Notice, Song
 from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs
 from chartkit.songs.folder import SongFolder, same_audio, with_media
+from chartkit.songs.trees import InMemory
 
 
 def read_source(found: SongLocation, source: Source) -> Song:
@@ -51,7 +52,9 @@ def load_found(found: SongLocation) -> Song:
 
 
 def only_song(
-    path: str | os.PathLike[str], format: str | None = None, options: ReadOptions | None = None
+    path: str | os.PathLike[str] | InMemory,
+    format: str | None = None,
+    options: ReadOptions | None = None,
 ) -> SongLocation:
     """The one song at `path`. Several there are an error that names some."""
     songs = find_songs(path, format, options)
@@ -60,9 +63,8 @@ def only_song(
         if error := first.error or second.error:
             raise error
         names = f"{first.labels[0]} and {second.labels[0]}"
-        raise ReadError(
-            f"there are several songs in here, such as {names}; give one", os.fspath(path)
-        )
+        label = path.name if isinstance(path, InMemory) else os.fspath(path)
+        raise ReadError(f"there are several songs in here, such as {names}; give one", label)
     return first
 
 

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from chartkit import limits
 from chartkit.documents.encodings import COMMON_ENCODINGS, decode, detect_encoding
-from chartkit.documents.source import ListedTree, Tree, folded
+from chartkit.documents.source import ListedTree, MemoryTree, Tree, folded
 from chartkit.errors import ReadError
 
 if TYPE_CHECKING:
@@ -174,6 +174,21 @@ def _encoding_of_names(names: Iterable[bytes], archive: str) -> str:
     return detect_encoding(b"\n".join(names), ("cp932", "gb18030") if is_osu else COMMON_ENCODINGS)
 
 
+class InMemory(NamedTuple):
+    """A chart file or an archive that a program has handed over as bytes."""
+
+    name: str
+    data: bytes
+
+    @property
+    def is_archive(self) -> bool:
+        return self.data.startswith(b"PK\3\4")
+
+    def open(self) -> Tree:
+        tree = MemoryTree({self.name: self.data})
+        return ZipTree(tree, self.name) if self.is_archive else tree
+
+
 class TreeLocation(NamedTuple):
     """Where a tree is, in a form that can be sent to another process."""
 
@@ -181,6 +196,8 @@ class TreeLocation(NamedTuple):
     given: tuple[str, ...] = ()
     archives: tuple[str, ...] = ()  # The path of each archive within the one before.
     visit: int = 0  # Tells runs apart, so that none sees the folder listings of an earlier one.
+    # Stands for the first of `archives`, since it too has no neighbours on the disk.
+    memory: InMemory | None = None
 
     def open(self) -> Tree:
         # A forked worker must not share its parent's position in an open archive.
@@ -191,6 +208,8 @@ class TreeLocation(NamedTuple):
 def _open(place: TreeLocation, pid: int) -> Tree:
     if not place.archives:
         return DiskTree(place.root, place.given)
+    if place.memory and len(place.archives) == 1:
+        return place.memory.open()
     parent = _open(place._replace(archives=place.archives[:-1]), pid)
     label = parent.label(place.archives[-1])
     limits.check(len(place.archives), limits.ARCHIVE_DEPTH, "archives within archives", label)

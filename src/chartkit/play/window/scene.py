@@ -88,9 +88,11 @@ class Lanes:
         if game.has_tempo:
             self._beat_lines(now_ms)
         for lane in range(game.chart.keys):
-            self._receptor(lane, keys[lane] if lane < len(keys) else "")
+            self._receptor(lane)
         for placed in reversed(list(game.highway.visible(now_ms))):
             self._note(placed)
+        for lane, key in enumerate(() if game.auto else keys):
+            self._key_name(lane, key)
         surface.set_clip(None)
         pygame.draw.rect(surface, palette.BAR, self.area.inflate(4, 4), 2)
         self._verdict()
@@ -106,7 +108,7 @@ class Lanes:
     def _age(self, time_ms: float) -> float:
         return (self._game.now.song_ms - time_ms) / self._game.judge.rate
 
-    def _receptor(self, lane: int, key: str) -> None:
+    def _receptor(self, lane: int) -> None:
         game = self._game
         place = pygame.Rect(0, 0, self._width - 4, _NOTE_HEIGHT + 4)
         place.center = self._x(lane) + self._width // 2, self._y(0)
@@ -118,14 +120,11 @@ class Lanes:
             colour = _blend(rating_colour(game.judge.rules, flash.rating), 1 - faded)
             pygame.draw.rect(self._surface, colour, place.inflate(0, 16 * faded), border_radius=7)
         pygame.draw.rect(self._surface, edge, place, 2, border_radius=7)
-        if not game.auto:
-            self._canvas.text(
-                key,
-                16,
-                palette.TEXT if is_down else palette.FAINT,
-                width=self._width - 4,
-                center=(place.centerx, self.mirrored(self._line + 40)),
-            )
+
+    def _key_name(self, lane: int, key: str) -> None:
+        colour = palette.TEXT if self._game.judge.is_down(lane) else palette.FAINT
+        at = self._x(lane) + self._width // 2, self.mirrored(self._line + 40)
+        self._canvas.text(key, 16, colour, width=self._width - 4, center=at)
 
     def _note(self, placed: Placed) -> None:
         note, head, tail = placed
