@@ -20,11 +20,23 @@ NOTES = 4_000_000
 SONG_MS = 24 * 60 * 60 * 1000
 AUDIO_SAMPLES = 2 * 60 * 60 * 48_000 * 2  # Two hours of stereo, to mix, transcode or rate.
 MEASURES = 500_000
+# Where even empty measures are written out, a song may have this many, and more for each note.
+FREE_MEASURES, MEASURES_A_NOTE = 10_000, 20
 
 
 def check_length(time_ms: float, path: str = "") -> None:
     """Refuse something that happens further from the start of the audio than any song lasts."""
     check(abs(time_ms) / 1000, SONG_MS / 1000, "seconds of song", path)
+
+
+def check_measures(measures: float, notes: int) -> None:
+    """Refuse to write so many measures for so few notes that a tiny file would give a huge one."""
+    limit = min(FREE_MEASURES + MEASURES_A_NOTE * notes, MEASURES)
+    if not measures <= limit:
+        raise LimitError(
+            f"{measures:,.0f} measures is past the limit of {limit:,} for a song with so few notes "
+            f"({notes:,}); look for a stray late note or a wrong BPM"
+        )
 
 
 def check(amount: float, limit: float, what: str, path: str = "") -> None:

@@ -85,6 +85,8 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
     if not charts:
         cause = f"has no notes on the {options.side}'s side" if song.charts else "has no charts"
         raise ConvertError(f"the song {cause}", song.path)
+    if all(chart.is_helper for chart in charts) and not target.owns(song.attachment):
+        charts = [replace(chart, unplayable_reason="") for chart in charts]  # It was asked for.
     if Feature.SIDES in target.keeps and Feature.UNSIDED not in target.keeps:
         charts = with_sides(charts, options.side)
     elif Feature.SIDES not in target.keeps or options.side == "both":
@@ -158,6 +160,8 @@ def _why_unwritable(chart: Chart, target: Format, options: Options) -> str:
         split = ", or --side both to split it in two" if chart.keys == 8 else ""
         return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
     if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
+        return ""
+    if chart.is_helper and Feature.HELPER_CHARTS in target.keeps and chart.keys in target.keys:
         return ""
     if target.needs_notes and all(note.kind is Kind.FAKE for note in chart.notes):
         return f"it has no notes, and {target.title} refuses such a chart"

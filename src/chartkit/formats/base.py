@@ -16,9 +16,10 @@ from chartkit.documents.encodings import COMMON_ENCODINGS, with_title_as_read
 from chartkit.documents.source import Source
 from chartkit.errors import ConvertError
 from chartkit.formats.clocks import GameClock
-from chartkit.model import Attachment, Chart, Fault, Loss, Notice, Song
+from chartkit.model import CAMERA, Attachment, Chart, Fault, Loss, Notice, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import in_bulk
+from chartkit.model.tempo import ROWS_PER_MEASURE
 
 
 class Feature(Flag):
@@ -32,6 +33,7 @@ class Feature(Flag):
     OVERLAPS = auto()  # A note inside a hold of its lane.
     STACKS = auto()  # Notes on top of each other, and holds with no length.
     UNPLAYABLE = auto()  # Charts whose notes are not lanes to play.
+    HELPER_CHARTS = auto()  # Of those, Funkin's, such as picospeaker.json.
     EARLY_NOTES = auto()  # Notes before the audio starts.
     KEYSOUNDS = auto()  # On notes, and samples that play by themselves.
     HIT_SOUNDS = auto()
@@ -104,6 +106,20 @@ class Written:
     losses: list[Loss] = field(default_factory=list)  # Those that the record cannot foresee.
     tempo_changes_added: int = 0
     warnings: list[str] = field(default_factory=list)  # What is written, but may not play so.
+
+
+def check_measure_count(charts: Sequence[Chart]) -> None:
+    """For a writer that spells out every measure, to call before it makes any."""
+    measures = 0.0
+    for chart in charts:
+        turns = (event.time_ms for event in chart.events if event.name == CAMERA)
+        start_ms = min(0, chart.notes[0].time_ms) if chart.notes else 0
+        end_ms, tempo = max([chart.end_ms, *turns]), chart.tempo
+        measures += max(
+            tempo.section_at(end_ms) - tempo.section_at(start_ms),
+            (tempo.row_at(end_ms) - tempo.row_at(start_ms)) / ROWS_PER_MEASURE,
+        )
+    limits.check_measures(measures, sum(len(chart.notes) for chart in charts))
 
 
 class Repair(NamedTuple):

@@ -24,6 +24,8 @@ class Side(StrEnum):
 
 # Ends the name of an opponent's chart in a format that has no sides.
 OPPONENT_MARK = " (opponent)"
+# The `unplayable_reason` of a Funkin chart such as picospeaker.json.
+HELPER_CHART = "it is no difficulty, but a helper chart for a character or a script"
 
 
 class Attachment:
@@ -115,6 +117,10 @@ class Chart:
         """How reports name this chart."""
         side = OPPONENT_MARK if self.side is Side.OPPONENT else ""
         return (f"{self.style} {self.name}".strip() or "chart") + side
+
+    @property
+    def is_helper(self) -> bool:
+        return self.unplayable_reason == HELPER_CHART
 
     @cached_property
     def end_ms(self) -> float:

@@ -27,6 +27,7 @@ def load_found(found: SongLocation) -> Song:
     sources.reverse()
     # Each source is let go as soon as it is read, and its text with it.
     files = [read_source(found, sources.pop()) for _ in found.paths]
+    files.sort(key=lambda each: any(chart.is_helper for chart in each.charts))
     song = next((each for each in files if each.background), files[0])
     charts: list[Chart] = []
     for each in files:

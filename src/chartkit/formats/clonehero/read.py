@@ -12,6 +12,7 @@ from chartkit.formats.clonehero.events import read_labels, read_lyrics
 from chartkit.formats.clonehero.syntax import ChartDocument, Entry, HeroChart, HeroSong, Section
 from chartkit.formats.midifile import header_at
 from chartkit.model import Chart, Fault, Kind, Lyrics, Meter, Notice, Song, notes_from_times
+from chartkit.model.difficulty import split_level
 from chartkit.model.tempo import MAX_METER_POWER
 from chartkit.timing.ticks import TickClock
 
@@ -134,6 +135,7 @@ def _chart(
     rows: list[tuple[int, int, int, int]] = []  # Tick, lane, length and line.
     flagged = set()
     phrases = stated_keys = 0
+    words = []
     for line, tick, kind, value in section.entries():
         if kind == "N" and len(numbers := syntax.integers(value)) >= 2:
             if numbers[0] in _LANES:
@@ -154,6 +156,7 @@ def _chart(
         elif stated := syntax.KEYS_EVENT.fullmatch(value):
             stated_keys = int(stated[1])
         else:
+            words.append(value)
             phrases += value == "solo" or (
                 kind == "S" and syntax.integers(value)[:1] == [syntax.STAR_POWER]
             )
@@ -171,4 +174,7 @@ def _chart(
     keys = stated_keys if stated_keys >= max(used, 1) else max(used, syntax.FRETS)
     from_midi = document.midi.tracks[section.name][2] if document.midi else None
     file = HeroChart(section, sum(row[0] in flagged for row in rows), phrases, from_midi)
-    return replace(blank, keys=keys, notes=notes, name=name, style=style, attachment=file)
+    level, _ = split_level(words)
+    return replace(
+        blank, keys=keys, notes=notes, name=name, level=level, style=style, attachment=file
+    )

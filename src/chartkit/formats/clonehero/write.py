@@ -13,7 +13,7 @@ from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.events import label_entries, lyric_entries
 from chartkit.formats.clonehero.syntax import NOTE_TYPES, HeroSong, Section
 from chartkit.model import Chart, Song
-from chartkit.model.difficulty import assign_slots
+from chartkit.model.difficulty import assign_slots, level_tags
 from chartkit.model.song import OPPONENT_MARK
 from chartkit.timing import Grid
 from chartkit.timing.ticks import TICKS_PER_ROW, Timeline, timelines
@@ -104,7 +104,8 @@ def _tracks(line: Timeline, slots: dict[str, int]) -> Iterator[Section]:
     for name, index in slots.items():
         chart = line.charts[index]
         notes = map(note_entry, (note.lane for note in chart.notes), *line.placed[index])
-        yield Section.of(name, syntax.in_order([*keys_entries(chart), *notes]))
+        levels = (syntax.entry(0, f"E {tag}") for tag in level_tags(chart))
+        yield Section.of(name, syntax.in_order([*keys_entries(chart), *levels, *notes]))
 
 
 def sync_entries(line: Timeline) -> Iterator[tuple[int, str]]:

@@ -9,6 +9,8 @@ from chartkit.formats.base import Feature, GameLayout, Scan
 
 KEYS = 4
 EXTRA_KEYS = range(1, 19)
+# The one helper chart that the base game has.
+PICO_SPEAKER = "picospeaker"
 KEEPS = (
     Feature.OVERLAPS
     | Feature.EARLY_NOTES

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from chartkit.documents.json_values import OriginalJson, number, text_of
+from chartkit.documents.json_values import OriginalJson, number, text_of, tidy
 from chartkit.documents.source import Source
 from chartkit.documents.text import safe_name, stem_of, with_point
 from chartkit.formats.funkin import in_charts, mod_reach, slug
@@ -30,9 +30,12 @@ from chartkit.model import (
     TempoMap,
     notes_from_times,
 )
+from chartkit.model.difficulty import easiest_first
 from chartkit.model.notes import TimedNote
 
 HURT_NOTE = "Hurt Note"
+# Psych and Codename have no field for a chart's rating, and pass over this one.
+LEVEL_KEY = "chartkitLevel"
 # The editors start at 1, where the notes of a chart from another game crowd the screen.
 _DEFAULT_SPEED = 2.0
 # A song's name is in its paths twice.
@@ -212,6 +215,16 @@ def credit_fields(song: Song, creator: str = "") -> dict[str, str]:
     """Who made the song and who charted it, by the keys that all three formats use."""
     fields = {"artist": song.artist, "charter": creator or song.creator}
     return {key: text for key, text in fields.items() if text}
+
+
+def level_field(chart: Chart) -> dict[str, float]:
+    return {} if chart.level is None else {LEVEL_KEY: tidy(chart.level)}
+
+
+def menu_order(pairs: Sequence[DifficultySides]) -> list[int]:
+    """The places of the difficulties in `pairs`, easiest first. Helper charts are left out."""
+    offered = [at for at, pair in enumerate(pairs) if not pair.lead.is_helper]
+    return [offered[at] for at in easiest_first([pairs[at].lead for at in offered])]
 
 
 def difficulty_slug(pair: DifficultySides) -> str:

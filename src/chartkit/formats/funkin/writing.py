@@ -65,7 +65,7 @@ def cues_with_camera(pair: DifficultySides, lyrics: Lyrics) -> list[Event]:
         return list(cues)
     end_ms = max(chart.end_ms for chart in pair.charts) if len(pair.charts) > 1 else 0
     first, last = ceil(tempo.section_at(SLACK_MS)), ceil(tempo.section_at(end_ms + 2 * SLACK_MS))
-    limits.check(last - first, limits.MEASURES, "bars")
+    limits.check_measures(last - first, sum(len(chart.notes) for chart in pair.charts))
     edges_ms = [0.0, *map(tempo.time_of_section, range(first, max(first, last) + 1))]
     return sorted([*camera_turns(busier_sides(pair, edges_ms), edges_ms), *cues], key=by_time)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from chartkit import limits
-from chartkit.documents.json_values import Json, fields_text, list_of, parse, validate
+from chartkit.documents.json_values import Json, fields_text, list_of, number, parse, validate
 from chartkit.documents.source import Source
 from chartkit.documents.text import comma_notices, with_point
 from chartkit.formats.malody import syntax
@@ -96,7 +96,7 @@ def read(source: Source) -> Song:
         notes=notes,
         tempo=tempo,
         name=meta.version,
-        level=float(level[1]) if level else None,
+        level=float(level[1]) if level else number(meta.chartkit_level),
         style="" if keys else mode,
         creator=meta.creator,
         scroll=track_from_factors(

@@ -94,6 +94,7 @@ class Meta(_Part):
     song: SongInfo = SongInfo()
     creator: str = ""
     version: str = ""
+    chartkit_level: Any = None  # The game has no field for a rating, and passes over this one.
     background: str = ""
     preview: float = 0
 

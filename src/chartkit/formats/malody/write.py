@@ -75,6 +75,7 @@ def meta(song: Song, chart: Chart) -> Json:
         "creator": chart.creator or song.creator,
         "background": song.background,
         "version": chart.name,
+        **({} if chart.level is None else {"chartkit_level": chart.level}),
         **preview,
         "id": 0,
         "mode": 0,

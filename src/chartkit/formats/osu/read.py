@@ -28,6 +28,7 @@ from chartkit.model import (
     Sound,
     notes_from_times,
 )
+from chartkit.model.difficulty import split_level
 from chartkit.model.notes import END, START, TimedNote
 from chartkit.model.tempo import beat_length
 from chartkit.timing.redlines import GreenLine, RedLine, tempo_from_reds, track_from_lines
@@ -298,11 +299,13 @@ def read(source: Source) -> Song:
     unplayable_reason = (
         f"it is an osu! {mode_name} map, whose objects are not in lanes; only mania converts"
     )
+    level, tags = split_level(document.value("Tags").split())
     chart = Chart(
         keys=keys,
         notes=notes,
         tempo=tempo if timing.seeded else replace(tempo, seeded=False),
         name=document.value("Version"),
+        level=level,
         style="" if keys else mode_name,
         creator=document.value("Creator"),
         scratch=document.value("SpecialStyle") == "1" and keys > 1,
@@ -323,7 +326,7 @@ def read(source: Source) -> Song:
         artist_roman=roman_artist if artist and artist != roman_artist else "",
         creator=chart.creator,
         album=document.value("Source"),
-        tags=tuple(document.value("Tags").split()),
+        tags=tags,
         preview_ms=preview_ms + document.shift_ms if preview_ms >= 0 else None,
         audio="" if audio.lower() == "virtual" else audio,
         background=background,

@@ -12,6 +12,7 @@ from chartkit.formats.base import WriteOptions
 from chartkit.formats.osu.syntax import CIRCLE, FASTEST, FIELD_WIDTH, HOLD, LARGEST, SLOWEST
 from chartkit.formats.sets import Patch, chart_stem
 from chartkit.model import Chart, Detail, Kind, Note, ScrollTrack, Song, Speed
+from chartkit.model.difficulty import level_tags
 from chartkit.model.notes import by_time
 from chartkit.model.tempo import beat_length, nearest
 from chartkit.timing import redlines
@@ -118,7 +119,7 @@ def settings(song: Song, chart: Chart) -> dict[str, dict[str, str]]:
             "Creator": one_line(chart.creator or song.creator) or "Unknown",
             "Version": one_line(chart.name) or "Normal",
             "Source": one_line(song.album),
-            "Tags": one_line(" ".join(song.tags)),
+            "Tags": one_line(" ".join([*song.tags, *level_tags(chart)])),
         },
         "Difficulty": {
             "HPDrainRate": decimal(_DEFAULT_HP if chart.hp_drain is None else chart.hp_drain),

@@ -28,6 +28,7 @@ from chartkit.model import (
     Speed,
     notes_from_times,
 )
+from chartkit.model.difficulty import split_level
 from chartkit.model.notes import END, START, TimedNote, by_time
 from chartkit.model.tempo import DEFAULT_BPM, longest_tempo
 from chartkit.timing.redlines import GreenLine, RedLine, tempo_from_reds, track_from_lines
@@ -108,6 +109,7 @@ def _song(root: Entry, key_lines: dict[str, int], notices: list[Notice]) -> Song
     if root.number("QuaVersion") > 1:
         message = "QuaVersion is newer than 1, so the file may hold more than was read"
         notices.append(Notice(Fault.GUESSED, message, key_lines.get("QuaVersion")))
+    level, tags = split_level(filter(None, map(str.strip, root.text("Tags").split(","))))
     audio, preview_ms = root.text("AudioFile"), root.bounded("SongPreviewTime")
     return Song(
         title=root.text("Title"),
@@ -115,12 +117,12 @@ def _song(root: Entry, key_lines: dict[str, int], notices: list[Notice]) -> Song
         creator=chart.creator,
         album=root.text("Source"),
         genre=root.text("Genre"),
-        tags=tuple(filter(None, map(str.strip, root.text("Tags").split(",")))),
+        tags=tags,
         preview_ms=preview_ms if preview_ms > 0 else None,
         audio="" if audio.lower() == NO_AUDIO else audio,
         background=root.text("BackgroundFile"),
         banner=root.text("BannerFile"),
-        charts=(chart,),
+        charts=(replace(chart, level=level),),
         notices=tuple(notices),
     )
 

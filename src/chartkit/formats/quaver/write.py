@@ -14,6 +14,7 @@ from chartkit.formats.quaver.read import HIT_SOUNDS, NO_AUDIO, NORMALISED
 from chartkit.formats.quaver.syntax import Text, changed, in_range, render
 from chartkit.formats.sets import Patch, chart_stem
 from chartkit.model import Chart, Kind, Note, ScrollTrack, Song, Speed, TempoMap
+from chartkit.model.difficulty import level_tags
 from chartkit.model.tempo import nearest
 from chartkit.timing.redlines import reds_from_tempo, spread_leaps
 from chartkit.timing.scroll import keyframes_from_zooms
@@ -158,7 +159,7 @@ def header(song: Song, chart: Chart) -> dict[str, Any]:
         "Title": f"{song.title_roman or song.title} {song.subtitle}".strip() or "Untitled",
         "Artist": song.artist_roman or song.artist or "Unknown artist",
         "Source": song.album,
-        "Tags": ", ".join([*song.tags, *originals]),
+        "Tags": ", ".join([*song.tags, *originals, *level_tags(chart)]),
         "Creator": chart.creator or song.creator or "Unknown",
         "DifficultyName": chart.name or "Normal",
         "Genre": song.genre or None,

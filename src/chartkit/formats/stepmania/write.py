@@ -10,7 +10,7 @@ from operator import attrgetter, ne
 from chartkit.documents.changes import changed_values
 from chartkit.documents.edits import Edit, apply_edits
 from chartkit.documents.text import decimal, safe_name, utf8
-from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.base import WriteOptions, Written, check_measure_count
 from chartkit.formats.stepmania import fitting, notedata, syntax
 from chartkit.formats.stepmania.fitting import FittedChart
 from chartkit.formats.stepmania.notedata import SOUND
@@ -31,6 +31,7 @@ _BANNER = "\n\n//---------- {} ----------\n"
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
     ssc = options.format == "ssc"
+    check_measure_count([c for c in song.charts if not isinstance(c.attachment, SimChart)])
     files = fitting.fit_simfiles(song.charts, ssc, options.tolerance_ms) or [([], 0)]
     name = f"{safe_name(song.title_roman or song.title)}.{options.format}"
     written = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from chartkit.documents.json_values import OriginalJson, dict_of, parse, text_of
+from chartkit.documents.json_values import OriginalJson, dict_of, number, parse, text_of
 from chartkit.documents.source import Source
 from chartkit.formats.funkin import KEYS, common
 from chartkit.formats.funkin.codename import Home, syntax
@@ -40,6 +40,7 @@ def read(source: Source) -> Song:
         keys=KEYS,
         tempo=tempo,
         name=common.difficulty_name(source.stem.lower()),
+        level=number(root.get(common.LEVEL_KEY)),
         creator=text_of(meta.get("charter")),
         scroll=tracks.scroll,
         events=tracks.events,

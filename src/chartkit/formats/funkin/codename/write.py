@@ -39,10 +39,10 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     shared, *others = {part.events_file() for part in parts}
     files: dict[str, bytes] = {}
     charts: dict[str, Sequence[Chart]] = {}
-    main_meta = None
+    main_meta, listed = None, [stems[at] for at in common.menu_order(pairs)]
     for part, pair, stem in zip(parts, pairs, stems, strict=True):
         path = options.path(f"{folder}/charts/{stem}.json", only=len(pairs) == 1)
-        meta = part.meta(stems)
+        meta = part.meta(listed)
         files[path] = part.chart(takes_shared_events=bool(others))
         charts[path] = pair.charts
         if meta != main_meta:
@@ -167,6 +167,7 @@ class _Difficulty:
             "chartVersion": "1.6.0",
             "stage": cast.stage,
             "scrollSpeed": tidy(cast.speed),
+            **common.level_field(self._duet.lead),
             "noteTypes": [],
             "events": [],
             "strumLines": syntax.new_lines(cast, self._duet.lead.keys),

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from dataclasses import replace
 
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format
-from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS, MOD_LAYOUT, mod_reach, slug
+from chartkit.formats.funkin import (
+    EXTRA_KEYS,
+    KEEPS,
+    KEYS,
+    MOD_LAYOUT,
+    PICO_SPEAKER,
+    mod_reach,
+    slug,
+)
 
 _WRAPPER = re.compile(r'\s*\{\s*"song"\s*:\s*\{')
 _SECTION = re.compile(r'"sectionNotes"\s*:')
 _NO_SECTIONS = re.compile(r'"notes"\s*:\s*\[\s*\]')
 _FPS_PLUS_LABEL = re.compile(r'"format"\s*:\s*"fpsplus_1"')
 _V1_LABEL = re.compile(r'"format"\s*:\s*"psych_v1')
+_JSON_FILE = re.compile(r"(?is).+\.json")
 EVENTS_FILE = "events.json"
 KADE_META_FILE = "_meta.json"
 _PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
@@ -32,8 +42,18 @@ def companion(source: Source) -> str:
     return "a week file" if '"weekCharacters"' in source.head else ""
 
 
+def chart_named_for_folder(source: Source) -> Source | None:
+    """A chart beside `source` that the game would load for the song of their folder."""
+    folder = posixpath.basename(source.folder)
+    names = source.matching(_JSON_FILE) if folder else ()
+    own = (name for name in names if f"{slug(name[:-5])}-".startswith(f"{slug(folder)}-"))
+    return next(filter(_is_chart, filter(None, map(source.neighbour, own))), None)
+
+
 def song_key(source: Source) -> str:
     """Charts that play the same audio are one song."""
+    if source.stem.lower() == PICO_SPEAKER:  # The game pays no heed to the song that it names.
+        source = chart_named_for_folder(source) or source
     for key in ("songId", "song"):
         if found := re.search(rf'"{key}"\s*:\s*"((?:[^"\\]|\\.)+)"', source.text):
             return slug(found[1])
@@ -73,7 +93,7 @@ _PSYCH = Format(
     load_codec=_codec,
     suffixes=(".json",),
     sniff=lambda source: _is_chart(source) and not _V1_LABEL.search(source.text),
-    keeps=KEEPS | Feature.MINES,
+    keeps=KEEPS | Feature.MINES | Feature.HELPER_CHARTS,
     keys=(KEYS,),
     extra_keys=EXTRA_KEYS,
     sides_share_keys=True,

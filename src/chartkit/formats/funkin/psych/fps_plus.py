@@ -61,7 +61,7 @@ def read(source: Source, root: Json) -> Song:
     speed = common.usable_speed(header.get("scroll"))
     tracks = tracks_of(_events(source, speed, notices))
     name = json_values.text_of(header.get("song"))
-    difficulty = layout.difficulty_of(source, name)
+    difficulty = layout.difficulty_of(source, name) or source.stem
     about = layout.read_about(source, FPS_PLUS.meta_files, difficulty)
     roles = map(header.get, ("player", "opponent", "speaker", "stage"))
     blank = Chart(

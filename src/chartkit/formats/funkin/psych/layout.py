@@ -10,8 +10,8 @@ from chartkit.documents.json_values import Json, dict_of, list_of, number, parse
 from chartkit.documents.source import Source
 from chartkit.documents.text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
-from chartkit.formats.funkin import common, slug
-from chartkit.formats.funkin.psych import EVENTS_FILE
+from chartkit.formats.funkin import PICO_SPEAKER, common, mod_reach, slug
+from chartkit.formats.funkin.psych import EVENTS_FILE, chart_named_for_folder
 from chartkit.formats.funkin.psych.syntax import PsychFile
 from chartkit.model import Song
 from chartkit.model.difficulty import tier_of_name
@@ -21,9 +21,14 @@ FPS_PLUS_LABEL = "fpsplus_1"
 _RATED_DIFFICULTIES = ("Easy", "Normal", "Hard")
 
 
-def difficulty_of(source: Source, name: str) -> str:
-    """A chart does not know its difficulty: that is what follows the song in its file's name."""
+def difficulty_of(source: Source, name: str) -> str | None:
+    """A chart does not know its difficulty: that is what follows the song in its file's name.
+
+    None for a helper chart, which lies among a song's difficulties but is not named like them.
+    """
     stem = slug(source.stem)
+    if stem == PICO_SPEAKER and slug(posixpath.basename(source.folder)) != stem:
+        return None
     prefixes = {
         slug(posixpath.basename(source.folder)),
         slug(name),
@@ -35,6 +40,8 @@ def difficulty_of(source: Source, name: str) -> str:
             return common.difficulty_name(stem[len(prefix) + 1 :])
     last = stem.rpartition("-")[2]
     is_named = tier_of_name(last) is not None or source.folder.lower().endswith("charts")
+    if not is_named and mod_reach(source.folder.split("/")) and chart_named_for_folder(source):
+        return None
     return common.difficulty_name(last if is_named else "")
 
 

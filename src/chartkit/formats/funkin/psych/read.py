@@ -34,6 +34,7 @@ from chartkit.formats.funkin.psych.timing import SectionTiming, read_timing, sec
 from chartkit.formats.funkin.writing import camera_turns
 from chartkit.model import Chart, Detail, Event, Fault, Kind, Loss, Notice, Side, Song, Speed
 from chartkit.model.notes import END, KIND, ORIGIN, TimedNote, by_time
+from chartkit.model.song import HELPER_CHART
 
 # Lanes look relative when the player has this share of the notes that the opponent is shown for.
 _MISLABELLED_SHARE = 0.8
@@ -84,7 +85,8 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
     stated_ms = fork.offset_ms(body | settings) if fork else body.get("offset")
     offset_ms = number(meta.get("offset", stated_ms)) or 0.0
     name = text_of((dialect is Dialect.KADE and body.get("songId")) or body.get("song"))
-    difficulty = layout.difficulty_of(source, name)
+    offered_as = layout.difficulty_of(source, name)
+    difficulty = offered_as or source.stem
     variant = difficulty.lower() if fork and fork.files_by_difficulty else ""
 
     timing = read_timing(body, offset_ms, notices, prefix)
@@ -120,7 +122,8 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
         keys=lanes.keys,
         tempo=timing.tempo,
         name=difficulty,
-        level=about.level,
+        level=about.level or number(body.get(common.LEVEL_KEY)),
+        unplayable_reason="" if offered_as else HELPER_CHART,
         creator=text_of(body.get("charter")) or about.creator,
         scroll=tracks.scroll,
         events=tracks.events,

@@ -14,7 +14,7 @@ from math import ceil, floor, inf, log
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.documents.json_values import Json, tidy
+from chartkit.documents.json_values import Json, list_of, tidy
 from chartkit.formats.funkin.common import DifficultySides, usable_bpm
 from chartkit.formats.funkin.events import GIRLFRIEND, OPPONENT, PLAYER, two_values
 from chartkit.formats.funkin.psych.events import focus_of
@@ -233,7 +233,8 @@ def extend(body: Json, timing: SectionTiming, time_ms: float) -> None:
         )
         + 1
     )
-    limits.check(count, limits.MEASURES, "sections")
+    notes = sum(len(list_of(section.get("sectionNotes"))) for section in sections_of(body))
+    limits.check_measures(count, notes)
     on_player = not sections or focus_of(sections_of(body)[-1]) == PLAYER
     for _ in range(count):
         sections.append(_section(Bar(STEPS, bpm), is_change=False) | {"mustHitSection": on_player})

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chartkit.documents.json_values import Json, dump, tidy
-from chartkit.documents.text import Names
-from chartkit.formats.base import WriteOptions, Written
+from chartkit.documents.text import Names, safe_name
+from chartkit.formats.base import WriteOptions, Written, check_measure_count
 from chartkit.formats.funkin import KEYS, common, slug
 from chartkit.formats.funkin.common import DifficultySides
 from chartkit.formats.funkin.psych import EVENTS_FILE, layout, syntax
@@ -27,7 +27,6 @@ from chartkit.formats.funkin.psych.timing import SectionTiming, sections_of
 from chartkit.formats.funkin.writing import short_holds, unsupported_events
 from chartkit.model import Loss, Note, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
-from chartkit.model.difficulty import tier_of
 from chartkit.model.notes import by_time
 from chartkit.timing.funkin_grid import added_changes, first_beat_ms
 
@@ -36,6 +35,7 @@ _MARGIN_MS = 1e-5
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
+    check_measure_count(song.charts)
     pairs = common.pair_sides(song.charts)
     reach_ms = min(max(options.tolerance_ms - _MARGIN_MS, 0), TOLERANCE_MS)
     form = WriteStyle(options.format == layout.V1, reach_ms)
@@ -52,7 +52,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     charts, losses, added = {}, [unsupported_events(pairs, PsychFile.family, BUILT_IN)], 0
     losses += _fork_losses(pairs)
     names = Names()
-    difficulties: dict[str, int] = {}
+    difficulties: list[str] = []
     for pair, rewrite in zip(pairs, rewrites, strict=True):
         if rewrite:
             root, timing = rewrite.chart(takes_shared_events=bool(others))
@@ -63,15 +63,19 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         added += added_changes(pair.lead.tempo, [change.bpm for change in timing.tempo.changes])
         suffix = names.take(common.difficulty_slug(pair), numbered="{}-{}")
         shown = pair.lead.name.replace(",", "").strip()  # The week separates them by commas.
-        difficulties[shown if slug(shown) == suffix else suffix] = tier_of(pair.lead)
+        if suffix == "normal":  # Psych 0.6 and 0.7 seek song-normal.json for any other spelling.
+            shown = "Normal"
+        difficulties.append(shown if slug(shown) == suffix else suffix)
         stem = folder if suffix == "normal" else f"{folder}-{suffix}"
+        if pair.lead.is_helper and slug(pair.lead.name) not in (folder, "events"):
+            stem = safe_name(pair.lead.name)
         path = options.path(f"data/{folder}/{stem}.json", only=len(pairs) == 1)
         files[path] = _to_bytes(root, song, pair, form, options)
         charts[path] = pair.charts
     if shared and not others:
         files[options.path(f"data/{folder}/{EVENTS_FILE}")] = shared
     if not options.loose:
-        easiest_first = sorted(difficulties, key=difficulties.__getitem__)
+        easiest_first = [difficulties[at] for at in common.menu_order(pairs)]
         week = layout.week(song.title, layout.song_field(song, options), easiest_first)
         files[f"weeks/{folder}.json"] = dump(week, "\t")
     return [Written(files, dict(charts), losses, added, _warnings(song))]
@@ -135,6 +139,7 @@ def _new_chart(
         "gfVersion": cast.girlfriend,
         "stage": cast.stage,
         "validScore": True,
+        **common.level_field(lead),
         **({"offset": offset_ms} if form.absolute else {}),
         "events": event_entries(pair.cues(song.lyrics), offset_ms),
     }

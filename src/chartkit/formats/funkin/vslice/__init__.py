@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
-from chartkit.formats.base import Codec, Format
+from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.funkin import KEEPS, KEYS, MOD_LAYOUT, mod_reach
 
 _MARKS = (re.compile(r'"scrollSpeed"\s*:\s*\{'), re.compile(r'"notes"\s*:\s*\{'))
@@ -74,7 +74,7 @@ FORMATS = (
         load_codec=_codec,
         suffixes=(".json",),
         sniff=_sniff,
-        keeps=KEEPS,
+        keeps=KEEPS | Feature.HELPER_CHARTS,
         keys=(KEYS,),
         audio=(".ogg",),
         archive=".fnfc",

@@ -13,14 +13,16 @@ from chartkit.documents.json_schema import Lenient
 from chartkit.documents.json_values import Json, OriginalJson
 from chartkit.documents.source import Source
 from chartkit.documents.text import comma_notices
-from chartkit.formats.funkin import KEYS, common
+from chartkit.formats.funkin import KEYS, PICO_SPEAKER, common
 from chartkit.formats.funkin.common import Cast, difficulty_name
 from chartkit.formats.funkin.events import tracks_of
 from chartkit.formats.funkin.vslice import Name
 from chartkit.formats.funkin.vslice.events import cue_of
 from chartkit.formats.funkin.vslice.layout import STAGES, VSliceFile, find_audio, type_name
 from chartkit.model import Chart, Fault, Meter, Notice, Side, Song, TempoMap
+from chartkit.model.difficulty import tier_of_name
 from chartkit.model.notes import TimedNote
+from chartkit.model.song import HELPER_CHART
 
 _Number = Annotated[float, Field(gt=-json_values.HUGE, lt=json_values.HUGE)]
 _Count = Annotated[int, Field(le=1_000_000)]
@@ -125,10 +127,13 @@ def read(source: Source) -> Song:
         entries = lists.pop(difficulty, None) or []
         timed, long_mines = _read_notes(entries, difficulty, offset_ms, notices)
         stage = _PSYCH_STAGES.get(play.stage, play.stage)
+        is_unlisted = bool(places) and difficulty not in places and tier_of_name(difficulty) is None
+        is_helper = difficulty == PICO_SPEAKER or is_unlisted
         blank = Chart(
             keys=KEYS,
             tempo=tempo,
-            name=difficulty_name(difficulty),
+            name=difficulty if is_helper else difficulty_name(difficulty),
+            unplayable_reason=HELPER_CHART if is_helper else "",
             level=play.ratings.get(difficulty) or None,
             creator=meta.charter,
             scroll=tracks.scroll,

@@ -19,17 +19,22 @@ from chartkit.formats.funkin.vslice.layout import KINDS, STAGES, VSliceFile, typ
 from chartkit.formats.funkin.writing import EntryChanges
 from chartkit.model import CAMERA, Kind, Loss, Note, Retiming, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.difficulty import assign_slots
 from chartkit.timing import funkin_grid
 
 _MADE_BY = "chartkit"
 
+_SLOTS = {1: "easy", 2: "normal", 3: "hard"}  # By tier.
 _FIRST_LANE = {Side.PLAYER: 0, Side.OPPONENT: KEYS}
 
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
     pairs = common.pair_sides(song.charts)
     # One set of events and one tempo serve every difficulty. The fullest has most to lose.
-    main = max(pairs, key=lambda pair: (_is_own(pair), len(pair.cues(song.lyrics))))
+    main = max(
+        pairs,
+        key=lambda pair: (_is_own(pair), not pair.lead.is_helper, len(pair.cues(song.lyrics))),
+    )
     file = main.lead.attachment if isinstance(main.lead.attachment, VSliceFile) else None
     chart_editor, meta_editor = (
         file and file.stored_json.editor(),
@@ -42,7 +47,8 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     offset_ms, added = _write_tempo(meta, song, main, file, first_ms)
     move = writing.file_retiming(song.retiming, file.offset_ms if file else 0, offset_ms)
     _write_events(root, song, main, file, offset_ms, move)
-    written = _write_notes(root, meta, pairs, file, offset_ms, move)
+    slots = _slots(pairs)
+    written = _write_notes(root, meta, pairs, slots, file, offset_ms, move)
     meta |= common.credit_fields(song, main.lead.creator)
     if not file or file.title != song.title:
         meta["songName"] = song.title
@@ -58,7 +64,33 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     }
     files |= {at: dump(each, "  ") for at, each in layout.packaging(song, name, options).items()}
     charts = [chart for pair in written for chart in pair.charts]
-    return [Written(files, {path: charts}, _losses(song, pairs, main), added, _warnings(offset_ms))]
+    warnings = _warnings(offset_ms) + _renamed(pairs, slots)
+    return [Written(files, {path: charts}, _losses(song, pairs, main), added, warnings)]
+
+
+def _slots(pairs: Sequence[DifficultySides]) -> dict[int, str]:
+    """Which of `pairs`, by place, become easy, normal and hard.
+
+    Story mode offers no others, and Freeplay opens on one of them and hides a song that lacks it.
+    A Funkin song that already has one keeps its names, since its weeks and scripts use them.
+    """
+    places = common.menu_order(pairs)
+    leads = [pairs[at].lead for at in places]
+    is_funkin = all(isinstance(lead.attachment, common.FunkinFile) for lead in leads)
+    has_slot = any(common.difficulty_slug(pairs[at]) in _SLOTS.values() for at in places)
+    if any(map(_is_own, pairs)) or (is_funkin and has_slot):
+        return {}
+    tiers = assign_slots(leads, list(_SLOTS))
+    return {at: _SLOTS[tier] for at, tier in zip(places, tiers, strict=True) if tier is not None}
+
+
+def _renamed(pairs: Sequence[DifficultySides], slots: dict[int, str]) -> list[str]:
+    changes = [
+        f"{pairs[at].lead.name} is {slot}"
+        for at, slot in slots.items()
+        if common.difficulty_slug(pairs[at]) != slot
+    ]
+    return [f"in V-Slice's menus, {', '.join(changes)}"] if changes else []
 
 
 def _warnings(offset_ms: float) -> list[str]:
@@ -185,6 +217,7 @@ def _write_notes(
     root: Json,
     meta: Json,
     pairs: Sequence[DifficultySides],
+    slots: dict[int, str],
     file: VSliceFile | None,
     offset_ms: float,
     move: Retiming,
@@ -195,16 +228,23 @@ def _write_notes(
     by_id: dict[str, DifficultySides] = {}
     names = Names()
     listed = list(list_of(play.get("difficulties")))
-    for pair in pairs:
+    for slot in slots.values():
+        names.take(slot)
+    helpers = [at for at, pair in enumerate(pairs) if pair.lead.is_helper]
+    for at in (*common.menu_order(pairs), *helpers):
+        pair = pairs[at]
         own, level = pair.lead.attachment, pair.lead.level
         own = (
             own
             if isinstance(own, VSliceFile) and file and own.stored_json is file.stored_json
             else None
         )
-        is_named = own and common.difficulty_name(own.difficulty) == pair.lead.name
+        is_named = own and pair.lead.name in (
+            own.difficulty,
+            common.difficulty_name(own.difficulty),
+        )
         wanted = own.difficulty if own and is_named else common.difficulty_slug(pair)
-        key = names.take(wanted, numbered="{}-{}")
+        key = slots.get(at) or names.take(wanted, numbered="{}-{}")
         by_id[key] = pair
         if own and not pair.lead.notes and not isinstance(old.get(key, []), list):
             lists[key] = old[key]  # It could not be read, so it stays as it is.
@@ -213,7 +253,7 @@ def _write_notes(
         else:
             lists[key] = _new_notes(pair, offset_ms)
         if not (own and own.metadata and key == own.difficulty):
-            if key not in listed:
+            if key not in listed and not pair.lead.is_helper:
                 listed.append(key)
             _part(root, "scrollSpeed")[key] = tidy(pair.cast.speed)
             if level:
@@ -226,7 +266,7 @@ def _write_notes(
 
 
 def _losses(song: Song, pairs: Sequence[DifficultySides], main: DifficultySides) -> list[Loss]:
-    others = [pair for pair in pairs if pair is not main]
+    others = [pair for pair in pairs if pair is not main and not pair.lead.is_helper]
     cues = {event for pair in others if not _is_own(pair) for event in pair.cues(song.lyrics)}
     own_events = sum(event.name != CAMERA for event in cues - set(main.cues(song.lyrics)))
     own_grids = sum(not funkin_grid.same_grid(pair.lead.tempo, main.lead.tempo) for pair in others)
