@@ -20,6 +20,11 @@ def read_source(found: SongLocation, source: Source) -> Song:
     return with_media(song, source, SongFolder(found.place, source.folder))
 
 
+def _is_helper(file: Song) -> bool:
+    """A helper chart has no say in its song's details or music."""
+    return bool(file.charts) and all(chart.is_helper for chart in file.charts)
+
+
 def load_found(found: SongLocation) -> Song:
     if found.error:
         raise found.error
@@ -27,11 +32,11 @@ def load_found(found: SongLocation) -> Song:
     sources.reverse()
     # Each source is let go as soon as it is read, and its text with it.
     files = [read_source(found, sources.pop()) for _ in found.paths]
-    files.sort(key=lambda each: any(chart.is_helper for chart in each.charts))
+    files.sort(key=_is_helper)
     song = next((each for each in files if each.background), files[0])
     charts: list[Chart] = []
     for each in files:
-        own = "" if same_audio(each, song) else each.audio
+        own = "" if same_audio(each, song) or _is_helper(each) else each.audio
         charts += (replace(c, audio=c.audio or own) for c in each.charts) if own else each.charts
     notices = [notice for each in files for notice in each.notices]
     pictures = {each.background.casefold(): each.background for each in files if each.background}
