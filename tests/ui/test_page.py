@@ -37,6 +37,12 @@ def add_song(page, tmp_path, files=SONG):
     add(page, "Choose a folder", write_tree(tmp_path / "My Pack", files))
 
 
+def set_option(page, label, value):
+    button(page, "Options").click()
+    page.get_by_label(label, exact=True).fill(value)
+    button(page, "Done").click()
+
+
 def convert(page, game):
     page.get_by_role("radio", name=game).first.check()
     button(page, "Convert").click()
@@ -87,11 +93,17 @@ def test_a_dropped_archive_converts_with_an_option(page, tmp_path):
     )
     page.dispatch_event(".dropzone", "drop", {"dataTransfer": transfer})
     wait_for_songs(page)
-    page.get_by_text("Options").click()
-    page.get_by_label("Extra offset").fill("-100")
+    set_option(page, "Extra offset (ms)", "-100")
     convert(page, "osu!mania")
-    assert "Audio is missing" in page.inner_text(".summary")
+    assert "audio is missing" in page.inner_text(".summary")
     assert osu_times(download(page, tmp_path)) == [900, 1400, 2150, 2900]
+
+
+def test_the_encoding_option_reads_the_songs_again(page, tmp_path):
+    add_song(page, tmp_path, {"a.osu": osu_text(title="Ёж").encode("cp1251")})
+    assert "Ёж" not in page.inner_text("#songs")
+    set_option(page, "Text encoding", "cp1251")
+    page.wait_for_selector("#songs >> text=Ёж")
 
 
 def test_a_folder_can_be_dropped(page, tmp_path):
@@ -137,8 +149,7 @@ def test_losses_are_named_and_a_song_that_fails_gives_no_download(page, tmp_path
 
 def test_a_conversion_can_be_cancelled(page, tmp_path):
     add_song(page, tmp_path, {f"{n}/{name}": d for n in range(20) for name, d in SONG.items()})
-    page.get_by_text("Options").click()
-    page.get_by_label("Speed").fill("0.25")
+    set_option(page, "Speed", "0.25")
     page.get_by_role("radio", name="Etterna").check()
     button(page, "Convert").click()
     page.wait_for_selector("text=of 20 songs done")
@@ -255,8 +266,7 @@ def test_errors_say_what_to_do(page, server, tmp_path):
     add(page, "Add files", FIXTURES / "demo" / "comet.osu")
     page.wait_for_selector("text=Comet")
     wait_for_songs(page)
-    page.get_by_text("Options").click()
-    page.get_by_label("Speed").fill("9")
+    set_option(page, "Speed", "9")
     page.get_by_role("radio", name="Quaver").check()
     button(page, "Convert").click()
     assert "“Speed” must be from 0.25 to 4" in page.inner_text("#problem .banner")

@@ -1,11 +1,13 @@
 """What the server does with drops, conversions and repairs, asked as the page asks."""
 
 import zipfile
+from dataclasses import fields
 from io import BytesIO
 
 import psutil
 from support import FIXTURES, listing, osu_text, zip_bytes
 
+from chartkit import Options
 from chartkit.formats.registry import target_formats
 
 CHART = osu_text().encode()
@@ -72,11 +74,10 @@ def test_a_bad_option_is_named_and_starts_nothing(server):
     assert "conversion" not in server.state_when(bool)
 
 
-def test_the_encoding_option_reads_the_songs_again(server):
-    server.add({"a.osu": osu_text(title="Ёж").encode("cp1251")})
-    server.call("PUT", "/reading", {"encoding": "cp1251"})
-    state = server.state_when(lambda state: "job" not in state)
-    assert entries(state, "song")[0]["title"] == "Ёж"
+def test_the_form_has_each_option_of_the_library_once(server):
+    offered = [option["name"] for option in server.call("GET", "/choices")["options"]]
+    wanted = {field.name for field in fields(Options)} - {"rate"} | {"encoding", "keys", "tracks"}
+    assert sorted(offered) == sorted(wanted)
 
 
 def test_a_chart_in_nested_archives_is_repaired_and_the_rest_is_kept(server):

@@ -26,20 +26,42 @@ _GAMES = {
     "psych-v1": ("Psych Engine 1.0", "In the newer chart format"),
 }
 
-# In the order that they are shown. Any other option comes last, under the words of its flag.
-_LABELS = {
-    "--rate": "Speed",
-    "--chart": "Only these charts",
-    "--side": "Funkin side",
-    "--extra-keys": "Extra keys",
-    "--scroll": "Scroll effects",
-    "--shift": "Extra offset (ms)",
-    "--sync": "Sync",
-    "--tolerance": "Tolerance (ms)",
-    "--bpm": "Tempo (BPM)",
-    "--encoding": "Text encoding",
-    "--keys": "Keys",
-    "--track": "MIDI tracks",
+# The labels of the options, by group. Any other option comes last, under the words of its flag.
+_GROUPS = {
+    "Speed and timing": {
+        "--rate": "Speed",
+        "--keep-pitch": "Keep the pitch",
+        "--shift": "Extra offset (ms)",
+        "--sync": "Sync",
+        "--snap": "Snap notes",
+        "--tolerance": "Tolerance (ms)",
+    },
+    "Charts": {
+        "--chart": "Only these charts",
+        "--scroll": "Scroll effects",
+        "--side": "Funkin side",
+        "--extra-keys": "Extra keys",
+        "--od": "osu! OD",
+        "--hp": "osu! HP",
+    },
+    "Song details": {
+        "--title": "Title",
+        "--artist": "Artist",
+        "--creator": "Creator",
+        "--bpm": "Tempo (BPM)",
+    },
+    "Reading your files": {
+        "--encoding": "Text encoding",
+        "--keys": "Keys",
+        "--track": "MIDI tracks",
+    },
+}
+_PLACES = {flag: (group, label) for group in _GROUPS for flag, label in _GROUPS[group].items()}
+# What the command line's help says of typing a command, and what that means in a form.
+_REWORDING = {
+    " or number in `chartkit info`": "",
+    "Repeatable.": "For several, list them with a comma and a space.",
+    "repeat it": "list them with a comma and a space,",
 }
 
 
@@ -68,15 +90,14 @@ def describe_choices(options: Iterable[CommandOption]) -> dict[str, Any]:
 def _form_fields(options: Iterable[CommandOption]) -> Iterator[dict[str, Any]]:
     """The options that are fields of `Options` or `ReadOptions`. The rest are about the disk."""
     names = {*(field.name for field in fields(Options)), *ReadOptions._fields}
-    order = {flag: at for at, flag in enumerate(_LABELS)}
+    order = {flag: at for at, flag in enumerate(_PLACES)}
     for option in sorted(options, key=lambda option: order.get(option.flag, len(order))):
         word = option.flag.removeprefix("--").replace("-", "_")
-        for name in names & {word, f"{word}s", f"{word}_ms"}:
-            text = option.help.partition(" [default")[0].replace(" in `chartkit info`", "")
-            yield {
-                **option._asdict(),
-                "name": name,
-                "label": _LABELS.get(option.flag, word.replace("_", " ").capitalize()),
-                "help": text.replace("Repeatable.", "Put commas between several."),
-                "reading": name in ReadOptions._fields,
-            }
+        spellings = (f"{word}s", word) if option.repeatable else (word, f"{word}_ms")
+        if name := next(filter(names.__contains__, spellings), None):
+            group, label = _PLACES.get(option.flag, ("Other", word.replace("_", " ").capitalize()))
+            text = option.help
+            for typed, in_form in _REWORDING.items():
+                text = text.replace(typed, in_form)
+            place = {"group": group, "label": label, "reading": name in ReadOptions._fields}
+            yield {**option._asdict(), **place, "name": name, "help": text}

@@ -110,7 +110,8 @@ def convert(
     else:
         name = safe_name(source.name if source.is_dir() else source.stem, length=80)
         download = _zipped(files, ports, folder / f"{name} ({game}).zip")
-        opening = "Download the ZIP and open it. What the game needs is inside."
+        unpack = "extract it" if archives else "open it to find the folder"
+        opening = f"Download the ZIP, and {unpack}."
         shutil.rmtree(ports)
     steps = [opening, *re.split(r"(?<=\.) (?=[A-Z])", install)] if install else []
     yield Update("download", {**views.download(download), "steps": steps}, file=download)

@@ -5,9 +5,11 @@ import { byId, capitalised, counted, fill, h, sentence } from "./dom.js";
 
 const GAMES_IN_VIEW = 6;
 const form = byId("convert");
+const dialog = byId("options");
 
 let games = [];
 let options = [];
+let readingBefore = "";
 
 export function gameName(name) {
   return games.find((game) => game.name === name)?.title ?? "your game";
@@ -17,19 +19,28 @@ export function setUpGames(choices) {
   ({ games, options } = choices);
   fill(byId("games"), games.slice(0, GAMES_IN_VIEW).map(gameChoice));
   fill(byId("other-games").lastElementChild, games.slice(GAMES_IN_VIEW).map(gameChoice));
-  fill(byId("options").lastElementChild, options.map(optionField));
+  const groups = [...Map.groupBy(options, (option) => option.group)];
+  fill(byId("option-groups"), groups.map(([name, members]) => h("fieldset", h("legend", name), members.map(optionField))));
   restoreForm();
-  form.addEventListener("change", ({ target }) => {
-    rememberForm();
-    if (options.some((option) => option.reading && option.name === target.name)) act("PUT", "/reading", values(true));
-    showGames();
+  form.addEventListener("change", formChanged);
+  form.addEventListener("invalid", () => dialog.open || openOptions(), true);
+  byId("show-options").addEventListener("click", openOptions);
+  byId("reset-options").addEventListener("click", resetOptions);
+  byId("close-options").addEventListener("click", () => form.reportValidity() && dialog.close());
+  dialog.addEventListener("close", () => {
+    if (JSON.stringify(values(true)) !== readingBefore) act("PUT", "/reading", values(true));
   });
-  form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!form.elements.game.value) form.elements.game[0].focus();
+    if (dialog.open) dialog.close();
+    else if (!form.elements.game.value) form.elements.game[0].focus();
     else if (!whyNotYet()) act("POST", "/conversion", { game: form.elements.game.value, options: values(false) });
   });
+}
+
+function openOptions() {
+  readingBefore = JSON.stringify(values(true));
+  dialog.showModal();
 }
 
 export function showGames() {
@@ -82,23 +93,23 @@ function values(reading) {
     if (type === "boolean") given = checked;
     else if (!given) continue;
     else if (isNumber(type)) given = Number(given);
-    else if (repeatable) given = given.split(",").map((part) => part.trim()).filter(Boolean);
+    else if (repeatable) given = given.split(/,\s+/); // "1,2" may be a decimal.
     if (given !== usual) chosen[name] = given;
   }
   return chosen;
 }
 
-/** New songs start with the usual options, and for the same game. */
+/** Put every option back to its default, and keep the game. */
 export function resetOptions() {
   const game = form.elements.game.value;
   form.reset();
   form.elements.game.value = game;
-  byId("options").open = false;
-  rememberForm();
+  formChanged();
 }
 
-function rememberForm() {
+function formChanged() {
   sessionStorage.setItem("form", JSON.stringify([...new FormData(form)]));
+  showGames();
 }
 
 function restoreForm() {

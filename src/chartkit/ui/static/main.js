@@ -37,6 +37,7 @@ function render() {
     if (shownError) showProblem(new Error(shownError));
   }
   if (next === view) return;
+  closeDialogs();
   if (next === "welcome") resetOptions();
   for (const section of document.querySelectorAll("main > :is(section, .columns)")) section.hidden = section.id !== next;
   const step = STEP_OF_VIEW[next] ?? (uploading ? 0 : 1);
@@ -70,9 +71,10 @@ function showProblem(error) {
   fill(byId("problem"), error && banner("error", h("p", sentence(error.message)), dismiss));
 }
 
+const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+
 function stop() {
   stopped = true;
-  byId("dialog").close();
   showProblem(null);
   render();
 }
@@ -94,7 +96,6 @@ async function addFiles(gathering) {
   if (view === "working" || stopped) return;
   const controller = new AbortController();
   showProblem(null);
-  byId("dialog").close();
   try {
     const files = await gathering;
     uploading = { count: files.length, sent: 0, total: 0, controller };

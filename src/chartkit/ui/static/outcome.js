@@ -51,8 +51,8 @@ function summary(results, download) {
     h(`span.seal.${kind}`, icon(kind)),
     heading(`${amount} ${done.length > 1 ? "are" : "is"} ready for ${game}`),
     h("ul.points",
-      notes > 0 && point("good", `${counted(notes, "note")} checked, ${worst === "0" ? "all exactly in time" : `all within ${worst} ms`}`),
-      silent > 0 && point("warning", `Audio is missing or damaged${inSongs(silent)}`),
+      notes > 0 && point("good", `${counted(notes, "note")} checked, ${worst === "0" ? "all in time" : `off by ${worst} ms at most`}`),
+      silent > 0 && point("warning", `Some audio is missing or damaged${inSongs(silent)}`),
       unsure ? point("warning", `The sync with the music is not known${inSongs(unsure)}`) : !silent && notes > 0 && point("good", "Lines up with the music as the original does"),
       lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : !failed && point("good", "Nothing was lost"),
       failed > 0 && point("error", `${counted(failed, "song")} could not be converted`)),
@@ -75,7 +75,7 @@ function resultRow(result, title, open) {
     badge("good", "Nothing lost"),
     badge("warning", `${number(losses.length)} ${losses.length === 1 ? "loss" : "losses"}`),
     badge("warning", "Sync not known"),
-    badge("warning", "Audio missing or damaged"),
+    badge("warning", "Lacks some audio"),
   ][concern(result)];
   const group = (kind, heading, lines) => lines.length > 0 &&
     h(`div.fault.${kind}`, icon(kind), h("div.grow", h("h3", heading), h("ul.plain", lines.map((line) => h("li", sentence(line))))));
