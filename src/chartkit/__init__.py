@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from chartkit.conversion.report import Result
     from chartkit.differences import Diff, diff
     from chartkit.errors import ChartkitError, ConvertError, LimitError, ReadError, WriteError
+    from chartkit.listening import SyncResult, median_offset_ms, sync, sync_each
     from chartkit.model import (
         Chart,
         Detail,
@@ -40,11 +41,52 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Chart", "ChartkitError", "ConvertError", "Detail", "Diff", "Event", "Finding", "Kind",
-    "LimitError", "Loss", "LyricLine", "Lyrics", "Meter", "Note", "Options", "Pause", "ReadError",
-    "Report", "Result", "ScrollTrack", "Side", "Song", "Sound", "Speed", "TempoChange", "TempoMap",
-    "Warp", "Word", "WriteError", "Zoom", "check_song", "convert", "convert_each", "diff", "lint",
-    "lint_each", "load", "load_all", "notes_from_rows", "notes_from_times", "save", "validate",
+    "Chart",
+    "ChartkitError",
+    "ConvertError",
+    "Detail",
+    "Diff",
+    "Event",
+    "Finding",
+    "Kind",
+    "LimitError",
+    "Loss",
+    "LyricLine",
+    "Lyrics",
+    "Meter",
+    "Note",
+    "Options",
+    "Pause",
+    "ReadError",
+    "Report",
+    "Result",
+    "ScrollTrack",
+    "Side",
+    "Song",
+    "Sound",
+    "Speed",
+    "SyncResult",
+    "TempoChange",
+    "TempoMap",
+    "Warp",
+    "Word",
+    "WriteError",
+    "Zoom",
+    "check_song",
+    "convert",
+    "convert_each",
+    "diff",
+    "lint",
+    "lint_each",
+    "load",
+    "load_all",
+    "median_offset_ms",
+    "notes_from_rows",
+    "notes_from_times",
+    "save",
+    "sync",
+    "sync_each",
+    "validate",
 ]  # fmt: skip
 
 
@@ -55,7 +97,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        for home in ("errors", "model", "api", "rules", "differences") if name in __all__ else ():
+        homes = ("errors", "model", "api", "rules", "differences", "listening")
+        for home in homes if name in __all__ else ():
             module = import_module(f"chartkit.{home}")
             if hasattr(module, name):
                 return getattr(module, name)

@@ -21,3 +21,10 @@ def clock(time_ms: float, places: int = 3) -> str:
     minutes, rest = divmod(abs(total), 60_000)
     fraction = f".{rest % 1000:03}"[: places + 1] if places else ""
     return f"{'-' if total < 0 else ''}{minutes:02}:{rest // 1000:02}{fraction}"
+
+
+def early_or_late(offset_ms: float) -> str:
+    """`12 ms early` for notes that need 12 ms added."""
+    if not round(offset_ms):
+        return "on time"
+    return f"{abs(offset_ms):,.0f} ms {'early' if offset_ms > 0 else 'late'}"

@@ -14,8 +14,8 @@ from chartkit.cli.terminal import FAILED, printing, say, say_error, say_json
 from chartkit.errors import ChartkitError
 
 COMMANDS = (
-    "convert", "info", "validate", "lint", "diff", "rules", "formats", "preview", "metronome",
-    "play", "calibrate", "ui",
+    "convert", "info", "validate", "lint", "diff", "sync", "rules", "formats", "preview",
+    "metronome", "play", "calibrate", "ui",
 )  # fmt: skip
 
 
@@ -47,6 +47,10 @@ def make_app(commands: Collection[str] = COMMANDS) -> typer.Typer:
         from chartkit.cli.diff import diff
 
         _add(app, diff)
+    if "sync" in commands:
+        from chartkit.cli.sync import sync
+
+        _add(app, sync)
     if "rules" in commands:
         from chartkit.cli.listings import rules
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 import typer
 
 CLEAN, FINDINGS, FAILED = 0, 1, 2
+_DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 # Control characters, those that reverse the direction of text, and bytes of a broken file name.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -57,6 +58,14 @@ def say_json(document: object) -> None:
     # All ASCII, so that it survives any console's encoding.
     with printing():
         print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+
+
+def say_diff(diff: str) -> None:
+    for line in diff.split("\n"):
+        if sys.stdout.isatty():
+            say(tag=line.expandtabs(4), colour=_DIFF_COLOURS.get(line[:1]))
+        else:  # Tabs are kept, so that the diff can be applied.
+            print("\t".join(map(plain, line.split("\t"))))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gap: bool = True) -> None:

@@ -135,6 +135,7 @@ class Repair(NamedTuple):
 
 # The notices of a song that can be repaired, given the user's tempo for a file that has none.
 Repairs = Callable[[Song, float | None], Iterable[tuple[Notice, Repair]]]
+FileEdits = tuple[Source, list[Edit] | bytes]
 # Audio files to make: each one's path without its suffix, and the tracks mixed into it.
 AudioPlan = Sequence[tuple[str, Sequence[str]]]
 
@@ -153,6 +154,9 @@ class Codec(NamedTuple):
     repairs: Repairs | None = None
     # Where the game looks for audio by name, and not by what the chart says.
     audio_plan: Callable[[Song, WriteOptions], AudioPlan] | None = None
+    # In place of `patch` for a song that has only been shifted, given its file: the edits to that
+    # file, or to those beside it that hold its offset.
+    shift: Callable[[Song, Source], list[FileEdits]] | None = None
 
 
 @dataclass(frozen=True)

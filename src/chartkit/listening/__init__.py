@@ -1,4 +1,10 @@
-"""Audio analysis: where a song's attacks are, how a chart lies on them, and what the tempo is.
+"""Listen to audio: how a chart lies on its music, and what a song's tempo is.
 
-Samples and note times go in, and numbers come out. Every module here imports numpy.
+`attacks`, `rhythm`, `alignment` and `tempo` turn samples and note times into numbers. `measure`
+applies them to songs, and `run` to whole packs. Importing this package loads numpy and FFmpeg.
 """
+
+from chartkit.listening.report import SyncResult, median_offset_ms
+from chartkit.listening.run import sync, sync_each
+
+__all__ = ["SyncResult", "median_offset_ms", "sync", "sync_each"]

@@ -314,7 +314,8 @@ def _fit(notes: _Notes, line: _Line, range_ms: float) -> _Fit:
     on_line = scores[:, reach].copy()
     nearby = scores[:, np.abs(shifts) <= 4].max(axis=1)
     # A detour pays only where it more than doubles what the notes have on the line.
-    scores -= nearby[:, None]
+    # Of places that are as good, which lie a beat or a 16th apart, the nearest is taken.
+    scores = scores * (1 - np.abs(shifts) / (4 * _MAX_DETOUR_MS)) - nearby[:, None]
     scores[:, np.abs(shifts) < MIN_ASTRAY_MS] = -np.inf
     scores[:, reach] = on_line
     path, score = _best_path(scores, _CHANGE_COST)

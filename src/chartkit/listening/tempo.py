@@ -48,6 +48,10 @@ class Tempo:
     unsteady: tuple[tuple[float, float], ...]
     alternatives: tuple[Candidate, ...]
 
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= SURE
+
 
 class _Folded:
     """Each few seconds of the attacks, folded onto one beat and kept as harmonics of the beat.

@@ -158,14 +158,16 @@ def audio_type(folder: MediaFolder, path: str) -> str | None:
 
 
 @contextmanager
-def open_audio(file: BinaryIO, path: str) -> Iterator[InputContainer]:
+def open_audio(file: BinaryIO, path: str, *, with_tags: bool = False) -> Iterator[InputContainer]:
     """A file that has an audio stream, opened by its content. FFmpeg's errors become ours."""
     import av
 
     try:
         # Tags and junk before an MP3's first frame would change where FFmpeg starts its sound.
         mp3 = read_mp3_header(file)
-        options = _OPTIONS | {"skip_initial_bytes": str(mp3.position if mp3 else 0)}
+        options = _OPTIONS | {
+            "skip_initial_bytes": str(mp3.position if mp3 and not with_tags else 0)
+        }
         file.seek(0)
         with av.open(file, "r", "mp3" if mp3 else None, container_options=options) as container:
             streams = container.streams.audio

@@ -34,7 +34,9 @@ def _codec() -> Codec:
     from chartkit.formats.clonehero import patch, read
     from chartkit.formats.clonehero.write import write
 
-    return Codec(read.read, write, patch.write_back, patch.patch, audio_plan=_audio_plan)
+    return Codec(
+        read.read, write, patch.write_back, patch.patch, audio_plan=_audio_plan, shift=patch.shift
+    )
 
 
 FORMATS = (

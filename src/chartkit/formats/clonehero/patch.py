@@ -7,8 +7,9 @@ from operator import itemgetter
 
 from chartkit.documents.changes import NoteChanges, changed_values
 from chartkit.documents.edits import Edit, LineEditor, apply_edits
+from chartkit.documents.source import Source
 from chartkit.documents.text import decimal, utf8
-from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.base import FileEdits, WriteOptions, Written
 from chartkit.formats.clonehero import header, syntax, write
 from chartkit.formats.clonehero.events import is_lyric, lyric_entries
 from chartkit.formats.clonehero.syntax import Entry, HeroChart, HeroSong, Midi, Section
@@ -100,6 +101,26 @@ def patch(song: Song) -> list[Edit] | bytes:
         return _edit_midi(song, file, document.midi)
     line = timeline_for_rewrite(song, document.clock, document.tempo, write.GRID, TOLERANCE_MS)
     return _edit_chart(song, file, line)[0].edits()
+
+
+def shift(song: Song, source: Source) -> list[FileEdits]:
+    """Set the offset wherever it is stated. A notes.mid has only the `delay` of its song.ini."""
+    file, start_ms = HeroSong.of(song), song.charts[0].tempo.start_ms
+    document, ini, changes = file.document, file.ini, list[FileEdits]()
+    has_delay = bool(ini and header.setting(header.song_settings(ini.sections), "delay"))
+    if document.midi or has_delay:
+        beside = source.neighbour(ini.name) if ini else None
+        if not (ini and beside):
+            raise source.error("there is no song.ini to hold its delay")
+        editor = _SectionEditor(ini.sections)
+        editor.put_settings({"delay": f"{start_ms:.0f}"}, "")
+        changes.append((beside, editor.edits()))
+    has_offset = header.setting(header.song_settings(document.sections), "offset")
+    if not document.midi and (has_offset or not has_delay):
+        editor = _SectionEditor(document.sections)
+        editor.put_settings({"Offset": decimal(start_ms / 1000)}, "  ")
+        changes.append((source, editor.edits()))
+    return changes
 
 
 def _first_line(chart: Chart) -> int:

@@ -82,6 +82,7 @@ def _codec() -> Codec:
         write.write,
         patch=patch.patch,
         repairs=patch.repairs,
+        shift=patch.shift,
         audio_plan=layout.audio_plan,
     )
 

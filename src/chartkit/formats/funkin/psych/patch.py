@@ -10,11 +10,13 @@ from typing import Any
 from chartkit.documents.changes import NoteChanges
 from chartkit.documents.edits import Edit
 from chartkit.documents.json_values import Json, list_of, number, tidy
-from chartkit.formats.base import Repair
+from chartkit.documents.source import Source
+from chartkit.formats.base import FileEdits, Repair
 from chartkit.formats.funkin.common import FunkinFile, pair_sides
 from chartkit.formats.funkin.psych.fps_plus import FpsPlusFile, edit_chart
+from chartkit.formats.funkin.psych.rewrite import ConvertedChart, WriteStyle
 from chartkit.formats.funkin.psych.sections import extend, is_unreadable, seed, stamp_tempo
-from chartkit.formats.funkin.psych.syntax import Lanes, PsychFile, body_of
+from chartkit.formats.funkin.psych.syntax import Dialect, ForkFile, Lanes, PsychFile, body_of
 from chartkit.formats.funkin.psych.timing import read_timing, sections_of
 from chartkit.formats.funkin.writing import sustain_to_write
 from chartkit.model import Fault, Notice, Song
@@ -50,6 +52,24 @@ def patch(song: Song) -> list[Edit]:
                 entry[2:3] = [length]
     _remove_entries(lists, (entries[note.origin - 1] for note in changes.removed))
     return editor.edits()
+
+
+def shift(song: Song, source: Source) -> list[FileEdits]:
+    """Psych 1.0 has an offset. Older charts have their times moved, and open at another tempo."""
+    (pair,), file = pair_sides(song.charts), FunkinFile.of(song)
+    if (
+        not isinstance(file, PsychFile)
+        or isinstance(file, ForkFile)
+        or file.dialect is Dialect.KADE
+    ):
+        return [(source, patch(song))]
+    editor = file.stored_json.editor()
+    if file.dialect is Dialect.V1:
+        body_of(editor.root)["offset"] = tidy(file.offset_ms - song.retiming.shift_ms)
+    else:
+        converted = ConvertedChart(song, pair, file, WriteStyle(absolute=False, reach_ms=0))
+        editor.root = converted.chart(takes_shared_events=False)[0]
+    return [(source, editor.edits())]
 
 
 def _remove_entries(lists: Iterable[list[Any]], entries: Iterable[object]) -> None:

@@ -60,10 +60,11 @@ def _sniff(source: Source) -> bool:
 
 def _codec() -> Codec:
     from chartkit.formats.funkin.vslice import layout
+    from chartkit.formats.funkin.vslice.patch import shift
     from chartkit.formats.funkin.vslice.read import read
     from chartkit.formats.funkin.vslice.write import patch, write
 
-    return Codec(read, write, patch=patch, audio_plan=layout.audio_plan)
+    return Codec(read, write, patch=patch, audio_plan=layout.audio_plan, shift=shift)
 
 
 FORMATS = (
