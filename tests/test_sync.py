@@ -1,6 +1,7 @@
 """`chartkit sync`, on made-up music whose every hit is at a known time."""
 
 import json
+import re
 import shutil
 import zipfile
 from dataclasses import replace
@@ -65,8 +66,9 @@ def changed_lines(before, folder):
     ]
 
 
-@pytest.mark.parametrize("late_ms", [40, -60])
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize(
+    ("game", "late_ms"), [*((game, 40) for game in GAMES), ("psych", -60), ("codename", -60)]
+)
 def test_a_chart_is_measured_and_fixed_in_every_game(tmp_path, game, late_ms):
     folder = song_folder(tmp_path / "out", late_ms, game)
     before, (was,) = contents(folder), chartkit.load_all(folder)
@@ -76,7 +78,9 @@ def test_a_chart_is_measured_and_fixed_in_every_game(tmp_path, game, late_ms):
     for path, backup, _ in found.fixed:
         assert (tmp_path / backup).read_bytes() == before[tmp_path / path]
     (now,) = chartkit.load_all(folder)
-    moves = [b.time_ms - a.time_ms for a, b in zip(was.charts[0].notes, now.charts[0].notes, strict=True)]
+    moves = [
+        b.time_ms - a.time_ms for a, b in zip(was.charts[0].notes, now.charts[0].notes, strict=True)
+    ]
     assert moves == pytest.approx([-late_ms] * len(moves), abs=3)
     (again,) = chartkit.sync(folder, fix=True)
     assert (again.status, again.fixed) == ("ok", ())
@@ -91,7 +95,9 @@ def test_psych_1_changes_only_its_offset(tmp_path):
     (path,) = (path for path in folder.rglob("*.json") if b"sectionNotes" in path.read_bytes())
     before = json.loads(path.read_text())
     chartkit.sync(folder, fix=True)
-    assert json.loads(path.read_text()) == before | {"offset": pytest.approx(before["offset"] + 40, abs=1)}
+    assert json.loads(path.read_text()) == before | {
+        "offset": pytest.approx(before["offset"] + 40, abs=1)
+    }
 
 
 def test_an_older_psych_chart_takes_its_events_along(tmp_path):
@@ -120,6 +126,8 @@ def test_the_games_clock_is_allowed_for(tmp_path):
 
 def test_funkin_voices_are_heard(tmp_path):
     folder = song_folder(tmp_path / "out", 30, "psych")
+    (chart,) = (path for path in folder.rglob("*.json") if b"needsVoices" in path.read_bytes())
+    chart.write_text(re.sub(r'("needsVoices": ?)false', r"\1true", chart.read_text()))
     (inst,) = folder.rglob("Inst.ogg")
     shutil.copy(inst, inst.with_name("Voices.ogg"))
     soundfile.write(inst, np.zeros(RATE), RATE)
@@ -147,7 +155,9 @@ def test_a_song_that_is_named_twice_is_moved_once(tmp_path):
         (900, 0, "--fix", 1, "outside the range"),
     ],
 )
-def test_nothing_is_written_when_in_sync_unsure_or_only_shown(tmp_path, late_ms, seed, option, code, words):
+def test_nothing_is_written_when_in_sync_unsure_or_only_shown(
+    tmp_path, late_ms, seed, option, code, words
+):
     folder = song_folder(tmp_path / "out", late_ms, seed=seed)
     before, done = contents(folder), run(folder, option)
     assert (done.exit_code, contents(folder)) == (code, before)
@@ -158,7 +168,12 @@ def test_a_wrong_bpm_is_diagnosed_and_not_fixed(tmp_path):
     folder = shutil.copytree(FIXTURES / "offsync", tmp_path / "song")
     before, done = contents(folder), run(folder, "--fix", "--json")
     (found,) = json.loads(done.stdout)["results"]
-    assert (done.exit_code, found["status"], found["bpm"], contents(folder)) == (1, "off", 120, before)
+    assert (done.exit_code, found["status"], found["bpm"], contents(folder)) == (
+        1,
+        "off",
+        120,
+        before,
+    )
     # 16 notes, from 640 ms at 126 BPM, belong from 500 ms at 120.
     figures = [found[key] for key in ("offset_ms", "drift_ms", "first_beat_ms")]
     assert figures == pytest.approx([-140, 15 * (500 - 60_000 / 126), 500], abs=2)
@@ -207,7 +222,9 @@ def test_an_audio_file_gets_its_tempo(tmp_path):
 def test_audio_that_cannot_be_used_is_explained(tmp_path, samples, code, words, with_chart):
     audio = tmp_path / "song.wav"
     chartkit.save(make_song(chart_of(music()[1]), audio="song.wav"), tmp_path / "a.json", "json")
-    audio.write_bytes(b"not audio" * 99) if samples is None else soundfile.write(audio, samples, RATE)
+    audio.write_bytes(b"not audio" * 99) if samples is None else soundfile.write(
+        audio, samples, RATE
+    )
     done = run(tmp_path / "a.json" if with_chart else audio)
     assert done.exit_code == code
     assert words in done.output

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from chartkit.cli.terminal import plain, say, say_error, table
+from chartkit.cli.terminal import say, say_diff, say_error, table
 from chartkit.errors import place
 from chartkit.rules import RULES, Finding, Report, Severity
 from chartkit.rules.registry import ordered
@@ -19,7 +18,6 @@ SHOWN = 3
 _FEW_FILES = 3
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
-_DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 
 @dataclass
@@ -165,11 +163,8 @@ def _show_rest(count: int, code: str, chart: str = "") -> None:
 
 
 def _show_fixes(report: Report) -> None:
-    for line in report.diff.split("\n") if report.diff else ():
-        if sys.stdout.isatty():
-            say(tag=line.expandtabs(4), colour=_DIFF_COLOURS.get(line[:1]))
-        else:  # Tabs are kept, so that the diff can be applied.
-            print("\t".join(map(plain, line.split("\t"))))
+    if report.diff:
+        say_diff(report.diff)
     if report.changed:
         fixes = ", ".join(f"{count:,} {RULES[code].name}" for code, count in report.fixed.items())
         verb = "Would fix" if report.diff else "Fixed"

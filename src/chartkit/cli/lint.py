@@ -9,7 +9,7 @@ import typer
 
 import chartkit
 from chartkit.cli.findings import SHOWN, FindingsPrinter
-from chartkit.cli.options import Encoding, From, Jobs, Json, Keys, Tracks
+from chartkit.cli.options import Encoding, From, Jobs, Json, Keys, NoBackup, ShowDiff, Tracks
 from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say, say_error, say_json
 from chartkit.rules.run import validating_codes
 
@@ -76,12 +76,8 @@ def lint(
         bool,
         typer.Option("--unsafe-fixes", help="Apply every fix, even those that change the play."),
     ] = False,
-    diff: Annotated[
-        bool, typer.Option("--diff", help="Show what fixing would change, and write nothing.")
-    ] = False,
-    no_backup: Annotated[
-        bool, typer.Option("--no-backup", help="Do not keep a fixed file's original as NAME.bak.")
-    ] = False,
+    diff: ShowDiff = False,
+    no_backup: NoBackup = False,
     select: Annotated[
         list[str] | None,
         typer.Option(

@@ -39,6 +39,12 @@ Tracks = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist already.")]
+ShowDiff = Annotated[
+    bool, typer.Option("--diff", help="Show what fixing would change, and write nothing.")
+]
+NoBackup = Annotated[
+    bool, typer.Option("--no-backup", help="Do not keep a fixed file's original as NAME.bak.")
+]
 Jobs = Annotated[
     int | None,
     typer.Option(

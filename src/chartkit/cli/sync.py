@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import chartkit
-from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, Tracks
+from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, NoBackup, ShowDiff, Tracks
 from chartkit.cli.terminal import (
     CLEAN,
     FAILED,
@@ -49,12 +49,8 @@ def sync(
     fix: Annotated[
         bool, typer.Option("--fix", help="Move each chart that is surely off onto its music.")
     ] = False,
-    diff: Annotated[
-        bool, typer.Option("--diff", help="Show what fixing would change, and write nothing.")
-    ] = False,
-    no_backup: Annotated[
-        bool, typer.Option("--no-backup", help="Do not keep a fixed file's original as NAME.bak.")
-    ] = False,
+    diff: ShowDiff = False,
+    no_backup: NoBackup = False,
     range_ms: Annotated[
         float, typer.Option("--range", metavar="MS", help="How far to search, either way.")
     ] = 250,

@@ -63,7 +63,8 @@ def sync_each(
     if not RANGES_MS[0] <= range_ms <= RANGES_MS[1]:
         raise ChartkitError("--range must be from {:,} to {:,} ms".format(*RANGES_MS))
     task = _Task(range_ms, fix or diff, fix and not diff, backup, plot)
-    songs = _songs(map(os.fspath, paths), format, ReadOptions(encoding, keys, name_list(tracks)))
+    reading = ReadOptions(encoding, keys, name_list(tracks))
+    songs = _songs((os.fspath(path) for path in paths), format, reading)
     try:
         with closing(run_all(partial(_listen, task), songs, _failed, jobs, on_total)) as each:
             for results in each:
