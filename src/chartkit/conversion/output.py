@@ -154,7 +154,9 @@ class Output:
         return is_sure and all(sync.in_sync for sync in self.syncs)
 
     def _missing(self) -> list[Loss]:
-        return [loss for media in self._media for loss in media.missing if loss.count]
+        """Each rate misses the same files, which count once."""
+        missing = (loss for media in self._media for loss in media.missing if loss.count)
+        return list(dict.fromkeys(missing))
 
     def losses(self) -> list[Loss]:
         """Loose files go into a song that the user has, so what they lack of it is no loss."""

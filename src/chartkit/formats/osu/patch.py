@@ -64,6 +64,9 @@ def patch(changes: Changes, file: OsuFile, options: WriteOptions) -> Patch:
 
     if song.retiming != Retiming():
         _retime_lines(editor, song.retiming)
+    # At another rate it is another map, and must not claim the online id of the original.
+    if song.retiming.rate != 1 and (found := document.keyed.get("beatmapid")):
+        editor.replace(found[0], "BeatmapID:0")
     events = [(at, line.partition(",")[0].strip()) for at, line in document.entries("Events")]
     if song.background != changes.original_song.background == file.original.background:
         editor.put(

@@ -13,7 +13,7 @@ def _sniff(source: Source) -> bool:
 
 
 def _song_key(source: Source) -> str:
-    lines = re.findall(r"(?m)^(AudioFile|Title|Artist):(.*)", source.head)
+    lines = re.findall(r"(?m)^(Title|Artist):(.*)", source.head)
     return set_key({key: value.strip(" \t'\"") for key, value in lines}, source)
 
 

@@ -33,6 +33,8 @@ def patch(changes: Changes, file: QuaFile, options: WriteOptions) -> Patch:
         if groups := groups_of(root):
             moved = {n: _regrouped(g, _retimed(g, song.retiming)) for n, g in groups.items()}
             updates["TimingGroups"] = moved
+    if song.retiming.rate != 1:  # It is another map, and must not claim the original's online id.
+        updates["MapId"] = -1
     updates |= _timing_updates(chart, changes.retimed, root)
     if chart.events != original.events:
         updates["Bookmarks"] = write.bookmarks(chart)

@@ -117,8 +117,11 @@ def chart_tags(charts: Sequence[Chart]) -> list[dict[str, str]]:
     """Each chart's own tags. One chart of a steps type takes each slot, and the rest are edits."""
     slots: dict[int, int | None] = {}
     for style in {steps_type(chart) for chart in charts}:
+        # The slots go to the player's charts at the song's own rate.
         rivals = [
-            c for c in charts if steps_type(c) == style and not c.name.endswith(OPPONENT_MARK)
+            c
+            for c in charts
+            if steps_type(c) == style and not c.name.endswith(OPPONENT_MARK) and not c.retiming
         ]
         slots.update(zip(map(id, rivals), assign_slots(rivals, range(len(SLOTS))), strict=True))
     edit_names = Names()
