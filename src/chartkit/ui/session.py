@@ -147,7 +147,7 @@ class Session:
 
         async def work() -> None:
             self.board.remove(*_PORTS)
-            self.board.put("conversion", {"game": game})
+            self.board.put("conversion", {"game": game, "shift_ms": options.shift_ms})
             folder = self._new_folder("ports")
             try:
                 await self._run(

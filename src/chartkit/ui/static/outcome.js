@@ -9,8 +9,8 @@ const UNFOLDED_RESULTS = 4;
 export function showOutcome() {
   const [results, download] = [listed("result/"), state.get("download")];
   redraw(byId("outcome"), [results, download], () => {
-    const titles = new Map(listed("song/").filter((song) => !song.error).map((song) => [song.path, song.title]));
-    const titleOf = (result) => result.sources.map((path) => titles.get(path)).find(Boolean) ?? result.path;
+    const songs = new Map(listed("song/").map((song) => [song.path, song]));
+    const songOf = (result) => result.sources.map((path) => songs.get(path)).find(Boolean);
     const [done, failed] = [true, false].map((ok) => results.filter((result) => (result.status === "ok") === ok));
     done.sort((first, second) => concern(second) - concern(first));
     return [
@@ -19,8 +19,8 @@ export function showOutcome() {
         h("button", { onclick: () => act("DELETE", "/conversion") }, "Back to your songs"),
         h("button.quiet", { "data-starts-over": true }, "Start over"))),
       h("ul.card.rows",
-        failed.map((result) => failureRow(result, titleOf(result))),
-        done.map((result, at) => resultRow(result, titleOf(result), at < UNFOLDED_RESULTS && (concern(result) > 0 || done.length === 1)))),
+        failed.map((result) => failureRow(result, songOf(result))),
+        done.map((result, at) => resultRow(result, songOf(result), at < UNFOLDED_RESULTS && (concern(result) > 0 || done.length === 1)))),
     ];
   });
 }
@@ -45,6 +45,9 @@ function summary(results, download) {
   const silent = done.filter((result) => result.lacks_audio).length;
   const inSongs = (count) => (results.length > 1 ? ` in ${counted(count, "song")}` : "");
   const point = (kind, text) => h(`li.${kind}`, icon(kind), h("span", text));
+  const shift = state.get("conversion").shift_ms;
+  const inSync = shift ? point("note", `Moved ${number(Math.abs(shift), 1)} ms ${shift > 0 ? "later" : "earlier"} against the music, as you asked`)
+    : point("good", "Lines up with the music as the original does");
   const amount = failed ? `${number(done.length)} of ${counted(results.length, "song")}` : done.length > 1 ? counted(done.length, "song") : "Your song";
   const kind = failed || unsure || silent ? "warning" : "good";
   return h("div.summary",
@@ -53,7 +56,7 @@ function summary(results, download) {
     h("ul.points",
       notes > 0 && point("good", `${counted(notes, "note")} checked, ${worst === "0" ? "all in time" : `off by ${worst} ms at most`}`),
       silent > 0 && point("warning", `Some audio is missing or damaged${inSongs(silent)}`),
-      unsure ? point("warning", `The sync with the music is not known${inSongs(unsure)}`) : !silent && notes > 0 && point("good", "Lines up with the music as the original does"),
+      unsure ? point("warning", `The sync with the music is not known${inSongs(unsure)}`) : !silent && notes > 0 && inSync,
       lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : !failed && point("good", "Nothing was lost"),
       failed > 0 && point("error", `${counted(failed, "song")} could not be converted`)),
     h("a.button.primary.large", { href: download.url, download: true }, icon("download"), "Download"),
@@ -64,12 +67,13 @@ function directions(steps) {
   return h("div.directions", h("h2", "Get it into the game"), h("ol", steps.map((step) => h("li", step))));
 }
 
-function failureRow({ path, error, warnings }, title) {
-  const cause = (error ?? warnings[0]).replace(`${path}: `, "").replace(`${path}:`, "at ");
+function failureRow({ path, error, warnings }, song) {
+  const title = song && !song.error ? song.title : path;
+  const cause = song?.error ?? (error ?? warnings[0]).replace(`${path}: `, "");
   return h("li", h("div.row", h("div.grow", h("bdi.title", title), h("p.soft", sentence(cause))), badge("error", "Not converted")));
 }
 
-function resultRow(result, title, open) {
+function resultRow(result, song, open) {
   const { facts, losses, warnings } = result;
   const mark = [
     badge("good", "Nothing lost"),
@@ -80,5 +84,6 @@ function resultRow(result, title, open) {
   const group = (kind, heading, lines) => lines.length > 0 &&
     h(`div.fault.${kind}`, icon(kind), h("div.grow", h("h3", heading), h("ul.plain", lines.map((line) => h("li", sentence(line))))));
   const groups = [group("warning", "Lost", losses), group("note", "Worth knowing", warnings), group("good", "Done", facts)];
-  return h("li", h("details", { open }, h("summary.row", h("bdi.title.grow", title), mark), h("div.row-body.faults", groups)));
+  return h("li", h("details", { open }, h("summary.row", h("bdi.title.grow", song?.title ?? result.path), mark),
+    h("div.row-body.faults", groups, h("p.soft.small", "From ", h("bdi", result.path)))));
 }

@@ -81,11 +81,12 @@ function songRow(song) {
     { ontoggle: unfold },
     h("summary.row", thumbnail(song.thumbnail), h("span.grow", h("bdi.title", song.title), facts), status),
     body);
+  const origin = h("p.soft.small", "From ", h("bdi", song.path));
   let hasOpened = false;
 
   function unfold() {
     if (body.childElementCount) return;
-    const chosen = fill(body, chartsAndTools(song), faults).querySelector(".chart:has(:checked)");
+    const chosen = fill(body, chartsAndTools(song), faults, origin).querySelector(".chart:has(:checked)");
     chosen?.parentElement.scrollTo(0, chosen.offsetTop - 3 * chosen.offsetHeight);
   }
 
