@@ -200,6 +200,20 @@ def test_the_preview_shows_and_the_clicks_fall_on_the_notes(page, server, tmp_pa
     assert starts == pytest.approx([ms for ms, _ in PORTED], abs=1)
 
 
+def test_a_chart_in_an_archive_is_heard_to_be_late_and_is_moved(page, tmp_path):
+    demo = chartkit.load(FIXTURES / "demo")
+    chartkit.save(demo, tmp_path / "late.osz", options=chartkit.Options(shift_ms=60))
+    add(page, "Choose files", tmp_path / "late.osz")
+    button(page, "Check the sync").click()
+    assert "Off the music" in page.inner_text(".verdicts")
+    assert page.locator(".plot img").evaluate("img => img.decode().then(() => img.naturalWidth)")
+    button(page, re.compile(r"Move the notes (58|59|60|61|62) ms earlier")).click()
+    moved = osu_times(download(page, tmp_path, "Download repaired"))
+    assert moved == pytest.approx([note.time_ms for note in demo.charts[0].notes], abs=2)
+    button(page, "Check the sync").click()
+    assert "In sync" in page.inner_text(".verdicts")
+
+
 def test_a_charts_text_stays_text(page, tmp_path):
     text = "<img src=x onerror=document.title='run'><b>&amp;"
     doubled = osu_text(TIMES, text, text, f"{text}.ogg", objects="64,192,1000,1,0,0:0:0:0:\n")

@@ -27,7 +27,7 @@ from chartkit.preview.png import to_png
 from chartkit.preview.sync_plot import draw_sync
 from chartkit.songs.clocks import ITG_LEAD_MS, PACK_INI
 from chartkit.songs.saving import save_file
-from chartkit.words import clock, counted, early_or_late
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit.listening import SyncResult
@@ -168,7 +168,7 @@ def _show_result(result: SyncResult) -> None:
     tag, colour = _TAGS[result.status]
     tag = "Found" if result.status == "ok" and not result.format else tag
     say(f" {_name(result)}: {result.summary}", tag=tag, colour=colour)
-    for line in _details(result):
+    for line in result.details:
         say(f"  {line}")
     if result.candidates:
         others = (
@@ -180,20 +180,6 @@ def _show_result(result: SyncResult) -> None:
         say(f"  this allows {result.clock_ms:+g} ms for the game's clock")
     if result.confidence and result.bpm:
         say(f"  confidence {result.confidence:.2f}")
-
-
-def _details(result: SyncResult) -> list[str]:
-    lines = [
-        f"from {clock(start, 0)} to {clock(end, 0)} the notes are {early_or_late(offset)}"
-        for start, end, offset in result.stretches
-    ]
-    if result.other_beat_ms is not None:
-        lines.append(
-            f"the first beat may instead be at {result.other_beat_ms:,.0f} ms; check by ear"
-        )
-    if result.not_fixed:
-        lines.append(f"not fixed: {result.not_fixed}")
-    return lines + [f"note: {warning}" for warning in result.warnings]
 
 
 def _show_pack(results: Sequence[SyncResult], median_ms: float | None) -> None:
@@ -215,7 +201,7 @@ def _show_pack(results: Sequence[SyncResult], median_ms: float | None) -> None:
     say()
     for result in results:
         needs_words = result.drift_ms or result.status in ("unsure", "skipped") or not result.format
-        lines = [result.summary] * bool(needs_words and result.status != "error") + _details(result)
+        lines = [result.summary] * bool(needs_words and result.status != "error") + result.details
         if lines:
             say(f"{_name(result)}:")
         for line in lines:

@@ -37,6 +37,10 @@ def ui(
 
     The page is served to this computer only, and works on copies of the files that you give it.
     Stop it with Quit on the page, or with Ctrl-C.
+
+    Examples:
+      chartkit ui
+      chartkit ui --no-browser --port 8000
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise ChartkitError(

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from chartkit.listening.alignment import Stretch
 from chartkit.listening.curves import Curve
 from chartkit.listening.tempo import Candidate
-from chartkit.words import early_or_late
+from chartkit.words import clock, early_or_late
 
 IN_SYNC_MS = 3.0
 
@@ -61,11 +61,15 @@ class SyncResult:
     attack_map: AttackMap | None = field(default=None, compare=False, repr=False)
 
     @property
+    def middle_ms(self) -> float:
+        """The offset halfway through the chart, which is what a fix moves it by."""
+        return (self.offset_ms or 0) + (self.drift_ms or 0) / 2
+
+    @property
     def can_be_moved(self) -> bool:
         """Whether the chart is off, and one shift would bring its notes much closer."""
-        drift_ms = self.drift_ms or 0
-        middle_ms = (self.offset_ms or 0) + drift_ms / 2
-        return self.status == "off" and abs(middle_ms) > max(IN_SYNC_MS, abs(drift_ms))
+        least_ms = max(IN_SYNC_MS, abs(self.drift_ms or 0))
+        return self.status == "off" and abs(self.middle_ms) > least_ms
 
     @property
     def summary(self) -> str:
@@ -88,6 +92,21 @@ class SyncResult:
             out = early_or_late(self.offset_ms)
             found = f"the notes {verb} {out} (offset {self.offset_ms:+,.1f} ms)"
         return f"{found}, but {self.message}" if self.message else found
+
+    @property
+    def details(self) -> list[str]:
+        """What else there is to say, a clause each."""
+        lines = [
+            f"from {clock(start, 0)} to {clock(end, 0)} the notes are {early_or_late(offset)}"
+            for start, end, offset in self.stretches
+        ]
+        if self.other_beat_ms is not None:
+            lines.append(
+                f"the first beat may instead be at {self.other_beat_ms:,.0f} ms; check by ear"
+            )
+        if self.not_fixed:
+            lines.append(f"not fixed: {self.not_fixed}")
+        return lines + [f"note: {warning}" for warning in self.warnings]
 
     def as_json(self) -> dict[str, Any]:
         document = {name: value for name, value in vars(self).items() if name != "attack_map"}

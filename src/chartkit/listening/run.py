@@ -78,6 +78,11 @@ def sync(*paths: str | os.PathLike[str], **options: Any) -> list[SyncResult]:
     return list(sync_each(*paths, **options))
 
 
+def sync_song(found: SongLocation, *, fix: bool = False, plot: bool = False) -> list[SyncResult]:
+    """Measure one song of a pack, which has been found already. A fix keeps no backup."""
+    return _listen(_Task(DEFAULT_RANGE_MS, fix, save=fix, backup=False, plot=plot), found)
+
+
 def _songs(paths: Iterable[str], format: str | None, read: ReadOptions) -> Iterator[SongLocation]:
     """Each song once, and each file in one song only: a file must never be moved twice."""
     seen: set[str] = set()

@@ -125,7 +125,13 @@ def make_app(
         where = request.path_params
         return await session.about_chart(task, where["song"], where["chart"])
 
-    for name, task in (("preview", tasks.preview), ("clicks", tasks.clicks)):
+    @api("POST", "/songs/{song}/move")
+    async def move_onto_music(request: Request) -> None:
+        song = session.song(request.path_params["song"])
+        await session.repair(partial(tasks.move_onto_music, song=song))
+
+    chart_tasks = {"preview": tasks.preview, "clicks": tasks.clicks, "sync": tasks.check_sync}
+    for name, task in chart_tasks.items():
         api("POST", f"/songs/{{song}}/{{chart:int}}/{name}")(partial(about_chart, task))
 
     @api("POST", "/quit")

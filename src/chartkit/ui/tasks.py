@@ -22,6 +22,7 @@ from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.play.game import choose_chart
 from chartkit.preview import draw_preview
+from chartkit.preview.sync_plot import draw_sync
 from chartkit.songs.clocks import as_heard
 from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.load import load_found
@@ -205,6 +206,35 @@ def clicks(found: SongLocation, chart_number: int, folder: Path) -> Updates:
     file = folder / "clicks.flac"
     save_file(file, encode(with_clicks(music, times), file.suffix), force=False)
     yield Update("clicks", {"has_audio": bool(music), "warnings": sorted(damage)}, file=file)
+
+
+def check_sync(found: SongLocation, chart_number: int, folder: Path) -> Updates:
+    """How the song lies on its music. All of its charts are measured together."""
+    from chartkit.listening.run import sync_song  # This loads numpy.
+
+    results = sync_song(found, plot=True)
+    answer: dict[str, Any] = {"results": [views.sync(result) for result in results]}
+    file = None
+    if heard := [result for result in results if result.attack_map]:
+        plot, file = draw_sync(heard), folder / "sync.svg"
+        save_file(file, plot.svg.encode(), force=False)
+        answer |= {"width": plot.width, "height": plot.height}
+    yield Update("sync", answer, file=file)
+
+
+def move_onto_music(source: Path, reading: ReadOptions, song: SongLocation) -> Updates:
+    """Move the uploaded copy of a song's charts by the offset that they were heard to have."""
+    from chartkit.listening.run import sync_song  # This loads numpy.
+
+    def move(folder: Path, paths: Sequence[Path]) -> None:
+        songs = find_songs(folder, None, reading)
+        results = sync_song(next(s for s in songs if Path(s.labels[0]) in paths), fix=True)
+        causes = [each.not_fixed or each.message for each in results]
+        if not any(each.fixed for each in results) or any(r.status == "error" for r in results):
+            raise ChartkitError(f"the notes were not moved: {'; '.join(filter(None, causes))}")
+
+    yield Progress("Moving the notes", 0, 0)
+    _edit(source, [Path(song.labels[0])], move)
 
 
 def _chart(song: chartkit.Song, number: int) -> chartkit.Chart:

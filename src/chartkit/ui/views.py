@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from bisect import bisect_left
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chartkit import Chart, Finding, Report, Result, Song
 from chartkit.errors import ChartkitError
@@ -18,6 +18,9 @@ from chartkit.rules import RULES
 from chartkit.rules.registry import rule_as_json
 from chartkit.songs.discover import SongLocation
 from chartkit.words import clock, counted
+
+if TYPE_CHECKING:
+    from chartkit import SyncResult
 
 _CHART_FACTS = ("label", "keys", "level", "notes", "length_ms", "bpm", "density", "not_playable")
 _THUMBNAIL_NOTES = 14
@@ -130,6 +133,16 @@ def result(result: Result) -> dict[str, Any]:
         "losses": [f"{loss.message} ({loss.count:,})" for loss in result.losses],
         "lacks_audio": any(loss.kind == "audio" for loss in result.losses),
         "warnings": result.warnings,
+    }
+
+
+def sync(result: SyncResult) -> dict[str, Any]:
+    return {
+        "status": result.status,
+        "charts": result.charts,
+        "summary": result.summary.removeprefix(f"{result.source}: "),
+        "details": result.details,
+        "move_ms": round(result.middle_ms) if result.can_be_moved else None,
     }
 
 

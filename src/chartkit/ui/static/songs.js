@@ -1,9 +1,8 @@
 // The list of songs, with the charts, the faults and the tools of each.
 
-import { act, call, listed, state } from "./api.js";
-import {
-  badge, banner, byId, counted, fill, h, icon, number, openDialog, redraw, sentence, setProgress, sum, waiting,
-} from "./dom.js";
+import { act, listed, state } from "./api.js";
+import { chartsAndTools } from "./charts.js";
+import { badge, byId, counted, fill, h, icon, number, redraw, sentence, setProgress, sum } from "./dom.js";
 import { showRepairs } from "./repairs.js";
 
 // In a narrow window the games come after the songs, so the list starts shorter.
@@ -13,6 +12,7 @@ const MORE_SONGS = 200;
 const EXAMPLES = 3;
 
 const rows = new Map();
+const unfolded = new Set(); // A song stays unfolded when the songs are read again.
 let shownSongs = FIRST_SONGS;
 let scan = null;
 
@@ -78,13 +78,15 @@ function songRow(song) {
   const contents = song.charts.length ? counted(song.charts.length, "chart") : `${counted(song.lyric_lines, "line")} of lyrics`;
   const facts = h("span.soft.facts", song.artist && h("bdi", song.artist), h("span", song.game), h("span", contents));
   const details = h("details",
-    { ontoggle: unfold },
+    { open: unfolded.has(song.id), ontoggle: unfold },
     h("summary.row", thumbnail(song.thumbnail), h("span.grow", h("bdi.title", song.title), facts), status),
     body);
   const origin = h("p.soft.small", "From ", h("bdi", song.path));
   let hasOpened = false;
 
   function unfold() {
+    if (details.open) unfolded.add(song.id);
+    else unfolded.delete(song.id);
     if (body.childElementCount) return;
     const chosen = fill(body, chartsAndTools(song), faults, origin).querySelector(".chart:has(:checked)");
     chosen?.parentElement.scrollTo(0, chosen.offsetTop - 3 * chosen.offsetHeight);
@@ -139,75 +141,10 @@ function faultEntry({ code, title, severity, summary, why, count, examples }) {
   const shown = [...Map.groupBy(examples, (each) => each.message).values()].map(([first]) => first).slice(0, EXAMPLES);
   const remedy = { safe: "chartkit can repair this: ", unsafe: "chartkit can repair this, but it changes the play: " }[fix] ?? "What to do: ";
   return h(`div.fault.${severity}`, icon(severity), h("div.grow",
-    h("h3", title, " ", h("span.soft.small", `${counted(count, severity)} · rule ${code}`)),
+    h("h2", title, " ", h("span.soft.small", `${counted(count, severity)} · rule ${code}`)),
     h("p", sentence(summary), " ", sentence(why)),
     h("ul.examples",
       shown.map(({ where, message }) => h("li", h("bdi", where), ": ", message)),
       count > shown.length && h("li", `and ${number(count - shown.length)} more`)),
     h("p", h("strong", remedy), help, ".")));
-}
-
-function chartsAndTools(song) {
-  let chosen = song.main_chart;
-  const output = h("div.tool-output");
-  const choose = (at) => {
-    chosen = at;
-    fill(output);
-  };
-  const ask = (tool) => call("POST", `/songs/${song.id}/${chosen}/${tool}`);
-  const tool = (name, text, use) => h("button", { onclick: use }, icon(name), text);
-  const label = () => song.charts[chosen]?.label ?? "Lyrics";
-  const inline = (wait, name, draw) => () => load(fill(output, h("div")).firstChild, wait, ask(name), draw);
-  return [
-    song.charts.length > 0 && h("fieldset",
-      h(song.charts.length > 1 ? "legend.soft.small" : "legend.unseen", "Pick a chart to see or hear. This does not limit what is converted."),
-      h("div.charts", song.charts.map((chart, at) =>
-        chartChoice(chart, h("input.unseen", { type: "radio", name: `chart-${song.id}`, checked: at === chosen, onchange: () => choose(at) }))))),
-    h("div.buttons",
-      tool("preview", "Preview", () => showPreview(`${song.title}: ${label()}`, ask("preview"))),
-      tool("listen", "Listen with clicks", inline("Adding a click to each note…", "clicks", (answer) => player(answer, label())))),
-    output,
-  ];
-}
-
-function chartChoice(chart, input) {
-  const seconds = Math.max(Math.floor(chart.length_ms / 1000), 0);
-  const length = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-  const facts = chart.not_playable ? [sentence(chart.not_playable)]
-    : [counted(chart.keys, "key"), counted(chart.notes, "note"), length, `${number(chart.bpm, 1)} BPM`];
-  const top = Math.max(...chart.density, 1);
-  const bars = chart.density.map((value, at) => `M${at * 4 + 2} 20v-${Math.max((value / top) * 20, 1)}`).join("");
-  return h("label.chart", input,
-    h("bdi", chart.label),
-    h("span.soft.small.facts", facts.map((fact) => h("span", fact))),
-    h("svg.density", { viewBox: `0 0 ${chart.density.length * 4} 20`, "aria-hidden": "true" }, h("path", { d: bars })));
-}
-
-/** Show that `answer` is on its way, and then `draw` it or say why it did not come. */
-async function load(place, wait, answer, draw) {
-  fill(place, waiting(wait));
-  try {
-    fill(place, draw(await answer));
-    if (place.isConnected) place.querySelector("audio")?.play().catch(() => {}); // A browser may want a click first.
-  } catch (error) {
-    fill(place, h("div", { role: "alert" }, banner("error", h("p", sentence(error.message)))));
-  }
-}
-
-function showPreview(title, answer) {
-  const body = h("div.dialog-body.picture", { tabindex: 0, role: "group", "aria-label": "The chart" });
-  const zoom = h("input", { type: "checkbox", onchange: () => body.classList.toggle("zoomed", zoom.checked) });
-  openDialog(title, body, h("label.check", zoom, "Show at full size"), { wide: true });
-  load(body, "Drawing the chart…", answer, ({ url, width, height }) =>
-    h("img", { src: url, width, height, alt: `All the notes of ${title}, in columns from top to bottom` }));
-}
-
-function player({ url, has_audio: hasAudio, warnings }, label) {
-  const pauseOthers = ({ target }) => document.querySelectorAll("audio").forEach((each) => each === target || each.pause());
-  return [
-    h("audio", { src: url, controls: true, "aria-label": `${label}, with a click on each note`, onplay: pauseOthers }),
-    h("p.soft.small", hasAudio ? "Each click is a note. If the clicks land on the music, the chart is in sync."
-      : "The song's audio was not found, so these are the clicks alone."),
-    warnings.map((warning) => h("p.soft.small", sentence(warning))),
-  ];
 }
