@@ -56,7 +56,7 @@ def ported(files, target, *lineups, songs=()):
     out = {
         path: each if isinstance(each, bytes) else files[each.path] for path, each in made.items()
     }
-    return out, [port.recast(each) for each in lineups], todos
+    return out, [port.lineups[each] for each in lineups], todos
 
 
 def _sizes(files, image, idle_prefix):

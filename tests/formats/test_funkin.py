@@ -73,7 +73,7 @@ def test_the_cast_the_camera_and_animations_carry_across(path, name):
     before = hard(sample(path))
     after = hard(through(sample(path), name))
     assert after.attachment.cast == before.attachment.cast
-    assert after.attachment.cast[1:4] == ("mom", "gf", "limo")
+    assert after.attachment.cast[1:3] == ("mom", "gf")
     for wanted in (CAMERA, "Play Animation"):
         old, new = ([e.values for e in c.events if e.name == wanted] for c in (before, after))
         assert new == old != []

@@ -227,7 +227,7 @@ def test_the_two_forms():
         make_chart([(0, 2), (500, 3)], side=Side.OPPONENT),
     )
     old, new = export(song, "psych"), export(song, "psych-v1")
-    assert list(old.files) == ["data/comet/comet-hard.json", "weeks/comet.json"]
+    assert list(old.files) == ["data/comet/comet-hard.json"]
     assert (list(json.loads(old.text)), json.loads(new.text)["format"]) == (["song"], "psych_v1")
     assert not {"format", "offset"} & body(old).keys()
     for exported, lanes in ((old, [[2, 3], [1]]), (new, [[6, 7], [1]])):
@@ -238,20 +238,20 @@ def test_the_two_forms():
 
 
 @pytest.mark.parametrize(
-    ("title", "folder"),
+    ("title", "name", "folder"),
     [
-        ("Dad Battle!", "dad-battle"),
-        ("a/b: *c*", "a-b--c"),
-        ("???", "song"),
-        ("Events", "events-song"),
+        ("Dad Battle!", "Dad Battle", "dad-battle"),
+        ("a/b: *c*", "a-b- c", "a-b--c"),
+        ("???", "song", "song"),
+        ("Events", "Events song", "events-song"),
     ],
 )
-def test_the_menu_and_the_chart_lead_to_the_songs_folder(title, folder):
+def test_the_menu_and_the_chart_lead_to_the_songs_folder(title, name, folder):
     exported = export(make_song(make_chart([(0, 0)], name="A, B"), title=title), "psych")
-    week = json.loads(exported.files[f"weeks/{folder}.json"])
+    entry = exported.folders[0].menu_entry
     assert exported.chart_paths == [f"data/{folder}/{folder}-a-b.json"]
-    assert week["songs"][0][0] == body(exported)["song"] == (title if "!" in title else folder)
-    assert (week["difficulties"], exported.reread().title) == ("A B", title)
+    assert entry.name == body(exported)["song"] == name
+    assert (entry.difficulties, exported.reread().title) == (("A B",), title)
 
 
 @pytest.mark.parametrize("name", ["psych", "psych-v1"])

@@ -36,6 +36,8 @@ class Destination(NamedTuple):
     file_name: str = ""  # The name for a loose chart file, or for the archive.
     archive: bool = False
     pack: str = ""  # The name of the pack or mod that the song is part of. No other has it.
+    song_id: str = ""  # Set where `folder` is a mod of several songs: this one's id in it.
+    own_mod: bool = False  # That mod is a copy of the one that the song came from.
 
     @property
     def loose(self) -> bool:

@@ -17,13 +17,15 @@ from chartkit.conversion.rates import (
     as_difficulties,
     destination_at,
     holds_several_rates,
+    rate_mark,
     with_rate_in_title,
 )
 from chartkit.conversion.sync import Pack, Sync
 from chartkit.documents.source import Source
-from chartkit.documents.text import safe_name, without_difficulty
+from chartkit.documents.text import Names, safe_name, without_difficulty
 from chartkit.formats import registry
-from chartkit.formats.base import Feature, Format, WriteOptions
+from chartkit.formats.base import Feature, Format, MenuEntry, Scan, WriteOptions
+from chartkit.formats.funkin import safe_slug, slug
 from chartkit.formats.verify import write_checked
 from chartkit.model import Chart, Loss, Retiming, Song
 from chartkit.songs.discover import LYRICS_FORMAT
@@ -56,6 +58,9 @@ class Output:
         self._shifts: list[str] = []
         self._losses: list[Loss] = []
         self._warnings: list[str] = []
+        self._menus: dict[str, tuple[Song, list[MenuEntry]]] = {}  # For each mod that is made.
+        self._shares_a_mod = target.layout.scan is Scan.MODS and bool(destination.folder)
+        self._first_part, self._song_ids = Song(), Names()
         self.charts: list[Chart] = []
         self.syncs: list[Sync] = []
         self.worst_ms = 0.0
@@ -64,18 +69,22 @@ class Output:
     def add(self, source: Song) -> None:
         """Adapt, write and check a song at each rate. Its media is only planned."""
         rates, where = self._options.all_rates, self._destination
+        if not self._folders:
+            self._first_part = source
         if len(rates) == 1 or holds_several_rates(self._target):
             self._add_song(source, where, rates)
         else:
             for rate in rates:
-                self._add_song(source, destination_at(where, rate), [rate])
+                self._add_song(
+                    source, where if self._shares_a_mod else destination_at(where, rate), [rate]
+                )
 
     def _add_song(self, source: Song, where: Destination, rates: Sequence[float]) -> None:
         target = self._target
         file_name = where.file_name if where.loose else ""
         how = WriteOptions(
             target.name, self._options.tolerance_ms, where.loose, file_name, where.archive
-        )
+        )._replace(song_id=self._song_id(source, rates[0]), own_mod=where.own_mod)
         first_place = where.place_of(self._parts[where] + 1)
         saved_in = None if where.archive else on_disk(where.root, first_place)
         all_media: list[Media] = []
@@ -97,8 +106,10 @@ class Output:
         for written in checked.folders:
             if not target.plain_lyrics:
                 _, beside, unsung = lyrics_beside(song, target, where, next(iter(written.charts)))
-            self._parts[where] += 1
-            place = where.place_of(self._parts[where])
+            place = where.place_of(self._parts[where] + 1)
+            self._parts[where] += not self._shares_a_mod
+            if written.menu_entry and not where.loose:
+                self._menus.setdefault(place, (song, []))[1].append(written.menu_entry)
             self._folders.append(
                 _Folder(place, beside | written.files, list(written.charts), all_media)
             )
@@ -127,6 +138,29 @@ class Output:
         """How the charts were moved, in words."""
         return list(dict.fromkeys(self._shifts))
 
+    def _song_id(self, part: Song, rate: float) -> str:
+        """The id of one part of the song at one rate, where they all share a mod."""
+        where, first = self._destination, self._first_part
+        if not self._shares_a_mod or where.own_mod:
+            return where.song_id
+        ending = "" if part is first else f" ({safe_slug(part.charts[0].name)[:30]})"
+        base = where.song_id or safe_slug(first.title_roman or first.title)
+        name = self._song_ids.take(base + slug(ending + rate_mark(rate)), numbered="{}-{}")
+        # A song that is converted alone may have an id of its own, which its writer knows.
+        return name if where.song_id or self._folders else ""
+
+    @property
+    def menu_entries(self) -> list[MenuEntry]:
+        return [entry for _, entries in self._menus.values() for entry in entries]
+
+    def _menu_files(self, place: str) -> dict[str, bytes]:
+        """What makes a mod of a song that is converted alone."""
+        if self._destination.song_id or place not in self._menus:
+            return {}
+        from chartkit.conversion.cast import menu_files  # No other target needs the mod writers.
+
+        return menu_files(self._target, *self._menus[place])
+
     def chart_paths(self) -> list[str]:
         """The files that hold the charts."""
         if self._destination.archive:
@@ -139,7 +173,7 @@ class Output:
         files: dict[str, Content] = {}
         for place, written, _, all_media in self._folders:
             contents = {path: data for each in all_media for path, data in made[each].items()}
-            contents |= written
+            contents |= self._menu_files(place) | written
             if self._destination.archive:
                 files[place] = zipped(contents, self._target.archive_folder)
             else:

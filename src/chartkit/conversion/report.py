@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from chartkit.formats.base import MenuEntry
 from chartkit.model import Loss
 
 
@@ -27,8 +28,10 @@ class Result:
     shifts: tuple[str, ...] = ()  # That in words, and the same for charts with other music.
     in_sync: bool = False  # It is known to sound in the target's game as it does in its own.
     snap_ms: float = 0.0  # The furthest that `snap` moved a note. `max_error_ms` includes it.
+    menu_entries: tuple[MenuEntry, ...] = field(default=(), repr=False)  # For the mod's weeks.
 
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]
         rounded = {"max_error_ms": round(self.max_error_ms, 3), "shift_ms": round(self.shift_ms, 3)}
-        return {**vars(self), **rounded, "losses": losses}
+        fields = {key: value for key, value in vars(self).items() if key != "menu_entries"}
+        return {**fields, **rounded, "losses": losses}

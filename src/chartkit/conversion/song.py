@@ -17,7 +17,7 @@ from chartkit.conversion.report import Result
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.documents.encodings import encoding_warnings
 from chartkit.errors import place
-from chartkit.formats.base import Feature, Format
+from chartkit.formats.base import Feature, Format, Scan
 from chartkit.model import Fault, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import in_bulk
@@ -64,6 +64,13 @@ def convert_song(
     snap_ms = max(moves_ms, default=0.0) / min(options.all_rates)
     if options.rates and (roomy := with_room_for_rates(destination, target)) != destination:
         destination, pack = roomy, None
+    uncast: list[str] = []
+    is_between_engines = {game_of(song).layout.scan, target.layout.scan} == {Scan.MODS}
+    if is_between_engines and not destination.song_id:
+        from chartkit.conversion.cast import recast_alone  # No other song needs the stock ids.
+
+        song, stand_ins, uncast = recast_alone(song, target, destination)
+        skipped += stand_ins
     pack = pack or Packs(target).of(destination, game_of(song), song.folder)
     output = Output(target, destination, options, pack)
     for part in _by_audio(song, target):
@@ -99,6 +106,7 @@ def convert_song(
         warnings=(
             *encoding_warnings(song.notices),
             *_warnings(song, target),
+            *dict.fromkeys(uncast),
             *output.warnings(),
             *idle_options,
             *([] if options.snap else _snap_advice(output.tempo_changes_added, notes)),
@@ -107,6 +115,7 @@ def convert_song(
         ),
         shift_ms=output.syncs[0].shift_ms,
         shifts=tuple(shifts),
+        menu_entries=tuple(output.menu_entries),
         in_sync=output.is_in_sync() and not (moves_ms and worst_ms > TOLERANCE_MS),
         snap_ms=round(snap_ms, 3),
     )

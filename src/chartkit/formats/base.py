@@ -81,6 +81,8 @@ class WriteOptions(NamedTuple):
     loose: bool = False  # Only the chart files, side by side, and not the game's folder layout.
     file_name: str = ""  # With `loose`: the name that the user gave for the chart file.
     archive: bool = False  # The layout of the game's archive.
+    song_id: str = ""  # The song's folder in a mod, if it is not the writer's to choose.
+    own_mod: bool = False  # The song stays in its own mod, where other files know it by its names.
 
     @property
     def suffix(self) -> str:
@@ -91,6 +93,14 @@ class WriteOptions(NamedTuple):
         if only and self.file_name:
             return self.file_name
         return posixpath.basename(in_game) if self.loose else in_game
+
+
+class MenuEntry(NamedTuple):
+    """What the menus of a mod need to list a song."""
+
+    id: str  # Its folder.
+    name: str  # What a week must call it.
+    difficulties: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,7 @@ class Written:
     losses: list[Loss] = field(default_factory=list)  # Those that the record cannot foresee.
     tempo_changes_added: int = 0
     warnings: list[str] = field(default_factory=list)  # What is written, but may not play so.
+    menu_entry: MenuEntry | None = None
 
 
 def check_measure_count(charts: Sequence[Chart]) -> None:

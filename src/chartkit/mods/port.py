@@ -45,11 +45,66 @@ def _can_be_drawn(character: Character) -> bool:
     return bool(character.animations) and character.atlases[0].kind is not ArtKind.IMAGE
 
 
+def _stand_in(what: str, name: str, used: str) -> Todo:
+    return Todo(
+        TodoKind.STAND_IN, f"{used} stands in for the {what} {name}, which the output lacks"
+    )
+
+
+class StockCast:
+    """The `lineups` for charts whose characters and stages are not ported with them.
+
+    Stock ids become the target's. All other names stay, for a mod to supply.
+    """
+
+    def __init__(self, mod: Mod, target: Engine, lineups: Iterable[Lineup]) -> None:
+        self._mod, self._target = mod, target
+        self.todos: list[Todo] = []
+        self.lineups = {lineup: self._cast(lineup) for lineup in dict.fromkeys(lineups)}
+
+    def _cast(self, lineup: Lineup) -> Lineup:
+        mod, target = self._mod, self._target
+        player, opponent, girlfriend = (
+            self._id(
+                "character",
+                name,
+                stock.character_for(name, slot, mod.engine, target),
+                stock.STAND_INS[slot],
+            )
+            for slot, name in lineup.characters.items()
+        )
+        stage, usual = (
+            stock.STAGES.counterpart(name, source, target)
+            for name, source in ((lineup.stage, mod.engine), ("stage", None))
+        )
+        return Lineup(
+            player,
+            opponent,
+            girlfriend,
+            self._id("stage", lineup.stage, stage, usual),
+            lineup.game_over,
+        )
+
+    def _id(self, what: str, name: str, counterpart: str, stand_in: str) -> str:
+        mod, is_stage = self._mod, what == "stage"
+        table, own = (stock.STAGES, mod.stages) if is_stage else (stock.CHARACTERS, mod.characters)
+        if name.casefold() in map(str.casefold, own):
+            return name
+        if counterpart:
+            return name if counterpart.lower() == name.lower() else counterpart
+        if mod.engine and table.counterpart(name, mod.engine, mod.engine):
+            self.todos.append(_stand_in(what, name, stand_in))
+            return stand_in
+        message = f"the {what} {name} is not in the output, so the game needs it from elsewhere"
+        self.todos.append(Todo(TodoKind.MISSING, message))
+        return name
+
+
 class Port:
     """One mod on its way to an engine.
 
-    Make it with the lineups of all the charts, and write each chart with its `recast` lineup. Then
-    call `finish` with the converted songs.
+    Make it with the lineups of all the charts, and write each chart with the ids that `lineups`
+    gives for its own, which are all either written or stock. Then call `finish` with the songs.
     """
 
     def __init__(self, mod: Mod, target: Engine, lineups: Iterable[Lineup]) -> None:
@@ -62,6 +117,7 @@ class Port:
             else CodenameWriter
         )
         self._writer: ModWriter = writer(target)
+        self.todos = self._writer.todos
         self._characters = _folded({k: c for k, c in mod.characters.items() if _can_be_drawn(c)})
         self._icons = _folded({name: name for name in mod.icons})
         self._character_files: dict[tuple[str, bytes], str] = {}
@@ -71,12 +127,8 @@ class Port:
         self._stages = {
             stage.id.casefold(): self._write_stage(stage) for stage in mod.stages.values()
         }
-        self._recast = {lineup: self._cast(lineup) for lineup in dict.fromkeys(lineups)}
+        self.lineups = {lineup: self._cast(lineup) for lineup in dict.fromkeys(lineups)}
         self._write_the_rest()
-
-    def recast(self, lineup: Lineup) -> Lineup:
-        """The ids that a chart must name in the output. Each is either written or stock."""
-        return self._recast[lineup]
 
     def _cast(self, lineup: Lineup) -> Lineup:
         player = self._characters.get(lineup.player.casefold())
@@ -88,8 +140,7 @@ class Port:
         return Lineup(ids[0], ids[1], ids[2], self._stage(lineup.stage), self._death(death, player))
 
     def _stand_in(self, what: str, name: str, used: str) -> str:
-        message = f"{used} stands in for the {what} {name}, which the output lacks"
-        self._writer.todo(TodoKind.STAND_IN, message)
+        self.todos.append(_stand_in(what, name, used))
         return used
 
     def _stage(self, name: str) -> str:
@@ -237,15 +288,14 @@ class Port:
             )
         listed = {song.id for listing in listings for song in listing.songs}
         if unlisted := [song for song in songs if song.id not in listed]:
-            listings.append(
-                Listing(self._shown(Week("freeplay", "", (), in_story=False), names), unlisted)
-            )
+            week = Week(songs[0].id if len(songs) == 1 else "freeplay", "", (), in_story=False)
+            listings.append(Listing(self._shown(week, names), unlisted))
         return listings
 
     def _shown(self, week: Week, names: Names) -> Week:
         """A week under an id of its own, with only the art that the output will have."""
         name = week.id
-        if not week.path:  # All mods' weeks share one list of ids.
+        if name == "freeplay":  # All mods' weeks share one list of ids.
             words = re.findall("[a-z0-9]+", self._mod.manifest.name[:40].lower())
             name = "-".join([*words, name])
         elif stock.WEEKS.has(self._target, name):  # It would be ignored, or replace the stock week.

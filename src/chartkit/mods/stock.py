@@ -72,13 +72,12 @@ WEEKS = StockIds(
     ("", "weekend1", "weekend1", ""),
     ("", "", "sserafim", ""),
 )
-FIGURES = StockIds("dad bf gf")
-NOTE_TYPES = StockIds(
-    "",
-    ("Alt Animation", "Alt Animation", "mom", "Alt Anim Note"),
-    ("No Animation", "No Animation", "noanim", "No Anim Note"),
-    *((name, name, "", "") for name in ("Hey!", "GF Sing", "Hurt Note")),
+SONGS = StockIds(
+    "tutorial bopeebo fresh dadbattle spookeez south monster pico philly-nice blammed satin-panties"
+    " high milf cocoa eggnog winter-horrorland senpai roses thorns ugh guns stress test",
+    *(("", name, name, "") for name in ("darnell", "lit-up", "2hot", "blazin")),
 )
+FIGURES = StockIds("dad bf gf")
 
 STAND_INS = {Slot.PLAYER: "bf", Slot.OPPONENT: "dad", Slot.GIRLFRIEND: "gf"}
 

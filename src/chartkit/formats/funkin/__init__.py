@@ -5,7 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from chartkit.documents.text import safe_name
 from chartkit.formats.base import Feature, GameLayout, Scan
+
+# A song's name is in its paths twice.
+_ID_BYTES = 64
 
 KEYS = 4
 EXTRA_KEYS = range(1, 19)
@@ -33,6 +37,11 @@ MOD_LAYOUT = GameLayout(
 def slug(name: str) -> str:
     """A name as Psych turns it into a path."""
     return re.sub(r"""[.,'"%?!]""", "", re.sub(r"[\s~&;:<>#]", "-", name)).lower()
+
+
+def safe_slug(name: str, fallback: str = "song") -> str:
+    """A slug that is its own slug, and that any disk accepts."""
+    return safe_name(slug(re.sub(r"[/\\|]", "-", name)), fallback, _ID_BYTES)
 
 
 def in_charts(folders: Sequence[str]) -> bool:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from chartkit.documents.json_values import OriginalJson, number, text_of, tidy
 from chartkit.documents.source import Source
-from chartkit.documents.text import safe_name, stem_of, with_point
-from chartkit.formats.funkin import in_charts, mod_reach, slug
+from chartkit.documents.text import stem_of, with_point
+from chartkit.formats.funkin import in_charts, mod_reach, safe_slug
 from chartkit.formats.funkin.events import EventTracks
 from chartkit.model import (
     Attachment,
@@ -38,8 +38,6 @@ HURT_NOTE = "Hurt Note"
 LEVEL_KEY = "chartkitLevel"
 # The editors start at 1, where the notes of a chart from another game crowd the screen.
 _DEFAULT_SPEED = 2.0
-# A song's name is in its paths twice.
-_ID_BYTES = 64
 FALLBACK_BPM = 100.0
 _SLOWEST_BPM, _FASTEST_BPM = 0.001, 10_000_000
 
@@ -49,13 +47,14 @@ _TRACK = re.compile("(?i)(inst|voices).*")
 
 
 class Cast(NamedTuple):
-    """Who is on stage and how fast the notes move, by Psych's names."""
+    """Who is on stage and how fast the notes move, by the ids of the file's own engine."""
 
     player: str = "bf"
     opponent: str = "dad"
     girlfriend: str = "gf"
     stage: str = "stage"
     speed: float = _DEFAULT_SPEED
+    game_over: str = ""  # The character that dies in the player's place.
 
     @classmethod
     def of(cls, *names: object, speed: float) -> Cast:
@@ -78,6 +77,10 @@ class FunkinFile(Attachment):
     long_mines: int
     stored_json: OriginalJson
     original: tuple[Chart, ...]  # The sides as they were read.
+    _: KW_ONLY
+    opponent_tracks: tuple[str, ...] = ()  # What the opponent's voice tracks may be called.
+    own_settings: tuple[str, ...] = ()  # Those for the song's look that no other engine has.
+    menu_look: tuple[str, str] | None = None  # The icon and colour that its mod gives it.
 
     @property
     def tempo(self) -> TempoMap:
@@ -198,11 +201,6 @@ def usable_speed(value: object) -> float:
     return speed if speed >= 0.001 else 1.0
 
 
-def safe_slug(name: str, fallback: str = "song") -> str:
-    """A slug that is its own slug, and that any disk accepts."""
-    return safe_name(slug(re.sub(r"[/\\|]", "-", name)), fallback, _ID_BYTES)
-
-
 def song_id(song: Song, family: type[FunkinFile]) -> str:
     """The name that a song's folders go by: the one it had in this format, or else its title."""
     file = song.attachment
@@ -278,6 +276,26 @@ def mod_audio_paths(source: Source, names: Iterable[str]) -> list[str]:
 
 def voices(song: Song) -> list[str]:
     return [stem for stem in song.stems if stem_of(stem).lower().startswith(("voice", "vocal"))]
+
+
+def split_voices(song: Song) -> tuple[list[str], list[str]]:
+    """The player's voice tracks and the opponent's. Unless they are told apart, all come first."""
+    sung, file = voices(song), song.attachment
+    if isinstance(file, FunkinFile):
+        for names in (file.opponent_tracks, (SPLIT_VOICES[1], f"Voices-{file.cast.opponent}")):
+            wanted = {name.lower() for name in names}
+            opponent = [stem for stem in sung if stem_of(stem).lower() in wanted]
+            if 0 < len(opponent) < len(sung):
+                return [stem for stem in sung if stem not in opponent], opponent
+    return sung, []
+
+
+def voice_plan(song: Song) -> dict[str, list[str]]:
+    """The voice tracks by the names that Psych 1.0 gives them."""
+    player, opponent = split_voices(song)
+    return (
+        dict(zip(SPLIT_VOICES, (player, opponent), strict=True)) if opponent else {"Voices": player}
+    )
 
 
 def instrumental(song: Song) -> list[str]:

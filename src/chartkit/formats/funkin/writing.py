@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from math import ceil
@@ -94,20 +95,44 @@ def short_holds(charts: Iterable[Chart], is_tap: Callable[[Note], bool], where: 
     return Loss("short-holds", sum(map(is_tap, holds)), message)
 
 
-def unsupported_events(
-    pairs: Iterable[DifficultySides], family: str, built_in: Collection[str]
-) -> Loss:
-    """The events from another Funkin format that mean nothing to this one's game."""
-    working = {CAMERA, LABEL, events.ANIMATION, HEY, *built_in}
-    idle = {
-        event
-        for pair in pairs
-        if isinstance(pair.lead.attachment, FunkinFile) and pair.lead.attachment.family != family
-        for event in pair.lead.events
-        if event.name not in working
-    }
-    message = "events have no counterpart in this engine; they are kept, but need a script"
-    return Loss("events", len(idle), message)
+def unsupported(
+    pairs: Iterable[DifficultySides],
+    family: str,
+    known_events: Collection[str],
+    known_types: Collection[str],
+) -> list[Loss]:
+    """What charts from another Funkin engine have that means nothing to this one, by name."""
+    working = {CAMERA, LABEL, events.ANIMATION, HEY, *known_events}
+    idle: set[Event] = set()
+    types: Counter[str] = Counter()
+    settings: set[str] = set()
+    for pair in pairs:
+        if isinstance(file := pair.lead.attachment, FunkinFile) and file.family != family:
+            idle.update(event for event in pair.lead.events if event.name not in working)
+            details = (note.detail for chart in pair.charts for note in chart.notes if note.detail)
+            types.update(
+                each.type for each in details if each.type and each.type not in known_types
+            )
+            settings.update(file.own_settings)
+    return [
+        *(
+            Loss(
+                "events", count, f'"{name[:60]}" events are kept, but need a script in this engine'
+            )
+            for name, count in sorted(Counter(event.name for event in idle).items())
+        ),
+        *(
+            Loss(
+                "note-types",
+                count,
+                f'"{name[:60]}" notes keep their type, but are plain without a script',
+            )
+            for name, count in sorted(types.items())
+        ),
+        Loss(
+            "song-settings", len(settings), f"settings were left out: {', '.join(sorted(settings))}"
+        ),
+    ]
 
 
 class EntryChanges:

@@ -63,6 +63,12 @@ def read(source: Source) -> Song:
         original=tuple(charts),
         first_origins=tuple(found.first_origins),
         extra_notes=found.extra_notes,
+        opponent_tracks=tuple(
+            f"Voices{line['vocalsSuffix']}"
+            for line in lines
+            if line.get("vocalsSuffix") and syntax.side_of(line) is Side.OPPONENT
+        ),
+        own_settings=syntax.own_settings(lines),
     )
     endings = [] if meta.get("needsVoices") is False else [text_of(meta.get("vocalsSuffix"))]
     endings += filter(None, (text_of(line.get("vocalsSuffix")) for line in lines))

@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from chartkit.documents import json_values
-from chartkit.documents.json_values import Json, OriginalJson, fields_text
+from chartkit.documents.json_values import Json, OriginalJson, fields_text, text_of
 from chartkit.documents.source import Source
 from chartkit.documents.text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
-from chartkit.formats.funkin import EXTRA_KEYS, KEYS, common
+from chartkit.formats.funkin import EXTRA_KEYS, KEYS, common, safe_slug
 from chartkit.formats.funkin.codename import Home
 from chartkit.formats.funkin.common import Cast, FunkinFile
 from chartkit.formats.funkin.events import GIRLFRIEND, OPPONENT, PLAYER, character
@@ -24,8 +24,11 @@ _TYPES = {OPPONENT: 0, PLAYER: 1, GIRLFRIEND: 2}
 _POSITIONS = {OPPONENT: "dad", PLAYER: "boyfriend", GIRLFRIEND: "girlfriend"}
 _SIDES: dict[float, Side] = {0: Side.OPPONENT, 1: Side.PLAYER}
 # Kinds of note, by Psych's names and then by Codename's.
-_NAMES = {"Alt Animation": "Alt Anim Note", "No Animation": "No Anim Note"}
-_PSYCH_NAMES = {own: psych for psych, own in _NAMES.items()} | {"Default Note": "", "normal": ""}
+TYPE_NAMES = {"Alt Animation": "Alt Anim Note", "No Animation": "No Anim Note"}
+_PSYCH_NAMES = {own: psych for psych, own in TYPE_NAMES.items()} | {
+    "Default Note": "",
+    "normal": "",
+}
 
 
 def lines_of(root: Json) -> list[Json]:
@@ -46,6 +49,17 @@ def cast_names(lines: Sequence[Json]) -> list[object]:
     """The first character of the player, the opponent and the girlfriend."""
     found = {who_is(line): json_values.list_of(line.get("characters")) for line in reversed(lines)}
     return [next(iter(found.get(who, ())), None) for who in (PLAYER, OPPONENT, GIRLFRIEND)]
+
+
+def own_settings(lines: Sequence[Json]) -> tuple[str, ...]:
+    """The characters past the one in each of the three places, which no other engine shows."""
+    shown = [
+        (who_is(line), text_of(name))
+        for line in lines
+        for name in json_values.list_of(line.get("characters"))
+    ]
+    firsts = dict(reversed(shown))
+    return tuple(f"the extra character {name}" for who, name in shown if name != firsts[who])
 
 
 def new_line(who: str, cast: Cast, keys: int) -> Json:
@@ -78,7 +92,7 @@ class NoteTypes:
 
     def number(self, name: str) -> float | None:
         if name not in self._numbers:
-            self.listed.append(_NAMES.get(name, name))
+            self.listed.append(TYPE_NAMES.get(name, name))
             self._numbers[name] = len(self.listed)
         return self._numbers[name]
 
@@ -188,8 +202,8 @@ def find_audio(
     return folder.track(f"Inst{ending}"), tuple(dict.fromkeys(s for one in found for s in one))
 
 
-def folder_name(song: Song) -> str:
-    return common.safe_slug(common.song_id(song, CodenameFile))
+def folder_name(song: Song, options: WriteOptions) -> str:
+    return options.song_id or safe_slug(common.song_id(song, CodenameFile))
 
 
 def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
@@ -200,6 +214,6 @@ def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
             stem_of(stem): [stem] for stem in common.voices(song)
         }
     else:
-        tracks = {"Inst": common.instrumental(song), "Voices": common.voices(song)}
-    folder = f"songs/{folder_name(song)}/song"
+        tracks = {"Inst": common.instrumental(song)} | common.voice_plan(song)
+    folder = f"songs/{folder_name(song, options)}/song"
     return [(options.path(f"{folder}/{name}"), stems) for name, stems in tracks.items() if stems]

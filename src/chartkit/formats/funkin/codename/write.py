@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from chartkit.documents.edits import Edit
 from chartkit.documents.json_values import Json, dict_of, dump, list_of, number, text_of, tidy
-from chartkit.documents.text import Names, safe_name, utf8
-from chartkit.formats.base import WriteOptions, Written
+from chartkit.documents.text import Names, safe_name, stem_of
+from chartkit.formats.base import MenuEntry, WriteOptions, Written
 from chartkit.formats.funkin import common, writing
 from chartkit.formats.funkin.codename import syntax
 from chartkit.formats.funkin.codename.events import (
@@ -30,8 +30,9 @@ from chartkit.timing import funkin_grid
 
 def write(song: Song, options: WriteOptions) -> list[Written]:
     pairs = common.pair_sides(song.charts)
+    song_id = folder_name(song, options)
     parts = [_Difficulty(song, pair) for pair in pairs]
-    folder, names = f"songs/{folder_name(song)}", Names()
+    folder, names = f"songs/{song_id}", Names()
     for taken in ("meta", "events"):  # Loose charts lie beside these.
         names.take(taken)
     stems = [names.take(part.stem, numbered="{}-{}") for part in parts]
@@ -51,11 +52,10 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             main_meta = main_meta or meta
     if shared and not others:
         files[options.path(f"{folder}/events.json")] = shared
-    if not options.loose:
-        files["data/config/freeplaySonglist.txt"] = utf8(f"{folder_name(song)}\n")
-    losses = [writing.unsupported_events(pairs, CodenameFile.family, BUILT_IN)]
+    losses = writing.unsupported(pairs, CodenameFile.family, BUILT_IN, syntax.TYPE_NAMES)
     losses += (_short_holds(d) for d in pairs if not isinstance(d.lead.attachment, CodenameFile))
-    return [Written(files, charts, losses, sum(part.added for part in parts))]
+    added, entry = sum(part.added for part in parts), MenuEntry(song_id, song_id, tuple(stems))
+    return [Written(files, charts, losses, added, menu_entry=entry)]
 
 
 def patch(song: Song) -> list[Edit]:
@@ -122,6 +122,8 @@ class _Difficulty:
         if song.title:
             meta["displayName"] = song.title
         meta |= common.credit_fields(song)
+        if not editor and isinstance(file := song.attachment, common.FunkinFile) and file.menu_look:
+            meta |= {"icon": file.menu_look[0], "color": f"#{file.menu_look[1]}"}
         if listed := list_of(meta.get("difficulties")):
             known = {text_of(name).lower() for name in listed}
             meta["difficulties"] = [*listed, *(s for s in stems if s.lower() not in known)]
@@ -162,6 +164,9 @@ class _Difficulty:
 
     def _new_chart(self) -> Json:
         cast = self._duet.cast
+        lines = syntax.new_lines(cast, self._duet.lead.keys)
+        if any(stem_of(stem) == common.SPLIT_VOICES[1] for stem in self._song.stems):
+            lines[0]["vocalsSuffix"], lines[1]["vocalsSuffix"] = "-Opponent", "-Player"
         return {
             "codenameChart": True,
             "chartVersion": "1.6.0",
@@ -170,7 +175,7 @@ class _Difficulty:
             **common.level_field(self._duet.lead),
             "noteTypes": [],
             "events": [],
-            "strumLines": syntax.new_lines(cast, self._duet.lead.keys),
+            "strumLines": lines,
         }
 
     def _remaining_events(self, root: Json) -> list[object]:

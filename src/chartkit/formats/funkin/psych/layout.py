@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from chartkit.documents.json_values import Json, dict_of, list_of, number, parse
 from chartkit.documents.source import Source
 from chartkit.documents.text import stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
-from chartkit.formats.funkin import PICO_SPEAKER, common, mod_reach, slug
+from chartkit.formats.funkin import PICO_SPEAKER, common, mod_reach, safe_slug, slug
 from chartkit.formats.funkin.psych import EVENTS_FILE, chart_named_for_folder
 from chartkit.formats.funkin.psych.syntax import PsychFile
 from chartkit.model import Song
@@ -32,7 +33,7 @@ def difficulty_of(source: Source, name: str) -> str | None:
     prefixes = {
         slug(posixpath.basename(source.folder)),
         slug(name),
-        common.safe_slug(name),
+        safe_slug(name),
         "chart",
     }
     for prefix in sorted(prefixes, key=len, reverse=True):
@@ -107,42 +108,42 @@ def find_audio(
     return folder.track("Inst"), stems if has_voices else ()
 
 
-def folder_name(song: Song) -> str:
-    name = common.safe_slug(common.song_id(song, PsychFile))
+def folder_name(song: Song, options: WriteOptions) -> str:
+    """The folder of the song's charts."""
+    name = options.song_id or safe_slug(common.song_id(song, PsychFile))
     # The Normal chart of a song called Events would be taken for its events file.
     return f"{name}-song" if f"{name}.json" == EVENTS_FILE else name
 
 
+def menu_name(title: str, folder: str, options: WriteOptions) -> str:
+    """The nearest to `title` that leads the game to `folder`, for a song or a difficulty.
+
+    Psych 1.0 takes all punctuation out of a name. Older engines take out one mark, or none.
+    """
+    if options.format == V1 and slug(title) == folder:
+        return title
+    plain = re.sub(r"\s", " ", re.sub(r"[~&;:<>#/\\|]", "-", re.sub(r"""[.,'"%?!*]""", "", title)))
+    if plain and folder.startswith(start := slug(plain)):
+        return plain + folder[len(start) :].replace("-", " ")
+    return folder
+
+
 def song_field(song: Song, options: WriteOptions) -> str:
-    """The chart's `song`. The game finds the audio by it, so it must lead to the song's folder."""
+    """The chart's `song`. The game finds the audio and the song's scripts by it."""
+    file = next((chart.attachment for chart in song.charts if not chart.is_helper), None)
+    if options.own_mod and isinstance(file, common.FunkinFile):
+        return file.song_id
     name = common.song_id(song, PsychFile)
-    return name if options.loose or slug(name) == folder_name(song) else folder_name(song)
+    return name if options.loose else menu_name(name, folder_name(song, options), options)
 
 
 def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
-    sung = common.voices(song)
     tracks = {"Inst": common.instrumental(song)}
-    if options.format == V1 and sorted(map(stem_of, sung)) == sorted(common.SPLIT_VOICES):
-        tracks |= {stem_of(stem): [stem] for stem in sung}
-    elif sung:
-        tracks["Voices"] = sung
-    return [(options.path(f"songs/{folder_name(song)}/{n}"), each) for n, each in tracks.items()]
-
-
-def week(title: str, name: str, difficulties: Sequence[str]) -> dict[str, object]:
-    """A week of one song. It shows only in Freeplay, since Story Mode needs pictures."""
-    colour = [146, 113, 253]
-    return {
-        "songs": [[name, "face", colour]],
-        "difficulties": ", ".join(difficulties),
-        "storyName": title,
-        "weekName": title,
-        "weekCharacters": ["", "bf", "gf"],
-        "weekBackground": "stage",
-        "weekBefore": "",
-        "freeplayColor": colour,
-        "startUnlocked": True,
-        "hiddenUntilUnlocked": False,
-        "hideStoryMode": True,
-        "hideFreeplay": False,
-    }
+    if options.format != V1:
+        tracks["Voices"] = common.voices(song)
+    elif options.own_mod:  # Its characters may ask for their tracks by name.
+        tracks |= {stem_of(stem): [stem] for stem in common.voices(song)}
+    else:
+        tracks |= common.voice_plan(song)
+    folder = f"songs/{safe_slug(song_field(song, options))}"
+    return [(options.path(f"{folder}/{name}"), stems) for name, stems in tracks.items() if stems]

@@ -48,6 +48,12 @@ _CARRIED = {
     "specialAudioName", *syntax.KEY_FIELDS, *forks.MARKERS,
 } - {"arrowSkins", "hudSkin", "noteModifier", "ui_Skin"}  # fmt: skip
 
+_SONG_LOOKS = (
+    "arrowSkin", "splashSkin", "disableNoteRGB", "gameOverSound", "gameOverLoop", "gameOverEnd",
+)  # fmt: skip
+_USUAL_LOOKS = (None, False, "", "NOTE_assets", "noteSplashes", "noteSplashes/noteSplashes")
+_SECTION_LOOKS = ("altAnim", "gfSection")
+
 # A chart with a million misfiled notes needs no million notices to say so.
 _MOST_MISFILED = 10_000
 
@@ -148,6 +154,8 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
             (at for at, section in enumerate(sections) if section.get("changeBPM")), len(sections)
         ),
         sustains=found.sustains,
+        opponent_tracks=("Voices-Opponent", "Voices-Opp"),
+        own_settings=() if fork else _own_settings(body, sections),
     )
     if fork:
         file = ForkFile(
@@ -179,6 +187,11 @@ def _read_as(fork: Fork | None, source: Source, root: Json, shared: Json) -> tup
     return song, found.highest_folded
 
 
+def _own_settings(body: Json, sections: Sequence[Json]) -> tuple[str, ...]:
+    flags = [key for key in _SECTION_LOOKS if any(section.get(key) for section in sections)]
+    return (*(key for key in _SONG_LOOKS if body.get(key) not in _USUAL_LOOKS), *flags)
+
+
 def _is_set(value: object) -> bool:
     return bool(value) and value != "default"
 
@@ -193,7 +206,7 @@ def _cast(fork: Fork | None, body: Json, speed: float) -> Cast:
         girlfriend or body.get("gfVersion") or body.get("player3"),
         body.get("stage"),
         speed=speed,
-    )
+    )._replace(game_over=text_of(body.get("gameOverChar")))
 
 
 def _events(

@@ -1,14 +1,13 @@
-"""Write Psych charts, one file a difficulty, and the week that puts them in the menu."""
+"""Write Psych charts, one file a difficulty."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Sequence
 
 from chartkit.documents.json_values import Json, dump, tidy
-from chartkit.documents.text import Names, safe_name
-from chartkit.formats.base import WriteOptions, Written, check_measure_count
+from chartkit.documents.text import Names, last_part, safe_name
+from chartkit.formats.base import MenuEntry, WriteOptions, Written, check_measure_count
 from chartkit.formats.funkin import KEYS, common, slug
 from chartkit.formats.funkin.common import DifficultySides
 from chartkit.formats.funkin.psych import EVENTS_FILE, layout, syntax
@@ -24,7 +23,7 @@ from chartkit.formats.funkin.psych.rewrite import (
 from chartkit.formats.funkin.psych.sections import aim_camera, copy_flags, cut_sections
 from chartkit.formats.funkin.psych.syntax import Dialect, ForkFile, Lanes, PsychFile
 from chartkit.formats.funkin.psych.timing import SectionTiming, sections_of
-from chartkit.formats.funkin.writing import short_holds, unsupported_events
+from chartkit.formats.funkin.writing import short_holds, unsupported
 from chartkit.model import Loss, Note, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import by_time
@@ -45,11 +44,11 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         else None
         for pair in pairs
     ]
-    folder = layout.folder_name(song)
+    folder = layout.folder_name(song, options)
     files: dict[str, bytes] = {}
     # Every difficulty plays events.json, so it can stay only if they all need the same one.
     shared, *others = {rewrite.events_file() if rewrite else None for rewrite in rewrites} or {None}
-    charts, losses, added = {}, [unsupported_events(pairs, PsychFile.family, BUILT_IN)], 0
+    charts, losses, added = {}, unsupported(pairs, PsychFile.family, BUILT_IN, NUMBERED_TYPES), 0
     losses += _fork_losses(pairs)
     names = Names()
     difficulties: list[str] = []
@@ -65,20 +64,19 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         shown = pair.lead.name.replace(",", "").strip()  # The week separates them by commas.
         if suffix == "normal":  # Psych 0.6 and 0.7 seek song-normal.json for any other spelling.
             shown = "Normal"
-        difficulties.append(shown if slug(shown) == suffix else suffix)
+        difficulties.append(layout.menu_name(shown, suffix, options))
         stem = folder if suffix == "normal" else f"{folder}-{suffix}"
         if pair.lead.is_helper and slug(pair.lead.name) not in (folder, "events"):
             stem = safe_name(pair.lead.name)
-        path = options.path(f"data/{folder}/{stem}.json", only=len(pairs) == 1)
+        name = last_part(pair.lead.path) if options.own_mod else f"{stem}.json"
+        path = options.path(f"data/{folder}/{name}", only=len(pairs) == 1)
         files[path] = _to_bytes(root, song, pair, form, options)
         charts[path] = pair.charts
     if shared and not others:
         files[options.path(f"data/{folder}/{EVENTS_FILE}")] = shared
-    if not options.loose:
-        easiest_first = [difficulties[at] for at in common.menu_order(pairs)]
-        week = layout.week(song.title, layout.song_field(song, options), easiest_first)
-        files[f"weeks/{folder}.json"] = dump(week, "\t")
-    return [Written(files, dict(charts), losses, added, _warnings(song))]
+    easiest_first = tuple(difficulties[at] for at in common.menu_order(pairs))
+    entry = MenuEntry(folder, layout.song_field(song, options), easiest_first)
+    return [Written(files, dict(charts), losses, added, _warnings(song), entry)]
 
 
 def _short_holds(pair: DifficultySides, timing: SectionTiming, form: WriteStyle) -> Loss:
@@ -94,17 +92,12 @@ def _short_holds(pair: DifficultySides, timing: SectionTiming, form: WriteStyle)
 
 def _fork_losses(pairs: Sequence[DifficultySides]) -> list[Loss]:
     """What a fork's charts have that stock Psych does nothing with."""
-    types: Counter[str] = Counter()
     fields: set[str] = set()
     for chart in (chart for pair in pairs for chart in pair.charts):
-        if chart.attachment and chart.attachment.family == syntax.FORK_FAMILY:
-            names = (note.detail.type for note in chart.notes if note.detail)
-            types.update(name for name in names if name not in NUMBERED_TYPES)
         if isinstance(chart.attachment, ForkFile):
             fields.update(chart.attachment.own_fields)
-    plain = f"notes keep their types ({listed(sorted(types))}), but are plain without a script"
     left_out = f"settings of the fork were left out ({listed(sorted(fields))})"
-    return [Loss("note-types", types.total(), plain), Loss("fork-settings", len(fields), left_out)]
+    return [Loss("fork-settings", len(fields), left_out)]
 
 
 def _warnings(song: Song) -> list[str]:
@@ -138,6 +131,7 @@ def _new_chart(
         "player2": cast.opponent,
         "gfVersion": cast.girlfriend,
         "stage": cast.stage,
+        **({"gameOverChar": cast.game_over} if cast.game_over else {}),
         "validScore": True,
         **common.level_field(lead),
         **({"offset": offset_ms} if form.absolute else {}),
@@ -164,7 +158,11 @@ def _to_bytes(
         if keys != KEYS:
             body.setdefault("mania", keys - 1)
 
-    body["song"] = layout.song_field(song, options)
+    for key, name in zip(("player1", "player2", "gfVersion", "stage"), pair.cast, strict=False):
+        if body.get(key) and isinstance(body[key], str):  # Each version has stock ids of its own.
+            body[key] = name
+    if not (options.own_mod and body.get("song")):
+        body["song"] = layout.song_field(song, options)
     if body["song"] != song.title or "songName" in body:
         body["songName"] = song.title
     body |= common.credit_fields(song, pair.lead.creator)

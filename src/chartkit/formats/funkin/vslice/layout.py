@@ -10,22 +10,15 @@ from chartkit.documents.json_values import OriginalJson, fields_text, list_of
 from chartkit.documents.source import Source
 from chartkit.documents.text import safe_name, stem_of
 from chartkit.formats.base import AudioPlan, WriteOptions
-from chartkit.formats.funkin import common
+from chartkit.formats.funkin import common, safe_slug
 from chartkit.formats.funkin.common import FunkinFile, instrumental
 from chartkit.formats.funkin.vslice import Name
 from chartkit.model import Loss, Note, Song
 
-# The base game's stages, by Psych's names and then by V-Slice's.
-STAGES = {
-    "stage": "mainStage",
-    "spooky": "spookyMansion",
-    "philly": "phillyTrain",
-    "limo": "limoRide",
-    "mall": "mallXmas",
-    "tank": "tankmanBattlefield",
-}
-# The same for kinds of note.
-KINDS = {"No Animation": "noanim"}
+# Kinds of note, by Psych's names and then by V-Slice's.
+KINDS = {"No Animation": "noanim", "Alt Animation": "mom"}
+# In most releases, only the script of the stock parents acts on "mom".
+WORKING_KINDS = ("No Animation",)
 _PSYCH_KINDS = {own: psych for psych, own in KINDS.items()} | {"normal": ""}
 
 
@@ -68,13 +61,13 @@ def find_audio(
 ) -> tuple[str, tuple[str, ...]]:
     """The instrumental called `track`, and the voices of `singers`."""
     folder = common.audio_folder(source, common.mod_audio_paths(source, [name.song]), track)
-    stems = [stem for each in singers for stem in folder.present(*_voice_names(each, name))[:1]]
+    stems = [stem for each in singers for stem in folder.present(*voice_names(each, name))[:1]]
     return folder.track(track), tuple(dict.fromkeys(stems)) or folder.present(
         f"Voices{name.ending}"
     )
 
 
-def _voice_names(singer: str, name: Name) -> Iterator[str]:
+def voice_names(singer: str, name: Name) -> Iterator[str]:
     """In the game's order: `bf-car` falls back on `bf`, and a variation on the default."""
     parts = singer.split("-", 8)
     for ending in (name.ending, ""):
@@ -85,7 +78,7 @@ def _voice_names(singer: str, name: Name) -> Iterator[str]:
 def name_of(song: Song, options: WriteOptions) -> Name:
     file = song.attachment
     variation = safe_name(file.variation, "") if isinstance(file, VSliceFile) else ""
-    name = common.safe_slug(common.song_id(song, VSliceFile))
+    name = options.song_id or safe_slug(common.song_id(song, VSliceFile))
     if variation and options.archive:  # The editor cannot open a variation without its song.
         return Name(f"{name}-{variation}")
     return Name(name, variation)
@@ -93,13 +86,11 @@ def name_of(song: Song, options: WriteOptions) -> Name:
 
 def voice_tracks(song: Song) -> dict[str, list[str]]:
     """The tracks of a song from another format, by the character whose voice each becomes."""
-    sung = {stem_of(stem): stem for stem in common.voices(song)}
-    cast = common.pair_sides(song.charts)[0].cast
-    player, opponent = (safe_name(name, "bf") for name in (cast.player, cast.opponent))
-    for names in (common.SPLIT_VOICES, (f"Voices-{player}", f"Voices-{opponent}")):
-        if sorted(sung) == sorted(names) and player != opponent:
-            return {player: [sung[names[0]]], opponent: [sung[names[1]]]}
-    return {player: common.voices(song)} if sung else {}
+    cast, tracks = common.pair_sides(song.charts)[0].cast, common.split_voices(song)
+    singers = [safe_name(name, "bf") for name in (cast.player, cast.opponent)]
+    if singers[0].lower() == singers[1].lower():
+        singers = ["Player", "Opponent"]
+    return {singer: stems for singer, stems in zip(singers, tracks, strict=True) if stems}
 
 
 def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
@@ -113,27 +104,3 @@ def audio_plan(song: Song, options: WriteOptions) -> AudioPlan:
         tracks |= {f"Voices-{singer}": stems for singer, stems in voice_tracks(song).items()}
     folder = "" if options.archive else f"songs/{name.song}/"
     return [(options.path(folder + track), stems) for track, stems in tracks.items()]
-
-
-def packaging(song: Song, name: Name, options: WriteOptions) -> dict[str, object]:
-    """The files that make an archive open, or a mod load and list the song in Freeplay."""
-    if options.archive:
-        return {"manifest.json": {"version": "1.0.0", "songId": name.song}}
-    if options.loose or name.variation:
-        return {}
-    return {
-        "_polymod_meta.json": {
-            "title": song.title,
-            "description": song.artist,
-            "api_version": "0.8.0",
-            "mod_version": "1.0.0",
-        },
-        f"data/levels/{name.song}.json": {
-            "version": "1.0.1",
-            "name": song.title,
-            "titleAsset": "storymenu/titles/tutorial",
-            "props": [],
-            "visible": False,
-            "songs": [name.song],
-        },
-    }

@@ -18,7 +18,7 @@ from chartkit.formats.funkin.common import Cast, difficulty_name
 from chartkit.formats.funkin.events import tracks_of
 from chartkit.formats.funkin.vslice import Name
 from chartkit.formats.funkin.vslice.events import cue_of
-from chartkit.formats.funkin.vslice.layout import STAGES, VSliceFile, find_audio, type_name
+from chartkit.formats.funkin.vslice.layout import VSliceFile, find_audio, type_name, voice_names
 from chartkit.model import Chart, Fault, Meter, Notice, Side, Song, TempoMap
 from chartkit.model.difficulty import tier_of_name
 from chartkit.model.notes import TimedNote
@@ -26,8 +26,6 @@ from chartkit.model.song import HELPER_CHART
 
 _Number = Annotated[float, Field(gt=-json_values.HUGE, lt=json_values.HUGE)]
 _Count = Annotated[int, Field(le=1_000_000)]
-
-_PSYCH_STAGES = {own: psych for psych, own in STAGES.items()}
 
 
 class _Part(Lenient):
@@ -49,15 +47,17 @@ class Characters(_Part):
     player_vocals: list[str] | None = None
     opponent_vocals: list[str] | None = None
 
-    def singers(self) -> list[str]:
+    def singers(self) -> list[list[str]]:
+        """The player's, and the opponent's."""
         sides = ((self.player_vocals, self.player), (self.opponent_vocals, self.opponent))
-        return [name for names, own in sides for name in ([own] if names is None else names)]
+        return [[own] if names is None else names for names, own in sides]
 
 
 class PlayData(_Part):
     difficulties: list[str] = Field(default_factory=list)
     characters: Characters = Characters()
     stage: str = ""
+    note_style: str = "funkin"
     ratings: dict[str, _Number | None] = Field(default_factory=dict)
 
 
@@ -116,6 +116,8 @@ def read(source: Source) -> Song:
     instrumental = f"Inst-{people.instrumental}" if people.instrumental else "Inst"
     stored_json, stored_meta = OriginalJson.of(source), OriginalJson.of(beside) if beside else None
 
+    players, opponents = people.singers()
+    opponent_tracks = tuple(track for each in opponents for track in voice_names(each, name))
     lists = root["notes"]
     places = {difficulty: at for at, difficulty in enumerate(play.difficulties)}
     filled = sorted(filter(lists.get, lists), key=lambda each: places.get(each, len(places)))
@@ -126,7 +128,7 @@ def read(source: Source) -> Song:
         tracks = tracks_of(cue_of(entry, time_ms, tempo, speed) for time_ms, entry in events)
         entries = lists.pop(difficulty, None) or []
         timed, long_mines = _read_notes(entries, difficulty, offset_ms, notices)
-        stage = _PSYCH_STAGES.get(play.stage, play.stage)
+        stage = play.stage or "mainStage"
         is_unlisted = bool(places) and difficulty not in places and tier_of_name(difficulty) is None
         is_helper = difficulty == PICO_SPEAKER or is_unlisted
         blank = Chart(
@@ -152,10 +154,12 @@ def read(source: Source) -> Song:
             instrumental=instrumental,
             offset_ms=offset_ms,
             original=common.sided_charts(blank, timed),
+            opponent_tracks=opponent_tracks,
+            own_settings=() if play.note_style == "funkin" else ("noteStyle",),
             voice_offsets=0 if charts else sum(map(bool, meta.offsets.vocals.values())),
         )
         charts += file.charts()
-    audio, stems = find_audio(source, name, instrumental, people.singers())
+    audio, stems = find_audio(source, name, instrumental, players + opponents)
     return Song(
         title=title,
         artist=meta.artist,

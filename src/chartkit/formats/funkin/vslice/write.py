@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from chartkit.documents.edits import Edit
-from chartkit.documents.json_values import Json, dict_of, dump, list_of, number, tidy
+from chartkit.documents.json_values import Json, dict_of, dump, list_of, number, text_of, tidy
 from chartkit.documents.text import Names
-from chartkit.formats.base import WriteOptions, Written
+from chartkit.formats.base import MenuEntry, WriteOptions, Written
 from chartkit.formats.funkin import KEYS, common, writing
 from chartkit.formats.funkin.common import DifficultySides
 from chartkit.formats.funkin.events import EventChanges
 from chartkit.formats.funkin.vslice import Name, layout
 from chartkit.formats.funkin.vslice.events import BUILT_IN, cue_of, entries_of
-from chartkit.formats.funkin.vslice.layout import KINDS, STAGES, VSliceFile, type_name
+from chartkit.formats.funkin.vslice.layout import KINDS, WORKING_KINDS, VSliceFile, type_name
 from chartkit.formats.funkin.writing import EntryChanges
 from chartkit.model import CAMERA, Kind, Loss, Note, Retiming, Side, Song
 from chartkit.model.compare import TOLERANCE_MS
@@ -25,6 +25,7 @@ from chartkit.timing import funkin_grid
 _MADE_BY = "chartkit"
 
 _SLOTS = {1: "easy", 2: "normal", 3: "hard"}  # By tier.
+_STOCK_DIFFICULTIES = (*_SLOTS.values(), "erect", "nightmare")
 _FIRST_LANE = {Side.PLAYER: 0, Side.OPPONENT: KEYS}
 
 
@@ -62,22 +63,26 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
         path: chart_editor.result() if chart_editor else dump(root),
         posixpath.join(folder, beside): meta_editor.result() if meta_editor else dump(meta, "  "),
     }
-    files |= {at: dump(each, "  ") for at, each in layout.packaging(song, name, options).items()}
+    if options.archive:
+        files["manifest.json"] = dump({"version": "1.0.0", "songId": name.song}, "  ")
+    listed = tuple(map(text_of, meta["playData"]["difficulties"]))
+    # A variation is reached through its song, and an archive has no menus.
+    entry = None if name.variation or options.archive else MenuEntry(name.song, name.song, listed)
     charts = [chart for pair in written for chart in pair.charts]
     warnings = _warnings(offset_ms) + _renamed(pairs, slots)
-    return [Written(files, {path: charts}, _losses(song, pairs, main), added, warnings)]
+    return [Written(files, {path: charts}, _losses(song, pairs, main), added, warnings, entry)]
 
 
 def _slots(pairs: Sequence[DifficultySides]) -> dict[int, str]:
     """Which of `pairs`, by place, become easy, normal and hard.
 
     Story mode offers no others, and Freeplay opens on one of them and hides a song that lacks it.
-    A Funkin song that already has one keeps its names, since its weeks and scripts use them.
+    A Funkin song with a stock difficulty keeps its names, since its weeks and scripts use them.
     """
     places = common.menu_order(pairs)
     leads = [pairs[at].lead for at in places]
     is_funkin = all(isinstance(lead.attachment, common.FunkinFile) for lead in leads)
-    has_slot = any(common.difficulty_slug(pairs[at]) in _SLOTS.values() for at in places)
+    has_slot = any(common.difficulty_slug(pairs[at]) in _STOCK_DIFFICULTIES for at in places)
     if any(map(_is_own, pairs)) or (is_funkin and has_slot):
         return {}
     tiers = assign_slots(leads, list(_SLOTS))
@@ -141,7 +146,9 @@ def _new_metadata(song: Song, main: DifficultySides) -> Json:
             "songVariations": [],
             "difficulties": [],
             "characters": people | vocals,
-            "stage": STAGES.get(cast.stage, cast.stage),
+            "stage": cast.stage
+            if isinstance(main.lead.attachment, common.FunkinFile)
+            else "mainStage",
             "noteStyle": "funkin",
         },
         "generatedBy": _MADE_BY,
@@ -270,15 +277,17 @@ def _losses(song: Song, pairs: Sequence[DifficultySides], main: DifficultySides)
     cues = {event for pair in others if not _is_own(pair) for event in pair.cues(song.lyrics)}
     own_events = sum(event.name != CAMERA for event in cues - set(main.cues(song.lyrics)))
     own_grids = sum(not funkin_grid.same_grid(pair.lead.tempo, main.lead.tempo) for pair in others)
+    own_casts = sum(pair.cast[:4] != main.cast[:4] for pair in others)
     shared = f"all difficulties share those of {main.lead.name}"
     return [
-        writing.unsupported_events([main], VSliceFile.family, BUILT_IN),
+        *writing.unsupported(pairs, VSliceFile.family, BUILT_IN, WORKING_KINDS),
         writing.short_holds(
             (chart for pair in pairs if not _is_own(pair) for chart in pair.charts),
             lambda note: note.end_ms - note.time_ms <= funkin_grid.VSLICE_LONGEST_TAP_MS,
             "V-Slice",
         ),
         Loss("events", own_events, f"events or speed changes were left out: {shared}"),
+        Loss("cast", own_casts, f"charts lost their own characters or stage: {shared}"),
         Loss("timing", own_grids, f"charts kept their notes but lost their own BPMs: {shared}"),
     ]
 
