@@ -69,11 +69,12 @@ CASES = {
         lrc("[00:02.00]<00:02.50>a <00:02.50>b"),
     ),
 }
-ON_DISK = {"F007", "F008", "N006"}
+ON_DISK = {"F007", "F008", "F011", "N006"}
 
 
 def test_every_rule_is_tested_and_explained():
-    assert {*CASES, *ON_DISK} == set(RULES)
+    """The rules about mods and packs have their cases in test_mods_and_packs.py."""
+    assert {*CASES, *ON_DISK} == {code for code, rule in RULES.items() if rule.scope == "file"}
     for rule in RULES.values():
         _, why, fix = rule.text
         assert why.startswith("Why it matters: ")
@@ -102,6 +103,14 @@ def test_missing_audio_is_found_as_the_game_finds_it(tmp_path):
     assert "audio.ogg" in on_disk(tmp_path, dict([osu((0, 0))]), "F008")[0].message
     assert chartkit.validate(tmp_path)[0].status == "ok"
     assert on_disk(tmp_path, {"AUDIO.OGG": b"x"}, "F008") == []
+
+
+def test_validate_names_the_music_that_another_file_stands_in_for(tmp_path):
+    name, text = sm()
+    write_tree(tmp_path, {name: text.replace("a.ogg", "song.ogg"), "preview.ogg": "x"})
+    (found,) = chartkit.validate(tmp_path)[0].findings
+    assert (found.code, "song.ogg was not found, so preview.ogg" in found.message) == ("F011", True)
+    assert on_disk(tmp_path, {"SONG.ogg": "x"}, "F011") == []
 
 
 def test_notes_after_the_audio(tmp_path):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from chartkit.cli.terminal import say, say_diff, say_error, table
 from chartkit.errors import place
 from chartkit.rules import RULES, Finding, Report, Severity
-from chartkit.rules.registry import ordered
+from chartkit.rules.registry import Scope, ordered
 from chartkit.words import clock, counted
 
 # Without --all, this many findings of one kind are shown and the rest are counted.
@@ -36,7 +36,8 @@ def rule_totals(reports: Sequence[Report]) -> dict[str, RuleTotals]:
     for report in reports:
         for code, count in report.counts().items():
             totals[code].findings += count
-            totals[code].files += 1
+            paths = {finding.path for finding in report.findings if finding.code == code}
+            totals[code].files += 1 if report.scope is Scope.FILE else len(paths)
         for tally in () if report.skipped or report.error else report.tallies:
             totals[tally.code].safe += tally.safe
             totals[tally.code].unsafe += tally.unsafe
@@ -72,7 +73,8 @@ class FindingsPrinter:
             self._show_file(each, (Severity.ERROR,))
             self._keep_warnings(each)
             # Only the counts are needed now, so memory does not grow with the findings.
-            self._reports[index] = replace(each, findings=())
+            if each.scope is Scope.FILE:
+                self._reports[index] = replace(each, findings=())
 
     def finish(self) -> None:
         totals = rule_totals(self._reports)
@@ -195,9 +197,14 @@ def _show_summary(reports: Sequence[Report], totals: dict[str, RuleTotals]) -> N
         parts.append(f"{verb} {fixed} in {counted(len(changed), 'file')}.")
     if totals:
         found = " and ".join(counted(n, severity) for severity, n in by_severity.items())
-        faulty = sum(bool(report.tallies) for report in reports)
-        files = (f"{faulty:,} of " if faulty < checked else "") + counted(checked, "file")
-        parts.append(f"{'That leaves' if changed else 'Found'} {found} in {files}.")
+        faulty = Counter(report.scope for report in reports if report.tallies)
+        where = " and ".join(
+            f"{count:,} of {counted(checked, scope)}"
+            if scope is Scope.FILE and count < checked
+            else counted(count, scope)
+            for scope, count in faulty.items()
+        )
+        parts.append(f"{'That leaves' if changed else 'Found'} {found} in {where}.")
     elif checked:
         parts.append(
             f"Checked {counted(checked, 'file')}: nothing {'else ' if changed else ''}is wrong."

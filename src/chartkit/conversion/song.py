@@ -32,7 +32,7 @@ from chartkit.words import counted
 # Faults that change how the source was read. The rest are left to `lint`.
 _WORTH_SAYING = (
     Fault.SKIPPED, Fault.NO_TEMPO, Fault.BAD_BPM, Fault.MISLABELLED, Fault.BAD_STAMP, Fault.GUESSED,
-    Fault.DECIMAL_COMMA, Fault.FOLDED_LANE,
+    Fault.DECIMAL_COMMA, Fault.FOLDED_LANE, Fault.STAND_IN_AUDIO,
 )  # fmt: skip
 # --snap is suggested when a fit adds this many tempo changes, and one for so few notes.
 _MANY_TEMPO_CHANGES, _NOTES_A_TEMPO_CHANGE = 16, 10

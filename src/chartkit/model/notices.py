@@ -30,6 +30,7 @@ class Fault(StrEnum):
     REFUSED = "refused"  # chartkit reads the file, but the game will not load it.
     ENCODING = "encoding"  # The text is in a legacy encoding, or has bytes that fit no letter.
     GUESSED = "guessed"  # The file is ambiguous; the message says which reading was taken.
+    STAND_IN_AUDIO = "stand-in-audio"  # The named music is missing, and another file is played.
     GUESSED_TYPE = "guessed-type"  # The file is sound, but does not say whether to hit some notes.
 
 

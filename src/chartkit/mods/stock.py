@@ -40,6 +40,13 @@ CHARACTERS = StockIds(
     *(("", name, name, "") for name in ("darnell", "nene", "pico-blazin", "darnell-blazin")),
     *(("", "", name, "") for name in ("bf-dark", "gf-dark", "pico-dark", "spooky-dark")),
     *(("", "", name, "") for name in ("nene-dark", "pico-christmas", "nene-christmas")),
+    *(("", "", name, "") for name in ("nene-pixel", "nene-tankmen", "pico-pixel", "otis-speaker")),
+    *(("", "", name, "") for name in ("pico-holding-nene", "tankman-atlas", "tankman-bloody")),
+    *(
+        ("", "", f"sserafim-{name}", "")
+        for name in ("chaewon", "eunchae", "gf", "kazuha", "sakura", "yunjin")
+    ),
+    *(("", name, "", "") for name in ("pico-dead", "pico-explosion-dead")),
 )
 STAGES = StockIds(
     "school",
@@ -52,6 +59,7 @@ STAGES = StockIds(
     ("schoolEvil", "schoolEvil", "schoolEvil", "school-evil"),
     ("tank", "tank", "tankmanBattlefield", "tank"),
     *(("", name, name, "") for name in ("phillyStreets", "phillyBlazin")),
+    ("", "", "sserafim", ""),
     *(
         ("", "", f"{name}Erect", "")
         for name in (
@@ -66,6 +74,8 @@ ICONS = StockIds(
     ("senpai-pixel", "senpai-pixel", "senpai", "senpai"),
     ("spirit-pixel", "spirit-pixel", "spirit", "spirit"),
     ("", "darnell", "darnell", ""),
+    ("", "", "", "gf-pixel"),
+    *(("", "", name, "") for name in ("pico-pixel", "senpai-angry", "tankman-bloody")),
 )
 WEEKS = StockIds(
     "tutorial week1 week2 week3 week4 week5 week6 week7",
@@ -73,13 +83,36 @@ WEEKS = StockIds(
     ("", "", "sserafim", ""),
 )
 SONGS = StockIds(
-    "tutorial bopeebo fresh dadbattle spookeez south monster pico philly-nice blammed satin-panties"
-    " high milf cocoa eggnog winter-horrorland senpai roses thorns ugh guns stress test",
+    "tutorial bopeebo fresh spookeez south monster pico blammed high milf cocoa eggnog senpai"
+    " roses thorns ugh guns stress test",
+    ("dad-battle", "dad-battle", "dadbattle", "dadbattle"),
+    *(
+        (name, name, name, name.replace("-", " "))
+        for name in ("philly-nice", "satin-panties", "winter-horrorland")
+    ),
     *(("", name, name, "") for name in ("darnell", "lit-up", "2hot", "blazin")),
+    ("", "", "spaghetti", ""),
 )
 FIGURES = StockIds("dad bf gf")
+# Of the stock characters, where they are not named for the character. Releases rename them often.
+_ATLASES = frozenset(
+    """
+    bf_dark bfandgf bfcar bfchristmas bfholdinggf-dead bfpixel bfpixelsdead boyfriend boyfriend_dead
+    daddy_dearest daddydearest gf_assets gfcar gfchristmas gfpixel gftankmen mom_assets momcar
+    mom_dad_christmas_assets monster_assets monsterchristmas nenepixel none otisspeaker picoandnene
+    picoanims picopixel picospeaker pico_basic pico_dark pico_death pico_fnf_assetss pico_playable
+    pico_shooting spooky_dark spooky_kids_assets spookykids tankmancaptain tankmancaptainbloody
+    """.split()  # noqa: SIM905
+)
 
 STAND_INS = {Slot.PLAYER: "bf", Slot.OPPONENT: "dad", Slot.GIRLFRIEND: "gf"}
+
+
+def is_atlas(name: str) -> bool:
+    """Whether some version of some engine ships a character's atlas with this path."""
+    folder, first, *_ = *name.lower().split("/"), ""
+    is_named = first in _ATLASES or any(CHARACTERS.has(engine, first) for engine in Engine)
+    return folder == "characters" and is_named
 
 
 def character_for(name: str, slot: Slot, source: Engine | None, target: Engine) -> str:

@@ -91,6 +91,14 @@ class Hit(NamedTuple):
     fix: Fix | None = None
 
 
+class FileHit(NamedTuple):
+    """One place where a rule about a mod or a pack fires. `path` starts at that folder."""
+
+    message: str
+    path: str = ""
+    position: int | str | None = None
+
+
 @dataclass(frozen=True)
 class LintContext:
     """The song of one file, and what the user and the folder say about it."""

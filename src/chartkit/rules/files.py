@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from chartkit.formats.funkin import slug
+from chartkit.formats.funkin.common import FunkinFile
 from chartkit.model import JUDGED_KINDS, Chart, Fault, Note
 from chartkit.model.compare import TOLERANCE_MS, compare_notes
+from chartkit.mods import stock
+from chartkit.mods.model import Engine
 from chartkit.rules.context import Hit, LintContext, engines_named
 from chartkit.rules.registry import Severity, rule
 from chartkit.songs.folder import AUDIO_SUFFIXES, is_keysounded
@@ -125,12 +129,24 @@ def missing_audio(context: LintContext) -> Iterator[Hit]:
     song = context.song
     if song.folder is None or not context.charts:
         return
+    if _is_stock_song(context):
+        return
     for name in dict.fromkeys(chart.audio or song.audio for chart in context.charts):
         if name and not song.folder.find(name, AUDIO_SUFFIXES):
             yield Hit(f"the audio file {name} was not found")
         # A MIDI file is its own music.
         elif not name and context.family != "midi" and not is_keysounded(song):
             yield Hit("the chart names no audio file")
+
+
+def _is_stock_song(context: LintContext) -> bool:
+    """Whether this is a mod's chart for a song whose audio comes with the engine."""
+    file, is_in_mod = context.song.attachment, context.song.audio.startswith("../")
+    if not (isinstance(file, FunkinFile) and is_in_mod):
+        return False
+    return any(
+        stock.SONGS.has(e, name) for e in Engine for name in (file.song_id, slug(file.song_id))
+    )
 
 
 @rule("F009", Severity.ERROR)
@@ -159,3 +175,15 @@ def decimal_comma(context: LintContext) -> Iterator[Hit]:
     decimal comma.
     """
     return context.reported(Fault.DECIMAL_COMMA)
+
+
+@rule("F011", Severity.WARNING, validates=True)
+def stand_in_audio(context: LintContext) -> Iterator[Hit]:
+    """The music that the chart names is missing, and another audio file beside it plays instead.
+
+    Why it matters: StepMania takes the first audio file in the folder without a word. That may be
+    the song under a new name, or only its preview.
+
+    Fix: none. Put the music there, or correct its name in the chart.
+    """
+    return context.reported(Fault.STAND_IN_AUDIO)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from chartkit.model import LyricLine, Note, Notice, Side, Song
 from chartkit.model.song import checked_edits
 from chartkit.rules.context import Hit, LintContext
-from chartkit.rules.registry import RULES, Rule, Severity, selected
+from chartkit.rules.registry import RULES, Rule, Scope, Severity, selected
 
 
 class Finding(NamedTuple):
@@ -53,7 +53,7 @@ def check_song(
 def hits(context: LintContext, codes: Iterable[str]) -> Iterator[tuple[Rule, Iterable[Hit]]]:
     """Each of the rules that applies to the song's format, with where it fires."""
     for rule in map(RULES.__getitem__, codes):
-        if not rule.families or context.family in rule.families:
+        if rule.scope is Scope.FILE and (not rule.families or context.family in rule.families):
             yield rule, rule.check(context)
 
 
@@ -104,7 +104,8 @@ class Report:
 
     `error` is why the file could not be read, or could not be fixed. `skipped` is why fixes that
     it needs were not tried. `passed_over` is why a song or an archive in a pack was not checked.
-    `warnings` are about how the file was read, and are not faults of the chart.
+    `warnings` are about how the file was read, and are not faults of the chart. A report whose
+    `scope` is a mod or a pack has that folder as its `path`, and each finding names its own file.
     """
 
     path: str
@@ -119,6 +120,7 @@ class Report:
     error: str | None = None
     passed_over: str | None = None
     warnings: tuple[str, ...] = ()
+    scope: Scope = Scope.FILE
 
     @property
     def status(self) -> str:

@@ -7,14 +7,26 @@ from dataclasses import dataclass
 from enum import StrEnum
 from inspect import cleandoc
 from itertools import groupby
+from typing import Any, TypeVar
 
 from chartkit.errors import ChartkitError
 from chartkit.formats.registry import FORMATS
-from chartkit.rules.context import ENGINES, Count, Hit, LintContext
+from chartkit.rules.context import ENGINES, Count
 
-Check = Callable[[LintContext], Iterable[Hit]]
+# What a check is given and what it yields depend on its `Scope`.
+Check = Callable[[Any], Iterable[Any]]
+_Check = TypeVar("_Check", bound=Check)
 
-GROUPS = {"F": "Files", "T": "Tempo", "N": "Notes", "H": "Holds", "S": "Sustains", "L": "Lyrics"}
+GROUPS = {
+    "F": "Files",
+    "T": "Tempo",
+    "N": "Notes",
+    "H": "Holds",
+    "S": "Sustains",
+    "L": "Lyrics",
+    "M": "Mods",
+    "P": "Packs",
+}
 
 _OPENING = """# Rules
 
@@ -32,6 +44,14 @@ class Severity(StrEnum):
     WARNING = "warning"
 
 
+class Scope(StrEnum):
+    """What a rule looks at."""
+
+    FILE = "file"  # Given a `LintContext`, it yields `Hit`s.
+    MOD = "mod"  # Given a `ModContext`, it yields `FileHit`s.
+    PACK = "pack"  # Given a `PackContext`, it yields `FileHit`s.
+
+
 @dataclass(frozen=True)
 class Rule:
     """`text` is three paragraphs: what is found, "Why it matters:" and "Fix:"."""
@@ -44,6 +64,7 @@ class Rule:
     families: Collection[str]  # Those of the formats that it applies to. Empty: all.
     default: bool
     validates: bool
+    scope: Scope
 
     @property
     def next_step(self) -> str:
@@ -62,21 +83,22 @@ def rule(
     *,
     default: bool = True,
     validates: bool = False,
+    scope: Scope = Scope.FILE,
     **thresholds: float,
-) -> Callable[[Check], Check]:
+) -> Callable[[_Check], _Check]:
     """Register a check. Its docstring is its manual, with `thresholds` filled in by name.
 
     `validate` runs every error, and the warnings that have `validates`.
     """
 
-    def register(check: Check) -> Check:
+    def register(check: _Check) -> _Check:
         manual = cleandoc(check.__doc__ or code).format(
             **{name: f"{value:g}" for name, value in thresholds.items()}
         )
         text = tuple(" ".join(paragraph.split()) for paragraph in manual.split("\n\n"))
         name = check.__name__.replace("_", "-")
         in_validate = validates or severity is Severity.ERROR
-        RULES[code] = Rule(code, name, severity, text, check, families, default, in_validate)
+        RULES[code] = Rule(code, name, severity, text, check, families, default, in_validate, scope)
         return check
 
     return register
@@ -131,6 +153,7 @@ def rule_as_json(rule: Rule) -> dict[str, object]:
         "severity": rule.severity,
         "default": rule.default,
         "validates": rule.validates,
+        "scope": rule.scope,
         "formats": formats_of(rule) or list(FORMATS),
         "summary": summary,
         "why": why.removeprefix("Why it matters: "),

@@ -7,7 +7,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,11 +19,13 @@ from chartkit.errors import ChartkitError, WriteError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
 from chartkit.model import Song
+from chartkit.rules.collections import Collections
 from chartkit.rules.context import LintContext, engines_named
 from chartkit.rules.findings import Finding, Report, Tally, hits, label_of, locate
 from chartkit.rules.fixer import FixOptions, fix_file
+from chartkit.rules.mod_context import ChartNeeds, needs_of
 from chartkit.rules.registry import ordered, selected
-from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs
+from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs, matching_paths
 from chartkit.songs.load import read_source
 from chartkit.songs.saving import rewrite_file
 from chartkit.songs.trees import close_trees
@@ -57,7 +59,8 @@ def lint_each(
 
     `fix` saves the safe fixes, and `unsafe_fixes` all of them. With `diff`, they are put in the
     report and nothing is saved. `limit` is how many findings to list for one rule in one chart.
-    A file that cannot be read has the status "error" and does not stop the rest.
+    A file that cannot be read has the status "error" and does not stop the rest. Last comes
+    a report for each mod or pack that has faults of its own.
     """
     engines_named(engine)
     if bpm is not None and not _BPMS[0] <= bpm <= _BPMS[1]:
@@ -92,6 +95,11 @@ class Task(NamedTuple):
     limit: int | None = None
 
 
+class _Job(NamedTuple):
+    file: SongLocation
+    is_in_mod: bool
+
+
 def check_all(
     task: Task,
     paths: Iterable[str],
@@ -100,12 +108,24 @@ def check_all(
     workers: int | None,
     on_total: Callable[[int], None] | None,
 ) -> Generator[Report, None, None]:
-    """A report for each file, in the order of the paths."""
-    files = _files(
-        song for path in paths for song in find_songs(path, format, options, passed_over=True)
-    )
+    """A report for each file, in the order of the paths, and then for faulty mods and packs."""
+    collections = Collections(task.rules.codes)
+
+    def songs() -> Iterator[SongLocation]:
+        for path in paths:
+            given = matching_paths(path)
+            for song in find_songs(path, format, options, passed_over=True):
+                collections.add(song, given)
+                yield song
+
+    jobs = (_Job(file, collections.is_in_mod(file.labels[0])) for file in _files(songs()))
     try:
-        yield from run_all(partial(_check, task), files, _failed, workers, on_total)
+        with closing(run_all(partial(_check, task), jobs, _failed, workers, on_total)) as results:
+            for report, needs in results:
+                if needs:
+                    collections.note_needs(report.path, needs)
+                yield report
+        yield from collections.reports()
     finally:
         close_trees()
 
@@ -125,27 +145,36 @@ def _files(songs: Iterable[SongLocation]) -> Iterator[SongLocation]:
                 yield replace(song, paths=(path,), labels=(label,), format=name)
 
 
-def _failed(found: SongLocation, cause: str) -> Report:
-    return Report(found.labels[0], error=f"{found.labels[0]}: {cause}")
+def _failed(job: _Job, cause: str) -> tuple[Report, None]:
+    return Report(job.file.labels[0], error=f"{job.file.labels[0]}: {cause}"), None
 
 
-def _check(task: Task, found: SongLocation) -> Report:
+def _check(task: Task, job: _Job) -> tuple[Report, ChartNeeds | None]:
+    """A file's report, and what it asks its mod for, so that no chart is read a second time."""
+    found = job.file
     if found.error and found.passed_over:
-        return Report(found.labels[0], passed_over=found.error.message)
+        return Report(found.labels[0], passed_over=found.error.message), None
     if found.error:
-        return Report(found.labels[0], error=str(found.error))
+        return Report(found.labels[0], error=str(found.error)), None
     try:
         source = found.sources()[0]
-        report, fixable = _examine(task, found, source)
+        song = read_source(found, source)
+        needs = needs_of(song, source) if job.is_in_mod else None
+        report, fixable = _examine(task, song, found, source)
     except ChartkitError as error:
         error.path = error.path or found.labels[0]
-        return Report(found.labels[0], error=str(error))
+        return Report(found.labels[0], error=str(error)), None
+    del song  # The fixer reads its own copy, and a huge chart must not be held twice.
+    return _fix_if_asked(task, found, source, report) if fixable else report, needs
+
+
+def _fix_if_asked(task: Task, found: SongLocation, source: Source, report: Report) -> Report:
     # Even without --fix, so that the summary does not count these findings as fixable.
-    if fixable and found.place.archives and (task.save or not task.fix):
+    if found.place.archives and (task.save or not task.fix):
         return replace(
             report, skipped="files in an archive are never rewritten; unzip it to fix them"
         )
-    if not (task.fix and fixable):
+    if not task.fix:
         return report
     try:
         return _fix(task, found, source, report)
@@ -161,9 +190,8 @@ def _cause(error: ChartkitError, report: Report) -> str:
     return error.message
 
 
-def _examine(task: Task, found: SongLocation, source: Source) -> tuple[Report, bool]:
+def _examine(task: Task, song: Song, found: SongLocation, source: Source) -> tuple[Report, bool]:
     """What is wrong with a file, and whether the task allows any of it to be fixed."""
-    song = read_source(found, source)
     record, rules = registry.format_named(song.format), task.rules
     context = LintContext(song, rules.engine, rules.bpm, _preferred(source, record))
     limit = sys.maxsize if task.limit is None else task.limit
@@ -227,7 +255,7 @@ def _fix(task: Task, found: SongLocation, source: Source, before: Report) -> Rep
     fixed = file.result()
     if fixed.data == source.data:
         return before
-    after = _examine(task, found, fixed)[0]
+    after = _examine(task, read_source(found, fixed), found, fixed)[0]
     after = replace(after, fixed=dict(before.counts() - after.counts()), changed=True)
     if not task.save:
         return replace(after, diff=file.diff())
