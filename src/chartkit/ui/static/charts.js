@@ -91,6 +91,5 @@ function syncReport({ results, url, width, height }, song) {
     h("div.verdicts", { role: "status" }, verdicts),
     url && h("div.plot", { tabindex: 0, role: "group", "aria-label": "The plot" },
       h("img", { src: url, width, height, alt: "The music's attacks around the notes, from the start of the song to its end" })),
-    url && h("p.soft.small", "The bright band is where the music hits. In a chart that is in sync, it runs level along zero."),
   ];
 }
