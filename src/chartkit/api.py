@@ -26,7 +26,7 @@ from chartkit.documents.text import safe_name
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.model import Song
 from chartkit.model.song import checked_edits
-from chartkit.songs.discover import find_songs
+from chartkit.songs.discover import find_songs, join_variations
 from chartkit.songs.load import load_found, load_lyrics, only_song
 from chartkit.songs.sources import Run
 from chartkit.songs.staging import clear_abandoned
@@ -156,10 +156,13 @@ def convert_each(
     reading = ReadOptions(encoding, keys, name_list(tracks))
     words = load_lyrics(lyrics, reading) if lyrics else None
     root = dest or default_folder(source, target)
+    to_archive = file_destination(dest).archive if dest and is_file(dest) else archives
+    with_variations = to_archive and target.variations
     if words or options.title or (dest and is_file(dest)):
-        songs = iter([only_song(source, format, reading)])
+        songs = iter([only_song(source, format, reading, with_variations)])
     else:
         songs = find_songs(source, format, reading, exclude=root, passed_over=True)
+        songs = join_variations(songs) if with_variations else songs
     mirror = OutputLayout(root, not dest, target, archives, options.rate)
     run = Run(source, root, time.monotonic_ns())
     saving = SaveOptions(force, dry_run, skip_existing, run, jobs)

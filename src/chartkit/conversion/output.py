@@ -28,6 +28,7 @@ from chartkit.formats.base import Feature, Format, MenuEntry, Scan, WriteOptions
 from chartkit.formats.funkin import safe_slug, slug
 from chartkit.formats.verify import write_checked
 from chartkit.model import Chart, Loss, Retiming, Song
+from chartkit.songs.audiofile import audio_length_ms
 from chartkit.songs.discover import LYRICS_FORMAT
 from chartkit.songs.folder import suffix_of
 from chartkit.songs.saving import on_disk, zipped
@@ -79,12 +80,18 @@ class Output:
                     source, where if self._shares_a_mod else destination_at(where, rate), [rate]
                 )
 
-    def _add_song(self, source: Song, where: Destination, rates: Sequence[float]) -> None:
+    def _add_song(
+        self, source: Song, where: Destination, rates: Sequence[float], variation_of: str = ""
+    ) -> None:
         target = self._target
         file_name = where.file_name if where.loose else ""
         how = WriteOptions(
             target.name, self._options.tolerance_ms, where.loose, file_name, where.archive
-        )._replace(song_id=self._song_id(source, rates[0]), own_mod=where.own_mod)
+        )._replace(
+            song_id=self._song_id(source, rates[0]),
+            own_mod=where.own_mod,
+            variation_of=variation_of,
+        )
         first_place = where.place_of(self._parts[where] + 1)
         saved_in = None if where.archive else on_disk(where.root, first_place)
         all_media: list[Media] = []
@@ -102,12 +109,15 @@ class Output:
         if target.plain_lyrics:  # The chart names its .lrc, so that comes first.
             name = file_name or safe_name(song.title_roman or song.title) + target.suffixes[0]
             song, beside, unsung = lyrics_beside(song, target, where, name)
+        if target.states_length and source.folder and not target.owns(source.attachment):
+            length_ms = audio_length_ms(source.folder, source.audio) or 0
+            how = how._replace(length_ms=length_ms / rates[0])
         checked = write_checked(song, target, how)
         for written in checked.folders:
             if not target.plain_lyrics:
                 _, beside, unsung = lyrics_beside(song, target, where, next(iter(written.charts)))
-            place = where.place_of(self._parts[where] + 1)
-            self._parts[where] += not self._shares_a_mod
+            place = where.place_of(self._parts[where] + (not variation_of))
+            self._parts[where] += not (self._shares_a_mod or variation_of)
             if written.menu_entry and not where.loose:
                 self._menus.setdefault(place, (song, []))[1].append(written.menu_entry)
             self._folders.append(
@@ -119,6 +129,8 @@ class Output:
         self._losses += unsung + checked.losses
         self.charts += song.charts
         self.worst_ms = max(self.worst_ms, checked.worst_ms)
+        for variation in source.variations:
+            self._add_song(variation, where, rates, next(iter(checked.folders[0].charts)))
 
     def _adapted(self, source: Song, media: Media, rate: float, is_alone: bool) -> Song:
         """`source` at one rate, as the target will hold it and with its media's new names."""
@@ -164,20 +176,22 @@ class Output:
     def chart_paths(self) -> list[str]:
         """The files that hold the charts."""
         if self._destination.archive:
-            return [folder.place for folder in self._folders]
+            return list(dict.fromkeys(folder.place for folder in self._folders))
         return [posixpath.join(f.place, chart) for f in self._folders for chart in f.charts]
 
     def make_files(self, dry_run: bool = False, jobs: int | None = None) -> dict[str, Content]:
         """Every file, media included. The charts come last, so a song that has them is whole."""
         made = make_media(self._media, dry_run, jobs)
         files: dict[str, Content] = {}
+        archives: dict[str, dict[str, Content]] = {}
         for place, written, _, all_media in self._folders:
             contents = {path: data for each in all_media for path, data in made[each].items()}
             contents |= self._menu_files(place) | written
             if self._destination.archive:
-                files[place] = zipped(contents, self._target.archive_folder)
+                archives.setdefault(place, {}).update(contents)
             else:
                 files |= {posixpath.join(place, path): data for path, data in contents.items()}
+        files |= {at: zipped(each, self._target.archive_folder) for at, each in archives.items()}
         charts = {path: files.pop(path) for path in self.chart_paths()}
         return files | self._pack.new_files() | charts
 

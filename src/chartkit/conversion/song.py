@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,10 +18,13 @@ from chartkit.conversion.rates import with_room_for_rates
 from chartkit.conversion.report import Result
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.documents.encodings import encoding_warnings
-from chartkit.errors import place
+from chartkit.documents.text import Names
+from chartkit.errors import ChartkitError, place
 from chartkit.formats.base import Feature, Format, Scan
-from chartkit.model import Fault, Song
+from chartkit.model import Chart, Fault, Loss, Song
+from chartkit.model.choose import pick
 from chartkit.model.compare import TOLERANCE_MS
+from chartkit.model.difficulty import is_slot_name
 from chartkit.model.notes import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.model.snap import snap_song
@@ -58,9 +63,15 @@ def convert_song(
     """`pack` is given where several songs are converted together, and must agree on it."""
     sources = tuple(dict.fromkeys([song.path, *filter(None, (c.path for c in song.charts))]))
     originals = Sources(song, how.run)
-    song, skipped = choose_charts(song, target, options)
-    song, idle_options = with_details(song, target, options)
-    song, moves_ms = snap_song(song) if options.snap else (song, [])
+    chosen, skipped, idle_options, moves_ms = list[Song](), list[Loss](), list[str](), list[float]()
+    for each in _asked_for(song, options):
+        each, losses = choose_charts(each, target, options)
+        each, idle_options = with_details(each, target, options)
+        each, moves = snap_song(each) if options.snap else (each, [])
+        chosen.append(each)
+        skipped += losses
+        moves_ms += moves
+    song = replace(chosen[0], variations=tuple(chosen[1:]))
     snap_ms = max(moves_ms, default=0.0) / min(options.all_rates)
     if options.rates and (roomy := with_room_for_rates(destination, target)) != destination:
         destination, pack = roomy, None
@@ -121,6 +132,17 @@ def convert_song(
     )
 
 
+def _asked_for(song: Song, options: Options) -> list[Song]:
+    """The song and its variations, or the first of them that has the charts that were named."""
+    if not (song.variations and options.charts):
+        return [song, *song.variations]
+    for each in (song, *song.variations):
+        with suppress(ChartkitError):
+            pick(each, options.charts)
+            return [each]
+    return [song]
+
+
 def _snap_advice(tempo_changes_added: int, notes: int) -> list[str]:
     if tempo_changes_added < max(_MANY_TEMPO_CHANGES, notes / _NOTES_A_TEMPO_CHANGE):
         return []
@@ -136,16 +158,37 @@ def _by_audio(song: Song, target: Format) -> list[Song]:
         return [song]
     song = with_one_name_for_each_audio(song)
     names = dict.fromkeys(chart.audio for chart in song.charts)
+    groups = {
+        name: tuple(replace(chart, audio="") for chart in song.charts if chart.audio == name)
+        for name in sorted(names, key=bool)
+    }
+    main = _main_group(list(groups.values()))
     parts: list[Song] = []
-    for name in sorted(names, key=bool):
-        charts = tuple(replace(chart, audio="") for chart in song.charts if chart.audio == name)
+    endings = Names()
+    for name, charts in sorted(groups.items(), key=lambda group: group[1] is not main):
         # Games tell songs apart by their titles.
-        ending = f" ({charts[0].name or len(parts) + 1})" if parts else ""
+        ending = (
+            ""
+            if charts is main
+            else f" ({endings.take(charts[0].name or 'Part', numbered='{} {}')})"
+        )
         title, roman = song.title + ending, song.title_roman and song.title_roman + ending
         parts.append(
             replace(song, audio=name or song.audio, charts=charts, title=title, title_roman=roman)
         )
     return parts
+
+
+def _main_group(groups: Sequence[Sequence[Chart]]) -> Sequence[Chart] | None:
+    """The charts of the song that a set is named for. A pack of different songs has none.
+
+    Such a pack gives each song's name as that of a difficulty.
+    """
+    ordinary = [charts for charts in groups if any(is_slot_name(chart.name) for chart in charts)]
+    if ordinary or len(groups) == 1:
+        return max(ordinary or groups, key=len)
+    fullest, runner_up, *_ = sorted(groups, key=len, reverse=True)
+    return fullest if len(fullest) > len(runner_up) + 1 else None
 
 
 def _warnings(song: Song, target: Format) -> list[str]:

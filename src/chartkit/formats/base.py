@@ -83,6 +83,8 @@ class WriteOptions(NamedTuple):
     archive: bool = False  # The layout of the game's archive.
     song_id: str = ""  # The song's folder in a mod, if it is not the writer's to choose.
     own_mod: bool = False  # The song stays in its own mod, where other files know it by its names.
+    variation_of: str = ""  # The chart file of the song whose archive this variation goes into.
+    length_ms: float = 0.0  # Of the music, if that is known and the record has `states_length`.
 
     @property
     def suffix(self) -> str:
@@ -192,6 +194,7 @@ class Format:
     audio_of_unknown_start: tuple[str, ...] = ()
     clock: GameClock = GameClock()  # noqa: RUF009  A NamedTuple is immutable.
     layout: GameLayout = GameLayout()  # noqa: RUF009
+    states_length: bool = False  # Its files tell the game's menu how long the music is.
     ascii_media_names: bool = False  # Some of the game's players find no other media.
     archive: str = ""
     archive_folder: str = ""  # Where in its archive a song's files all go.
@@ -204,7 +207,9 @@ class Format:
     # In one folder, files of a family that give the same key are the same song.
     song_key: Callable[[Source], str] = lambda source: source.name
     one_chart_a_file: bool = False  # If so, the files of one key make up a song.
-    variations: bool = False  # Songs of one key stay in one folder when written in this format.
+    variations: bool = (
+        False  # Songs of one key share a folder or archive when written in this format.
+    )
     hidden_by: str = ""  # The format that the game prefers when a song has both.
     one_file_a_folder: bool = False  # The game loads only one such file from a song's folder.
     preferred_suffix: str = ""  # Of two files that differ only in suffix, the game loads this.

@@ -71,7 +71,8 @@ def density_curve(chart: Chart, bins: int) -> list[float]:
     return [(end - start) * 1000 / width_ms for start, end in pairwise(edges)]
 
 
-def _is_slot_name(name: str) -> bool:
+def is_slot_name(name: str) -> bool:
+    """Whether a chart is plainly called Easy, Hard or the like."""
     return name.strip().lower() in _TIER_OF_WORD
 
 
@@ -86,7 +87,7 @@ def easiest_first(charts: Sequence[Chart]) -> list[int]:
         range(len(charts)),
         key=lambda at: ((charts[at].level or 0) if is_rated else 0, charts[at].judged),
     )
-    named = [at for at in order if _is_slot_name(charts[at].name)]
+    named = [at for at in order if is_slot_name(charts[at].name)]
     by_name = iter(sorted(named, key=lambda at: tier_of(charts[at])))
     return [next(by_name) if at in named else at for at in order]
 
@@ -103,7 +104,7 @@ def assign_slots(charts: Sequence[Chart], tiers: Sequence[int]) -> list[int | No
         chart, before = charts[at], best.copy()
         wanted, named = tier_of(chart), tier_of_name(chart.name)
         # Those left over are the hardest, but never one that is called after a slot.
-        claim = 200 * (_is_slot_name(chart.name) and named in tiers) - 5 * rank
+        claim = 200 * (is_slot_name(chart.name) and named in tiers) - 5 * rank
         for count, tier in enumerate(tiers, 1):
             (seated, fit), seating = before[count - 1]
             fit += claim + 100 * (named == tier) - abs(tier - wanted)

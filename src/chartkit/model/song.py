@@ -165,6 +165,8 @@ class Song:
     path: str = field(default="", compare=False)
     files: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Read to make it.
     other_backgrounds: tuple[str, ...] = field(default=(), compare=False)  # Of other difficulties.
+    # V-Slice's variations of the song, where they are to go into its archive.
+    variations: tuple[Song, ...] = field(default=(), compare=False, repr=False)
     folder: MediaFolder | None = field(default=None, compare=False, repr=False)
     notices: tuple[Notice, ...] = field(default=(), compare=False, repr=False)
     retiming: Retiming = field(default=Retiming(), compare=False)

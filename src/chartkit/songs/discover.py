@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 
 from chartkit import limits
@@ -176,6 +176,7 @@ class SongLocation:
     mirror: tuple[str, ...] = ()  # The names of the folders from the source down to the song.
     named: bool = False  # The user gave its files by name, and not a folder or an archive.
     key: str = ""  # Its format's `song_key`.
+    variations: tuple[SongLocation, ...] = ()  # See `join_variations`.
     warnings: tuple[str, ...] = ()
     error: ChartkitError | None = None
     passed_over: bool = False  # `error` says why it is left out, which is no failure of the run.
@@ -226,6 +227,31 @@ def find_songs(
     if nothing and not unread:
         cause = "there are no charts in here" if matches else "no file matches this pattern"
         yield _failed(ReadError(cause, given))
+
+
+def join_variations(songs: Iterable[SongLocation]) -> Iterator[SongLocation]:
+    """`songs`, with each V-Slice song's variations made part of it, as an archive needs them."""
+
+    def folder_of(found: SongLocation) -> object:
+        if found.error or not registry.format_named(found.format).variations:
+            return object()
+        return found.place, posixpath.dirname(found.paths[0])
+
+    for _, beside in groupby(songs, folder_of):
+        by_key: dict[str, list[SongLocation]] = {}
+        for found in beside:
+            by_key.setdefault(found.key, []).append(found)
+        for key, group in by_key.items():
+            first, *others = sorted(group, key=lambda found: sum(map(len, found.paths)))
+            # A variation's file is named like the default's, with an ending added.
+            if others and all(
+                _stem(o.paths[0]).startswith(f"{_stem(first.paths[0])}-") for o in others
+            ):
+                labels = (*first.labels, *(label for other in others for label in other.labels))
+                mirror = (*first.mirror[:-1], key)
+                yield replace(first, variations=tuple(others), labels=labels, mirror=mirror)
+            else:
+                yield from group
 
 
 def matching_paths(given: str) -> list[str]:

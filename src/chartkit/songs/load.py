@@ -9,7 +9,7 @@ from chartkit.documents.source import ReadOptions, Source
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.model import Chart, Fault, Notice, Song
-from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs
+from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs, join_variations
 from chartkit.songs.folder import SongFolder, same_audio, with_media
 from chartkit.songs.trees import InMemory
 
@@ -54,16 +54,28 @@ def load_found(found: SongLocation) -> Song:
             notices.append(Notice(Fault.SKIPPED, message, error.position, path=error.path))
     others = found.sources([*found.hidden, *filter(None, [found.lyrics])])
     read = (*(path for each in files for path in each.files), *(each.label for each in others))
-    return replace(song, charts=tuple(charts), lyrics=lyrics, notices=tuple(notices), files=read)
+    variations = tuple(map(load_found, found.variations))
+    read += tuple(path for each in variations for path in each.files)
+    notices += (notice for each in variations for notice in each.notices)
+    return replace(
+        song,
+        charts=tuple(charts),
+        lyrics=lyrics,
+        notices=tuple(notices),
+        files=read,
+        variations=variations,
+    )
 
 
 def only_song(
     path: str | os.PathLike[str] | InMemory,
     format: str | None = None,
     options: ReadOptions | None = None,
+    with_variations: bool = False,
 ) -> SongLocation:
     """The one song at `path`. Several there are an error that names some."""
     songs = find_songs(path, format, options)
+    songs = join_variations(songs) if with_variations else songs
     first = next(songs)
     if second := next(songs, None):
         if error := first.error or second.error:

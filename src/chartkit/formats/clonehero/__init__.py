@@ -56,6 +56,7 @@ FORMATS = (
         keys=range(1, 7),
         audio=AUDIO,
         audio_of_unknown_start=(".mp3",),
+        states_length=True,
         encoding=None,
         preferred_suffix=".mid",
         layout=GameLayout(

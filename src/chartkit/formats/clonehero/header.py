@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 from chartkit.documents.source import Source
 from chartkit.documents.text import decimal, one_line, utf8
 from chartkit.formats.clonehero import AUDIO, STEMS, syntax
 from chartkit.formats.clonehero.syntax import Ini, Section, guarded
-from chartkit.model import Song
+from chartkit.model import Chart, Song
+from chartkit.model.difficulty import mean_density
+from chartkit.model.song import OPPONENT_MARK
 
 # The key of each of a song's fields. The ini has it in lower case.
 _KEYS = {
@@ -23,6 +26,9 @@ _KEYS = {
 _STEM = re.compile(rf"(?i)({'|'.join(STEMS)})({'|'.join(map(re.escape, AUDIO))})")
 _BACKGROUND = re.compile(r"(?i)background\.(png|jpe?g)")
 _OTHER_MEDIA = re.compile(r"(?i)(album|video|crowd|preview|highway)\.\w+")
+
+# Mean notes a second at which each of the intensities 1 to 6 begins.
+_INTENSITY_DENSITIES = (1.5, 2.5, 3.5, 5.0, 6.5, 8.0)
 
 CUTOFF = "sustain_cutoff_threshold"
 
@@ -119,5 +125,21 @@ def ini_settings(song: Song) -> dict[str, str]:
     return {key: value for key, value in values.items() if value}
 
 
-def fresh_ini(song: Song) -> bytes:
-    return utf8("".join(["[song]\n", *(f"{k} = {v}\n" for k, v in ini_settings(song).items())]))
+def instrument_of(chart: Chart) -> str:
+    if chart.style in syntax.INSTRUMENTS:
+        return chart.style
+    return "rhythm" if chart.name.endswith(OPPONENT_MARK) else "guitar"
+
+
+def fresh_ini(song: Song, length_ms: float = 0) -> bytes:
+    """With the length, and an intensity for each instrument, which the game's song list shows."""
+    values = ini_settings(song)
+    charts = [chart for chart in song.charts if chart.notes]
+    if length_ms := length_ms or max((chart.end_ms for chart in charts), default=0):
+        values["song_length"] = str(max(round(length_ms), 0))
+    for chart in sorted(
+        charts, key=mean_density
+    ):  # An instrument's busiest chart has the last word.
+        key = "diff_" + instrument_of(chart).replace("-", "_")
+        values[key] = str(bisect_left(_INTENSITY_DENSITIES, mean_density(chart)))
+    return utf8("".join(["[song]\n", *(f"{key} = {value}\n" for key, value in values.items())]))

@@ -14,7 +14,6 @@ from chartkit.formats.clonehero.events import label_entries, lyric_entries
 from chartkit.formats.clonehero.syntax import NOTE_TYPES, HeroSong, Section
 from chartkit.model import Chart, Song
 from chartkit.model.difficulty import assign_slots, level_tags
-from chartkit.model.song import OPPONENT_MARK
 from chartkit.timing import Grid
 from chartkit.timing.ticks import TICKS_PER_ROW, Timeline, timelines
 
@@ -52,21 +51,15 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             lyrics, losses = lyric_entries(song.lyrics.lines, line.clock)
             events = Section.of("Events", syntax.in_order([*label_entries(line), *lyrics]))
             sections = [*_opening(named, line), events, *_tracks(line, slots)]
+            charts = [line.charts[index] for index in slots.values()]
             files = {
                 path: utf8(syntax.join_sections(sections) + "\n"),
-                ini_path: header.fresh_ini(named),
+                ini_path: header.fresh_ini(replace(named, charts=tuple(charts)), options.length_ms),
             }
             losses += [line.meter_loss(), *(file.losses() if isinstance(file, HeroSong) else ())]
-            charts = [line.charts[index] for index in slots.values()]
             added = 0 if number else line.added
             folders.append(Written(files, {path: charts}, [] if folders else losses, added))
     return folders
-
-
-def _instrument(chart: Chart) -> str:
-    if chart.style in syntax.INSTRUMENTS:
-        return chart.style
-    return "rhythm" if chart.name.endswith(OPPONENT_MARK) else "guitar"
 
 
 def _slotted(charts: Sequence[Chart]) -> Iterator[dict[str, int]]:
@@ -75,7 +68,7 @@ def _slotted(charts: Sequence[Chart]) -> Iterator[dict[str, int]]:
     while waiting:
         slots: dict[str, int] = {}
         for style, ending in syntax.INSTRUMENTS.items():
-            own = [index for index in waiting if _instrument(charts[index]) == style]
+            own = [index for index in waiting if header.instrument_of(charts[index]) == style]
             # Charts of another mode go after those of the first, and so share a folder.
             modes = list(dict.fromkeys((charts[index].keys, charts[index].style) for index in own))
             if len(own) > len(syntax.DIFFICULTIES) and modes[0][1] != style:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import mido
 
+from chartkit import limits
 from chartkit.documents.encodings import decode, detect_encoding, encoding_notices
 from chartkit.documents.source import Source
 from chartkit.documents.text import utf8
@@ -38,6 +39,8 @@ MIDI_GRID = Grid(
     min_bpm=_MINUTE_US / 0xFFFFFF,
     max_bpm=_MINUTE_US,
 )
+
+_LONGEST_WAIT = 2**28 - 1  # Ticks that fit the four bytes of a delta time.
 
 
 class MidiNote(NamedTuple):
@@ -176,6 +179,7 @@ def save(smf: MidiFile) -> bytes:
         for tick, message in sorted(track, key=itemgetter(0)):
             key = id(message), tick - last
             if key not in timed:
+                limits.check(tick - last, _LONGEST_WAIT, "ticks between two MIDI events")
                 if message.type == "end_of_track":
                     continue
                 if message.type == "sequencer_specific":

@@ -79,6 +79,8 @@ def name_of(song: Song, options: WriteOptions) -> Name:
     file = song.attachment
     variation = safe_name(file.variation, "") if isinstance(file, VSliceFile) else ""
     name = options.song_id or safe_slug(common.song_id(song, VSliceFile))
+    if options.variation_of:
+        return Name(Name.of_chart(stem_of(options.variation_of)).song, variation)
     if variation and options.archive:  # The editor cannot open a variation without its song.
         return Name(f"{name}-{variation}")
     return Name(name, variation)

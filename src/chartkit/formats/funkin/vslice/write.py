@@ -8,7 +8,7 @@ from typing import Any
 
 from chartkit.documents.edits import Edit
 from chartkit.documents.json_values import Json, dict_of, dump, list_of, number, text_of, tidy
-from chartkit.documents.text import Names
+from chartkit.documents.text import Names, safe_name
 from chartkit.formats.base import MenuEntry, WriteOptions, Written
 from chartkit.formats.funkin import KEYS, common, writing
 from chartkit.formats.funkin.common import DifficultySides
@@ -54,6 +54,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     if not file or file.title != song.title:
         meta["songName"] = song.title
 
+    lacking = _list_variations(meta, song) if options.archive and not options.variation_of else []
     name = layout.name_of(song, options)
     folder = "" if options.archive else f"data/songs/{name.song}/"
     path = options.path(folder + name.file("chart"), only=True)
@@ -70,7 +71,20 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     entry = None if name.variation or options.archive else MenuEntry(name.song, name.song, listed)
     charts = [chart for pair in written for chart in pair.charts]
     warnings = _warnings(offset_ms) + _renamed(pairs, slots)
-    return [Written(files, {path: charts}, _losses(song, pairs, main), added, warnings, entry)]
+    losses = _losses(song, pairs, main) + lacking
+    return [Written(files, {path: charts}, losses, added, warnings, entry)]
+
+
+def _list_variations(meta: Json, song: Song) -> list[Loss]:
+    """Name just the variations that the archive holds. The editor refuses it if one is missing."""
+    play = _part(meta, "playData")
+    held = [safe_name(VSliceFile.of(each).variation) for each in song.variations]
+    listed = list_of(play.get("songVariations"))
+    lacking = [text_of(name) for name in listed if name not in held]
+    if lacking or len(held) != len(listed):
+        play["songVariations"] = list(dict.fromkeys([*(n for n in listed if n in held), *held]))
+    message = f"variations were left out ({', '.join(lacking)}); convert the song's whole folder"
+    return [Loss("variations", len(lacking), message)]
 
 
 def _slots(pairs: Sequence[DifficultySides]) -> dict[int, str]:
