@@ -299,6 +299,9 @@ def render_samples(
         limits.check(count, limits.AUDIO_SAMPLES, "audio samples")
         decoded[name] = from_samples(samples, rate)
     parts = [(ms, decoded[name], volume / 100) for ms, name, volume in sounds if name in decoded]
+    last_s = max((ms for ms, _, _ in parts), default=0) / 1000
+    most_s = limits.FREE_MIX_S + limits.MIX_S_A_SOUND * len(parts)
+    limits.check(last_s, most_s, "seconds of music from so few keysounds", chart.path)
     return (mix(parts) if parts else None), missing
 
 

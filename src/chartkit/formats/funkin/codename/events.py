@@ -114,7 +114,8 @@ def read_tempo(meta: Json, events: Iterable[Entry], notices: list[Notice], path:
                 row, restart_ms = row + length * ROWS_PER_STEP, None
                 time_ms += length * funkin_grid.step_length(step_bpm)
             changes.append(TempoChange(row, bpm, last.meter, restart_ms))
-            limits.check(len(changes), limits.MEASURES, "tempo changes", event.path)
+            most = limits.RAMP_STEPS if steps else limits.MEASURES
+            limits.check(len(changes), most, "tempo changes", event.path)
         now_ms = time_ms
     return TempoMap(tuple(changes), seeded=seeded)
 
