@@ -416,6 +416,8 @@ def _mirror(song: SongFiles, trail: tuple[str, ...], up: int, alone: bool) -> tu
     columns = zip(*map(posixpath.basename, song.paths), strict=False)
     shared = "".join(chars[0] for chars in takewhile(lambda chars: len(set(chars)) == 1, columns))
     name = song.stem if len(song.paths) == 1 or len(shared) < 3 else shared
+    if song.format.variations:
+        name = name.replace(f"{song.key}-chart", song.key, 1)
     return (*kept, without_difficulty(name).rstrip(" -_(."))
 
 
