@@ -311,7 +311,7 @@ def test_play_puts_the_note_where_the_game_has_it(tmp_path, monkeypatch):
     monkeypatch.setattr(platformdirs, "user_config_path", lambda *_, **__: tmp_path / "config")
     games = []
 
-    def watch(game, playback):
+    def watch(game, playback, controls):
         games.append(game)
         raise InterruptedError
 
