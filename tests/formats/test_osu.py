@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from support import FIXTURES, edited, export, make_chart, make_song, parse, played
+from support import FIXTURES, edited, export, make_chart, make_song, osu_text, parse, played
 
 from chartkit import Detail, Kind, Meter, Pause, ReadError, Sound, TempoChange, TempoMap
 from chartkit.errors import ConvertError, LimitError
@@ -215,3 +215,11 @@ def test_a_new_last_note_stays_out_of_a_section_that_the_file_lacked():
     longer = edited(song, notes=(note, note.moved(song.charts[0].tempo, 1000, 1000)))
     back = export(replace(longer, title="New"), "osu").reread()
     assert (back.title, played(back.charts[0])) == ("New", [(500, 0), (1000, 0)])
+
+
+def test_a_retimed_slider_of_another_mode_keeps_the_speed_of_its_green_line():
+    text = osu_text((), timing="0,500\n1001,-50,4,0,0,100,0,0", objects="0,0,1001,2,0,L|9:9,1,280")
+    song = parse("a.osu", text.replace("Mode: 3", "Mode: 0"))
+    # The green line moves to 800.8 ms. At twice the speed, 280 pixels take one beat of 400 ms.
+    (slider,) = export(song, "osu", rate=1.25).reread().charts[0].notes
+    assert (slider.time_ms, slider.end_ms) == pytest.approx((801, 1201))

@@ -179,6 +179,8 @@ def _changed(
     if not chart.keys:  # The other modes are only ever moved in time.
         if bits & syntax.SPINNER and not bits & (syntax.CIRCLE | syntax.SLIDER):
             fields[5] = str(stored_ms(note.end_ms))
+        elif bits & syntax.SLIDER:  # It must not start before the line that sets its speed.
+            fields[2] = str(stored_ms(ceil(round(note.time_ms, 3))))
         return ",".join(fields)
     fresh = write.object_lines([note], chart.keys, stored_ms)[0].split(",")
     if note.detail != old.detail or (
