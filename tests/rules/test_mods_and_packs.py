@@ -84,6 +84,7 @@ SPLIT = {"songs/my-song/Voices.ogg": None, "songs/my-song/Voices-Player.ogg": "x
 # The engine, the files to change (None removes one), the codes, and words of the first message.
 FAULTS = [
     ("psych", {WEEK: '{"songs": [],}'}, "M001", "trailing comma"),
+    ("psych", {WEEK: {"songs": ["My Song"]}}, "M001", "a song should be a list"),
     ("psych", {"characters/robo.json": "{"}, "M001", "broken JSON"),
     ("vslice", {"_polymod_meta.json": "{"}, "M001", "broken JSON"),
     ("codename", {CODENAME_WEEK: "<week>"}, "M001", "broken XML"),

@@ -55,8 +55,10 @@ def _unreadable(context: ModContext) -> Iterator[tuple[Todo, bool]]:
         # A chart's own report covers its meta file, and scripts are not checked.
         is_elsewhere = problem.path.lower().endswith(("/meta.json", ".lua"))
         if problem.kind is TodoKind.BROKEN and not is_elsewhere:
-            is_needed = folded(problem.path) in needed or bool(_WEEK_FILE.fullmatch(problem.path))
-            yield problem, is_needed and problem.path not in read
+            if _WEEK_FILE.fullmatch(problem.path):
+                yield problem, problem.path not in read or str(problem.position).startswith("songs")
+            else:
+                yield problem, problem.path not in read and folded(problem.path) in needed
 
 
 @rule("M001", Severity.ERROR, FUNKIN, scope=Scope.MOD)
