@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import IO, Any
 
@@ -26,7 +27,8 @@ from chartkit.documents.text import safe_name
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.model import Song
 from chartkit.model.song import checked_edits
-from chartkit.songs.discover import find_songs, join_variations
+from chartkit.songs.bare_audio import audio_location, find_audio_files, load_audio
+from chartkit.songs.discover import SongLocation, find_songs, join_variations
 from chartkit.songs.load import load_found, load_lyrics, only_song
 from chartkit.songs.sources import Run
 from chartkit.songs.staging import clear_abandoned
@@ -138,6 +140,7 @@ def convert_each(
     keys: int | None = None,
     tracks: Sequence[str] = (),
     lyrics: StrPath | None = None,
+    audio: StrPath | None = None,
     force: bool = False,
     dry_run: bool = False,
     skip_existing: bool = False,
@@ -147,6 +150,7 @@ def convert_each(
 ) -> Generator[Result, None, None]:
     """Convert every song in `source`, yielding each result as it is ready.
 
+    An audio file as the source becomes a timed chart. `audio` names the music of any other.
     A song that fails has the status "error" and does not stop the rest. `jobs=None` uses every
     core; on Windows and macOS, that needs the usual `if __name__ == "__main__"` guard.
     `on_total` is told the number of songs.
@@ -158,7 +162,15 @@ def convert_each(
     root = dest or default_folder(source, target)
     to_archive = file_destination(dest).archive if dest and is_file(dest) else archives
     with_variations = to_archive and target.variations
-    if words or options.title or (dest and is_file(dest)):
+    music = load_audio(audio_location(os.fspath(audio))) if audio else None
+    is_one_song = words or music or options.title or (dest and is_file(dest))
+    songs: Iterator[SongLocation]
+    if bare := [] if format else find_audio_files(source):
+        if is_one_song and len(bare) > 1:
+            raise ChartkitError("this pattern matches several songs; give one", source)
+        # A game that finds audio by a fixed name needs a folder, and not a chart beside the file.
+        songs = (replace(found, named=not target.codec.audio_plan) for found in bare)
+    elif is_one_song:
         songs = iter([only_song(source, format, reading, with_variations)])
     else:
         songs = find_songs(source, format, reading, exclude=root, passed_over=True)
@@ -166,7 +178,7 @@ def convert_each(
     mirror = OutputLayout(root, not dest, target, archives, options.rate)
     run = Run(source, root, time.monotonic_ns())
     saving = SaveOptions(force, dry_run, skip_existing, run, jobs)
-    task = Task(target.name, options, saving, words)
+    task = Task(target.name, options, saving, words, music)
     return convert_all(task, songs, mirror, jobs, on_total)
 
 

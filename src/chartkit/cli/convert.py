@@ -28,6 +28,7 @@ class Scroll(StrEnum):
 
 class Sync(StrEnum):
     game = "game"
+    audio = "audio"
     off = "off"
 
 
@@ -35,7 +36,7 @@ def convert(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="SOURCE", help="A chart, a song folder, an archive or a whole pack."
+            metavar="SOURCE", help="A chart, a song folder, an archive, a whole pack, or audio."
         ),
     ],
     dest: Annotated[
@@ -82,12 +83,22 @@ def convert(
         str | None,
         typer.Option("--lyrics", metavar="FILE", help="Attach the lyrics of this .lrc file."),
     ] = None,
+    audio: Annotated[
+        str | None,
+        typer.Option(
+            "--audio",
+            metavar="FILE",
+            help="Use this as the song's music. Lyrics get a chart on its beat, and a MIDI file "
+            "is lined up with it.",
+        ),
+    ] = None,
     bpm: Annotated[
         float | None,
         typer.Option(
             "--bpm",
             metavar="BPM",
-            help="The tempo of a starter chart made from lyrics. The default is 120.",
+            help="The tempo of a chart made from audio or lyrics. The default is the audio's, or "
+            "else 120.",
         ),
     ] = None,
     sync: Annotated[
@@ -95,7 +106,7 @@ def convert(
         typer.Option(
             "--sync",
             help="`game` moves the chart so that it sounds in the new game as it did in its own. "
-            "`off` keeps the file's times.",
+            "`audio` listens, and puts it on the music. `off` keeps the file's times.",
         ),
     ] = Sync.game,
     shift: Annotated[
@@ -178,6 +189,7 @@ def convert(
 
     Examples:
       chartkit convert song.osu song.sm
+      chartkit convert song.ogg song.sm
       chartkit convert song.osz "Songs/My Pack" --to ssc
       chartkit convert "Songs/My Pack" mods --to psych --chart dance-single
     """
@@ -204,8 +216,9 @@ def convert(
         with progress("Converting") as (on_total, advance):
             each = chartkit.convert_each(
                 source, dest, to, options, format=from_format, encoding=encoding, keys=keys,
-                tracks=track or (), lyrics=lyrics, force=force, dry_run=dry_run,
-                skip_existing=skip_existing, archives=archives, jobs=jobs, on_total=on_total,
+                tracks=track or (), lyrics=lyrics, audio=audio, force=force,
+                dry_run=dry_run, skip_existing=skip_existing, archives=archives, jobs=jobs,
+                on_total=on_total,
             )  # fmt: skip
             with closing(each):
                 for result in each:

@@ -36,7 +36,7 @@ class Options:
     shift_ms: float = 0.0
     rate: float = 1.0
     scroll: Literal["keep", "constant"] = "keep"
-    sync: Literal["game", "off"] = "game"
+    sync: Literal["game", "audio", "off"] = "game"
     rates: Sequence[float | str] = ()
     keep_pitch: bool = False
     snap: bool = False
@@ -76,7 +76,7 @@ class Options:
             ),
             ("side", self.side in (None, "player", "opponent", "both"), "player, opponent or both"),
             ("scroll", self.scroll in ("keep", "constant"), "keep or constant"),
-            ("sync", self.sync in ("game", "off"), "game or off"),
+            ("sync", self.sync in ("game", "audio", "off"), "game, audio or off"),
         ):
             if not is_valid:
                 raise ChartkitError(f"--{name} must be {allowed}")

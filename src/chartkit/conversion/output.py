@@ -20,7 +20,7 @@ from chartkit.conversion.rates import (
     rate_mark,
     with_rate_in_title,
 )
-from chartkit.conversion.sync import Pack, Sync
+from chartkit.conversion.sync import Heard, Pack, Sync
 from chartkit.documents.source import Source
 from chartkit.documents.text import Names, safe_name, without_difficulty
 from chartkit.formats import registry
@@ -49,10 +49,10 @@ class Output:
     """The song folders that one source becomes: several, if its charts cannot share one."""
 
     def __init__(
-        self, target: Format, destination: Destination, options: Options, pack: Pack
+        self, target: Format, destination: Destination, options: Options, pack: Pack, heard: Heard
     ) -> None:
         self._target, self._destination, self._options = target, destination, options
-        self._pack = pack
+        self._pack, self._heard = pack, heard
         self._folders: list[_Folder] = []
         self._parts: Counter[Destination] = Counter()  # How many folders each rate has taken.
         self._media: list[Media] = []
@@ -135,7 +135,7 @@ class Output:
     def _adapted(self, source: Song, media: Media, rate: float, is_alone: bool) -> Song:
         """`source` at one rate, as the target will hold it and with its media's new names."""
         options = self._options.at_rate(rate)
-        sync = Sync(source, self._target, options, media, self._pack)
+        sync = Sync(source, self._target, options, media, self._pack, self._heard)
         song, losses = adapt(source, self._target, options, sync)
         if media.rendered:
             mixed = "keysounds and sound samples were mixed into the audio"

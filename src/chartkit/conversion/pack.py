@@ -18,6 +18,7 @@ from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.model import Song
+from chartkit.songs.bare_audio import is_bare_audio, load_audio, with_audio
 from chartkit.songs.clocks import PACK_INI
 from chartkit.songs.discover import SongLocation
 from chartkit.songs.folder import SongFolder, suffix_of
@@ -36,6 +37,7 @@ class Task(NamedTuple):
     options: Options
     saving: SaveOptions
     lyrics: Song | None
+    audio: Song | None
 
 
 def convert_all(
@@ -90,7 +92,8 @@ def _convert(task: Task, job: _Job) -> Result:
     if found.passed_over:
         return Result(found.labels, status="skipped", warnings=(str(found.error),))
     try:
-        song = load_found(found)
+        song = load_audio(found) if is_bare_audio(found) else load_found(found)
+        song = with_audio(song, task.audio) if task.audio else song
         song = with_lyrics(song, task.lyrics) if task.lyrics else song
         target = registry.format_named(task.target)
         result = convert_song(song, target, destination, task.options, task.saving, pack)

@@ -16,7 +16,7 @@ from chartkit.conversion.options import Options
 from chartkit.conversion.output import Output
 from chartkit.conversion.rates import with_room_for_rates
 from chartkit.conversion.report import Result
-from chartkit.conversion.sync import Pack, Packs
+from chartkit.conversion.sync import Heard, Pack, Packs
 from chartkit.documents.encodings import encoding_warnings
 from chartkit.documents.text import Names
 from chartkit.errors import ChartkitError, place
@@ -29,6 +29,7 @@ from chartkit.model.notes import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.model.snap import snap_song
 from chartkit.songs import saving
+from chartkit.songs.bare_audio import has_given_audio
 from chartkit.songs.clocks import game_of
 from chartkit.songs.folder import with_one_name_for_each_audio
 from chartkit.songs.sources import Run, Sources
@@ -64,7 +65,13 @@ def convert_song(
     sources = tuple(dict.fromkeys([song.path, *filter(None, (c.path for c in song.charts))]))
     originals = Sources(song, how.run)
     chosen, skipped, idle_options, moves_ms = list[Song](), list[Loss](), list[str](), list[float]()
+    heard = Heard({})
     for each in _asked_for(song, options):
+        if options.sync == "audio" or has_given_audio(each):
+            from chartkit.conversion.listen import listen
+
+            each, found = listen(each, target, options)
+            heard = heard.joined(found)
         each, losses = choose_charts(each, target, options)
         each, idle_options = with_details(each, target, options)
         each, moves = snap_song(each) if options.snap else (each, [])
@@ -83,7 +90,7 @@ def convert_song(
         song, stand_ins, uncast = recast_alone(song, target, destination)
         skipped += stand_ins
     pack = pack or Packs(target).of(destination, game_of(song), song.folder)
-    output = Output(target, destination, options, pack)
+    output = Output(target, destination, options, pack, heard)
     for part in _by_audio(song, target):
         output.add(part)
 
@@ -99,7 +106,7 @@ def convert_song(
     if not how.dry_run:
         saving.save_planned(plan)
     notes, worst_ms = sum(chart.judged for chart in output.charts), output.worst_ms + snap_ms
-    shifts = output.shifts()
+    shifts = [*heard.lines, *output.shifts()]
     if options.snap:
         moved = f"{counted(len(moves_ms), 'note')}; the largest move is {snap_ms:.1f} ms"
         shifts.append(f"--snap moved {moved if moves_ms else 'no notes'}")
@@ -118,6 +125,7 @@ def convert_song(
             *encoding_warnings(song.notices),
             *_warnings(song, target),
             *dict.fromkeys(uncast),
+            *heard.warnings,
             *output.warnings(),
             *idle_options,
             *([] if options.snap else _snap_advice(output.tempo_changes_added, notes)),

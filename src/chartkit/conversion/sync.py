@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -69,11 +70,32 @@ def _holds_other_songs(pack: str, song: str) -> bool:
     return False
 
 
+class Heard(NamedTuple):
+    """What listening to a song found."""
+
+    offsets_ms: Mapping[str, float]  # What puts the notes on each audio file, where that is sure.
+    lines: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    is_sure: bool = True
+
+    def joined(self, other: Heard) -> Heard:
+        """With the findings for another variation of the song, which may share its audio."""
+        offsets_ms = {**other.offsets_ms, **self.offsets_ms}
+        clashes = [
+            f"the variations that play {name} need different offsets, and all got the first"
+            for name, ms in other.offsets_ms.items()
+            if abs(ms - offsets_ms[name]) > TOLERANCE_MS
+        ]
+        is_sure = self.is_sure and other.is_sure and not clashes
+        warnings = (*self.warnings, *other.warnings, *clashes)
+        return Heard(offsets_ms, self.lines + other.lines, warnings, is_sure)
+
+
 class Sync:
     """The shifts of one song on its way to one target, and what the report says about them."""
 
     def __init__(
-        self, song: Song, target: Format, options: Options, media: Media, pack: Pack
+        self, song: Song, target: Format, options: Options, media: Media, pack: Pack, heard: Heard
     ) -> None:
         self._song, self._target, self._options = song, target, options
         self._source = clocks.game_of(song)
@@ -81,9 +103,14 @@ class Sync:
         self._shifts_ms: dict[str, float] = {}  # By the `audio` of the charts.
         self.lines: list[str] = []
         self.warnings: list[str] = []
-        self.in_sync = True
+        self.in_sync = heard.is_sure
 
         main, *others = names = clocks.audio_names(song)
+        self._heard_ms = {
+            name: heard.offsets_ms[name or song.audio] / options.rate
+            for name in names
+            if (name or song.audio) in heard.offsets_ms
+        }
         starts = {name: self._audio_starts(media, name) for name in names}
         before, after = starts[main]
         lyrics = self._difference(
@@ -96,9 +123,13 @@ class Sync:
             self._plan(name, self._needed(*starts[name]), f"{labels} ")
         self.shift_ms = self._shifts_ms[main]
         self._lyrics_ms, self._preview_ms = self._shift_ms(lyrics), self._allowed(notes).mp3_ms
+        if not song.lyrics.path:  # A chart's own lyrics go with its notes, unlike an .lrc.
+            self._lyrics_ms += self._heard_ms.get(main, 0)
 
         if song.charts:
-            self._doubt(*clocks.pack_doubts(*self._packs))
+            self._doubt(
+                *clocks.pack_doubts(None if self._heard_ms else self._packs[0], self._packs[1])
+            )
         if pack.has_other_songs and not self._source.clock.reads_pack_ini:
             self.warnings.append(
                 f"this pack has no {PACK_INI}, so ITGmania by default plays the notes "
@@ -128,7 +159,9 @@ class Sync:
             and ".mp3" in self._target.audio
             and self._options.rate == 1
         )
-        if chart:
+        if name in self._heard_ms:  # Listening has settled all but how the target starts it.
+            self._doubt(clocks.audio_doubt(before, self._target) if is_same_file else "")
+        elif chart:
             other_game = self._target if is_same_file else None
             self._doubt(clocks.audio_doubt(before, self._source, other_game))
         return before, before if is_same_file else AudioKind.EXACT
@@ -150,15 +183,17 @@ class Sync:
         return round(self._allowed(needed).ms, 3) + self._options.shift_ms
 
     def _plan(self, name: str, needed: Gap, which: str) -> None:
-        shift_ms = self._shifts_ms[name] = self._shift_ms(needed)
+        heard_ms = round(self._heard_ms.get(name, 0), 3)
+        shift_ms = self._shifts_ms[name] = self._shift_ms(needed) + heard_ms
         with_lead = self._source if self._source.clock.lead_ms else self._target
         causes = (
             "for where the MP3 starts",
             f"for {with_lead.title}'s early timing",
             "for the pack's ITG offset",
+            "from listening",
             "from --shift",
         )
-        amounts = (*self._allowed(needed), self._options.shift_ms)
+        amounts = (*self._allowed(needed), heard_ms, self._options.shift_ms)
         parts = ", ".join(
             f"{ms:+,.1f} {cause}"
             for ms, cause in zip(amounts, causes, strict=True)
@@ -167,7 +202,7 @@ class Sync:
         if parts:
             way = "earlier" if shift_ms < 0 else "later"
             self.lines.append(f"{which}moved {abs(shift_ms):,.1f} ms {way}: {parts}")
-        late_ms = shift_ms - needed.ms
+        late_ms = shift_ms - needed.ms - heard_ms
         if abs(late_ms) > TOLERANCE_MS:
             self.in_sync = False
             if self._options.sync == "off":

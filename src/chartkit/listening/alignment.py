@@ -22,6 +22,7 @@ _GROUP_NOTES = 8  # Notes are scored in groups of this many,
 _MAX_GROUPS = 600  # or more in a very long chart.
 _REFINE_MS = 32  # How far the exact offset may lie from the rough one.
 _MAX_DETOUR_MS = 500
+_MAX_PULSE_RANGE_MS = 2000  # In a wider range, an even pulse is sure to fit twice.
 _MAX_STRETCHES = 12
 # What a change of offset, or a drift, must gain to be believed: in standard deviations of attack
 # strength summed over the notes, and in log odds of the rhythm.
@@ -156,7 +157,7 @@ def align(attacks: Attacks, note_times_ms: ArrayLike, range_ms: float = 250) -> 
     rhythm = Rhythm(attacks, range_ms)
     slopes = [0.0, *(scale - 1 for scale in rhythm.likely_scales(notes.times, notes.weights, 2))]
     found = _by_rhythm(notes, rhythm, slopes, range_ms)
-    if found.doubt in (Doubt.NO_MATCH, Doubt.TWO_OFFSETS):
+    if found.doubt in (Doubt.NO_MATCH, Doubt.TWO_OFFSETS) and range_ms <= _MAX_PULSE_RANGE_MS:
         by_pulse = _by_pulse(notes, slopes, range_ms)
         if by_pulse.doubt is not Doubt.NO_MATCH:
             return by_pulse
@@ -178,7 +179,10 @@ def _by_rhythm(notes: _Notes, rhythm: Rhythm, slopes: list[float], range_ms: flo
     match = matches.get(slope) or rhythm.match(times, notes.weights)
     if match.far_score > max(1.25 * match.score, 1.25 * _MIN_LEAD * match.chance, _MIN_SCORE):
         return Alignment(match.far_shift_ms, doubt=Doubt.OUT_OF_RANGE)
-    evidence = certainty(match.score_at(offset_ms), max(_MIN_SCORE, _MIN_LEAD * match.chance))
+    # A wider search gives chance more tries.
+    widening = np.sqrt(1 + max(np.log(range_ms / 250), 0) / 6)
+    needed = widening * max(_MIN_SCORE, _MIN_LEAD * match.chance)
+    evidence = certainty(match.score_at(offset_ms), needed)
     if evidence < SURE:
         return _alignment(notes, fit, {Doubt.NO_MATCH: evidence})
     fit = fit._replace(detours=_detours_by_rhythm(notes, rhythm, fit, range_ms))

@@ -44,6 +44,11 @@ class Attacks:
     def is_silent(self) -> bool:
         return not self.level.max(initial=0) > SILENT_LEVEL
 
+    @property
+    def begins_ms(self) -> int:
+        """When the music is first heard."""
+        return int(np.argmax(self.level > self.level.max() / 50)) * COARSE_MS
+
     @cached_property
     def salience(self) -> Curve:
         """Both kinds of attack as one coarse curve, compressed so that no few hits rule it."""

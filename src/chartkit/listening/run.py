@@ -22,8 +22,8 @@ from chartkit.listening.report import IN_SYNC_MS, AttackMap, SyncResult
 from chartkit.listening.tempo import Candidate, find_tempo
 from chartkit.model import Fault, Song
 from chartkit.songs import clocks
-from chartkit.songs.bare_audio import audio_location, is_audio_file, is_bare_audio, load_audio
-from chartkit.songs.discover import SongLocation, find_songs, matching_paths
+from chartkit.songs.bare_audio import find_audio_files, is_bare_audio, load_audio
+from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.load import load_found
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
@@ -87,11 +87,8 @@ def _songs(paths: Iterable[str], format: str | None, read: ReadOptions) -> Itera
     """Each song once, and each file in one song only: a file must never be moved twice."""
     seen: set[str] = set()
     for path in paths:
-        matches = matching_paths(path)
-        if matches and not format and all(map(is_audio_file, matches)):
-            yield from map(audio_location, matches)
-            continue
-        for found in find_songs(path, format, read, passed_over=True):
+        audio = [] if format else find_audio_files(path)
+        for found in audio or find_songs(path, format, read, passed_over=True):
             real = [os.path.normcase(os.path.realpath(label)) for label in found.labels]
             new = [at for at, file in enumerate(real) if file not in seen]
             seen.update(real)

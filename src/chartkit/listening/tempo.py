@@ -42,7 +42,6 @@ class Tempo:
     bpm: float
     first_beat_ms: float  # The first beat on which the music has begun.
     rival_beat_ms: float | None  # Another place for it, such as the off-beat, if nearly as likely.
-    beats_to_bar: int  # From the first beat to the likeliest bar line, taking bars of four beats.
     confidence: float  # That the music has this pulse, and keeps to it.
     # The spans, in ms, whose own pulse is not on this grid. The tempo is steady if there are none.
     unsteady: tuple[tuple[float, float], ...]
@@ -71,7 +70,7 @@ class _Folded:
             places = np.arange(start, start + len(part)) * (FINE_MS * bpm / 60_000 * _BINS) + 0.5
             folds.append(np.bincount(places.astype(np.intp) % _BINS, part - part.mean(), _BINS))
         # Harmonics up to about 100 Hz, which tell times a few ms apart.
-        self._numbers = np.arange(1, min(int(6000 / bpm), _BINS // 2))
+        self._numbers = np.arange(1, np.clip(int(6000 / bpm), 4, _BINS // 2))
         self.parts = np.fft.rfft(folds)[:, self._numbers]
 
     def harmonics(self, bpm: float) -> Curve:
@@ -92,16 +91,19 @@ class _Folded:
         return np.fft.irfft(np.append(0, self.harmonics(self.bpm)), _BINS)
 
 
-def find_tempo(attacks: Attacks) -> Tempo | None:
-    """The tempo of a song. None if the audio is silent, too short, or has no pulse."""
+def find_tempo(attacks: Attacks, known_bpm: float | None = None) -> Tempo | None:
+    """The tempo of a song. None if the audio is silent or too short, or has no pulse.
+
+    With `known_bpm`, only the first beat is sought, however faint the pulse.
+    """
     if attacks.is_silent or attacks.length_ms < MIN_LENGTH_MS:
         return None
-    best, *others = _candidates(attacks)
-    bpm = _exact_bpm(attacks, best.bpm)
+    best, *others = [Candidate(known_bpm, 1.0)] if known_bpm else _candidates(attacks)
+    bpm = known_bpm or _exact_bpm(attacks, best.bpm)
     folded = _Folded(attacks, bpm)
-    phase_ms, rival_phase_ms = _beat_phase(attacks, folded)
-    bpm, phase_ms = _charters_octave(attacks, bpm, phase_ms)
-    beats = _beats(attacks, bpm, phase_ms)
+    phase_ms, rival_ms = _beat_phase(attacks, folded)
+    if not known_bpm:
+        bpm, phase_ms = _charters_octave(attacks, bpm, phase_ms)
 
     agreement = _agreement(folded)
     pulsing = np.array(
@@ -111,20 +113,17 @@ def find_tempo(attacks: Attacks) -> Tempo | None:
     unsteady = _spans(folded.edges_ms, astray) if astray.sum() > 1 else ()
     # The best third speaks for the song, which may well have a long, beatless opening.
     on_grid = certainty(np.quantile(agreement, 2 / 3), 1.5 * _MIN_AGREEMENT)
-    if on_grid < SURE and pulsing.mean() < 1 / 3:
+    if on_grid < SURE and pulsing.mean() < 1 / 3 and not known_bpm:
         return None
     rivals = [Candidate(round(other.bpm, 2), other.fit / best.fit) for other in others[:3]]
     lead = certainty(1 - max((rival.fit for rival in rivals), default=0), 0.1)
     octaves = [Candidate(other, 1.0) for other in (bpm / 2, bpm * 2) if 60 <= other <= 320]
     return Tempo(
         bpm=bpm,
-        first_beat_ms=float(beats[0]),
+        first_beat_ms=_first_beat_ms(attacks, bpm, phase_ms),
         rival_beat_ms=None
-        if rival_phase_ms is None
-        else float(_beats(attacks, bpm, rival_phase_ms)[0]),
-        beats_to_bar=int(
-            _votes(attacks, [beats[at::4] for at in range(4)], slice(1, None)).argmax()
-        ),
+        if rival_ms is None or bpm > folded.bpm
+        else _first_beat_ms(attacks, bpm, rival_ms),
         confidence=min(on_grid, lead, SURE * (1 - float(astray.mean())) if unsteady else 1),
         unsteady=unsteady,
         alternatives=(*octaves, *rivals),
@@ -174,19 +173,16 @@ def _exact_bpm(attacks: Attacks, rough: float) -> float:
     return round(bpm, 3)
 
 
-def _beats(attacks: Attacks, bpm: float, phase_ms: float) -> Curve:
-    """The times of the beats, from where the music begins."""
+def _first_beat_ms(attacks: Attacks, bpm: float, phase_ms: float) -> float:
+    """A beat may come a little before its sound is heard, even before the file begins."""
     beat_ms = 60_000 / bpm
-    begins_ms = np.argmax(attacks.level > attacks.level.max() / 50) * COARSE_MS
-    # A beat may come a little before its sound is heard, even before the file begins.
-    first_ms = phase_ms + np.ceil((begins_ms - 20 - phase_ms) / beat_ms) * beat_ms
-    return np.arange(first_ms, max(attacks.length_ms, first_ms + 4 * beat_ms), beat_ms)
+    return float(phase_ms + np.ceil((attacks.begins_ms - 20 - phase_ms) / beat_ms) * beat_ms)
 
 
-def _votes(attacks: Attacks, choices: list[Curve], accents: slice = slice(None)) -> Curve:
+def _votes(attacks: Attacks, choices: list[Curve]) -> Curve:
     """How strongly each choice of times is accented. Each kind of accent has an equal say."""
     votes = np.zeros(len(choices))
-    for accent in attacks.accents[accents]:
+    for accent in attacks.accents:
         means = np.array([values_at(accent, times / COARSE_MS).mean() for times in choices])
         votes += np.log(means + 0.2 * means.max() + 1e-12)
     return votes

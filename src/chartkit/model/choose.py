@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from math import ceil
 
 from chartkit.errors import ChartkitError
 from chartkit.model.difficulty import mean_density, tier_of_name
@@ -126,13 +127,19 @@ def _partner(opponent: Chart, charts: Sequence[Chart]) -> str:
 _KEYS = 4
 
 
-def starter_chart(lyrics: Lyrics, bpm: float | None = None) -> Chart:
-    """A tap on each timed word, or on each line that has none, walking across the lanes."""
+def starter_chart(lyrics: Lyrics, bpm: float | None = None, grid: TempoMap | None = None) -> Chart:
+    """A tap on each timed word, or on each line that has none, walking across the lanes.
+
+    Given the `grid` of the music, each tap is on the nearest 16th.
+    """
     times: set[float] = set()
     for index, line in enumerate(lyrics.lines):
         if not index or line.time_ms != lyrics.lines[index - 1].time_ms:  # Not a translation.
             words = [word.time_ms for word in line.words if word.text.strip()]
             times.update(words or [line.time_ms])
-    tempo = TempoMap.constant(bpm or DEFAULT_BPM)
+    if grid:
+        first_step = ceil(grid.step_at(0))
+        times = {grid.time_of_step(max(round(grid.step_at(t)), first_step)) for t in times}
+    tempo = grid or TempoMap.constant(bpm or DEFAULT_BPM)
     taps = ((t, at % _KEYS, Kind.TAP, t, None, 0) for at, t in enumerate(sorted(times)))
     return Chart(_KEYS, notes_from_times(tempo, taps), tempo, name="Normal")
