@@ -19,6 +19,7 @@ from support import (
     read_file,
 )
 
+from chartkit import TempoChange
 from chartkit.errors import ChartkitError
 from chartkit.formats.base import WriteOptions
 from chartkit.formats.registry import format_named
@@ -243,9 +244,9 @@ def test_further_charts_go_to_further_folders_and_opponents_to_rhythm():
         "guitar Medium",
         "guitar Hard",
         "guitar Expert",
-        "rhythm Hard",
+        "rhythm Expert",
     ]
-    assert (second.title, [c.label for c in second.charts]) == ("Comet (2)", ["guitar Easy"])
+    assert (second.title, [c.label for c in second.charts]) == ("Comet (2)", ["guitar Expert"])
 
 
 def test_lyrics_keep_marks_and_a_translation_joins_its_line():
@@ -329,3 +330,30 @@ def test_real_charts_are_written_back_as_they_were():
 def test_a_shift_removes_the_delay_wherever_the_ini_has_it():
     song = read("192 = N 0 0", ini="delay = 100\n[song]\nname = A")
     assert played(export(song, "chart", shift_ms=50).reread().charts[0]) == [(650, 0)]
+
+
+def test_the_hardest_chart_from_another_game_is_expert():
+    charts = [make_chart([(500, 0)], name="Easy"), make_chart([(500, 0), (900, 1)], name="Normal")]
+    back = export(make_song(*charts), "chart").reread().charts
+    assert [(chart.name, len(chart.notes)) for chart in back] == [("Easy", 1), ("Expert", 2)]
+
+
+@pytest.mark.parametrize(
+    ("row", "wanted"),
+    [
+        (384, ["3840 = TS 3"]),
+        (288, ["1920 = TS 2", "2880 = TS 3"]),  # Half way through the second bar.
+        (264, ["1920 = TS 3 3", "2640 = TS 3"]),  # Three eighths into it.
+        (256, ["3840 = TS 3"]),  # No time signature is a third of a whole note long.
+    ],
+)
+def test_a_time_signature_is_on_a_bar_line(row, wanted):
+    tempo = TempoMap((TempoChange(0, 120), TempoChange(row, 120, Meter(3))))
+    text = export(make_song(make_chart([(500, 0), (6000, 1)], tempo)), "chart").text
+    assert [line for line in body(text, "SyncTrack") if "TS" in line] == ["0 = TS 4", *wanted]
+
+
+def test_a_song_with_no_title_has_a_name_in_a_new_ini():
+    song = replace(read_file(FIXTURES / "formats/clonehero/notes.chart"), title="")
+    song = replace(song, attachment=replace(song.attachment, ini=None))
+    assert "name = Untitled" in export(song, "chart").files["song.ini"].decode()

@@ -89,13 +89,13 @@ class Timeline:
         """`(tick, BPM, (beats, power of two of the unit))`, with None for what stays the same."""
         last_bpm, last_meter = None, None
         for row, bpm, given, _ in self.clock.tempo.changes:
-            meter = _as_power_of_two(given) or (4, 2)
+            meter = as_power_of_two(given) or (4, 2)
             tick = self.clock.tick_of_row(row)
             yield tick, bpm if bpm != last_bpm else None, meter if meter != last_meter else None
             last_bpm, last_meter = bpm, meter
 
     def meter_loss(self) -> Loss:
-        odd = {c.meter for c in self.clock.tempo.changes if not _as_power_of_two(c.meter)}
+        odd = {c.meter for c in self.clock.tempo.changes if not as_power_of_two(c.meter)}
         return Loss("meters", len(odd), "time signatures that the format cannot hold became 4/4")
 
     def labels(self) -> list[tuple[int, str]]:
@@ -103,7 +103,7 @@ class Timeline:
         return [(self.clock.tick_at(event.time_ms), " ".join(event.values)) for event in events]
 
 
-def _as_power_of_two(meter: Meter) -> tuple[int, int] | None:
+def as_power_of_two(meter: Meter) -> tuple[int, int] | None:
     """The same length of bar over a unit that is a power of two, if there is one."""
     for power in range(min(meter.unit.bit_length() - 1, MAX_METER_POWER), MAX_METER_POWER + 1):
         beats, rest = divmod(meter.beats * 2**power, meter.unit)

@@ -133,7 +133,7 @@ def instrument_of(chart: Chart) -> str:
 
 def fresh_ini(song: Song, length_ms: float = 0) -> bytes:
     """With the length, and an intensity for each instrument, which the game's song list shows."""
-    values = ini_settings(song)
+    values = {"name": "Untitled", **ini_settings(song)}
     charts = [chart for chart in song.charts if chart.notes]
     if length_ms := length_ms or max((chart.end_ms for chart in charts), default=0):
         values["song_length"] = str(max(round(length_ms), 0))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
+from math import lcm
 
 from chartkit.documents.text import decimal, utf8
 from chartkit.errors import ConvertError
@@ -12,13 +14,14 @@ from chartkit.formats.base import WriteOptions, Written
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.events import label_entries, lyric_entries
 from chartkit.formats.clonehero.syntax import NOTE_TYPES, HeroSong, Section
-from chartkit.model import Chart, Song
+from chartkit.model import Chart, Meter, Song
 from chartkit.model.difficulty import assign_slots, level_tags
 from chartkit.timing import Grid
-from chartkit.timing.ticks import TICKS_PER_ROW, Timeline, timelines
+from chartkit.timing.ticks import TICKS_PER_ROW, TickClock, Timeline, as_power_of_two, timelines
 
 # A note this little before the audio is rounding, and needs no Offset.
 _EARLY_MS = -1.0
+_EXPERT = max(syntax.DIFFICULTIES)
 
 # With an Offset, for a chart that needs one. The largest BPM keeps `B` within 32 bits.
 GRID = Grid(
@@ -27,6 +30,9 @@ GRID = Grid(
     ticks_per_row=TICKS_PER_ROW,
     max_bpm=2_000_000,
 )
+
+# By tick: the beats in a bar, and the power of two of their unit.
+_Meters = dict[int, tuple[int, int]]
 
 
 def file_paths(options: WriteOptions) -> tuple[str, str]:
@@ -74,9 +80,11 @@ def _slotted(charts: Sequence[Chart]) -> Iterator[dict[str, int]]:
             if len(own) > len(syntax.DIFFICULTIES) and modes[0][1] != style:
                 own = [i for i in own if (charts[i].keys, charts[i].style) == modes[0]]
             tiers = assign_slots([charts[index] for index in own], list(syntax.DIFFICULTIES))
-            for index, tier in zip(own, tiers, strict=True):
-                if tier is not None:
-                    slots[syntax.DIFFICULTIES[tier] + ending] = index
+            seated = {tier: at for at, tier in zip(own, tiers, strict=True) if tier is not None}
+            # Players and song libraries expect an Expert chart, of which the rest are reductions.
+            if seated and charts[seated[max(seated)]].style != style:
+                seated[_EXPERT] = seated.pop(max(seated))
+            slots |= {syntax.DIFFICULTIES[tier] + ending: at for tier, at in seated.items()}
         waiting = [index for index in waiting if index not in slots.values()]
         yield slots
 
@@ -102,11 +110,35 @@ def _tracks(line: Timeline, slots: dict[str, int]) -> Iterator[Section]:
 
 
 def sync_entries(line: Timeline) -> Iterator[tuple[int, str]]:
-    for tick, bpm, meter in line.sync():
-        if meter:
+    changes = list(line.sync())
+    meters = _on_bar_lines({tick: meter for tick, _, meter in changes if meter}, line.clock)
+    bpms = {tick: bpm for tick, bpm, _ in changes if bpm}
+    for tick in sorted(meters.keys() | bpms.keys()):
+        if meter := meters.get(tick):
             yield syntax.entry(tick, f"TS {meter[0]}" + (f" {meter[1]}" if meter[1] != 2 else ""))
-        if bpm:
-            yield syntax.entry(tick, f"B {round(bpm * 1000)}")
+        if tick in bpms:
+            yield syntax.entry(tick, f"B {round(bpms[tick] * 1000)}")
+
+
+def _on_bar_lines(meters: _Meters, clock: TickClock) -> _Meters:
+    """The game misreads a time signature inside a bar, so that bar is given a shorter one.
+
+    If no time signature is as long as that bar, the new one waits for the next bar line.
+    """
+    whole_note = 4 * clock.ticks_per_beat
+    placed: _Meters = {}
+    start, bar = 0, Fraction(whole_note)
+    for tick, (beats, power) in meters.items():
+        if into_bar := max(tick - start, 0) % bar:
+            length = into_bar / whole_note
+            unit = lcm(length.denominator, 4)
+            if shorter := as_power_of_two(Meter(int(length * unit), unit)):
+                placed[tick - round(into_bar)] = shorter
+            else:
+                tick += round(bar - into_bar)
+        start, bar = max(tick, start), Fraction(whole_note * beats, 2**power)
+        placed[start] = beats, power
+    return placed
 
 
 def note_entry(lane: int, start: int, end: int) -> tuple[int, str]:
