@@ -32,9 +32,10 @@ import av, soundfile
 def encode(number):
     with av.open(sys.argv[2 + number]) as source:
         stream = source.streams.audio[0]
-        converter = av.AudioResampler("flt", stream.layout, stream.rate, 65536)
-        path, channels = f"{sys.argv[1]}/{number}.ogg", stream.layout.nb_channels
-        with soundfile.SoundFile(path, "w", stream.rate, channels, compression_level=0.35) as file:
+        layout, rate = stream.codec_context.layout, stream.codec_context.sample_rate
+        converter = av.AudioResampler("flt", layout, rate, 65536)
+        path, channels = f"{sys.argv[1]}/{number}.ogg", layout.nb_channels
+        with soundfile.SoundFile(path, "w", rate, channels, compression_level=0.35) as file:
             def write(frame):
                 for block in converter.resample(frame):
                     file.write(block.to_ndarray().reshape(-1, channels))
