@@ -20,7 +20,7 @@ from chartkit.songs.workers import cores
 
 REPEATS = 3
 PACK_COPIES = 3
-RATES = (0.25, 0.5, 0.75, 0.9, 1.1, 1.25, 1.5, 2, 4)
+RATES = (0.4, 0.5, 0.75, 0.9, 1.1, 1.25, 1.5, 2, 3)
 SAMPLE_RATE = 44_100
 SEARCH_MS = 30
 
@@ -126,15 +126,18 @@ def clicks():
     return audio.from_samples(samples.astype(np.float32)[:, None], SAMPLE_RATE)
 
 
-def first_minutes(songs):
+def excerpts(songs):
+    """From 0:20 to 0:45 of each song."""
     for each in chartkit.load_all(songs):
         if isinstance(each, chartkit.Song) and (sound := audio.song_audio(each)):
-            yield audio.from_samples(sound.samples()[: 60 * sound.rate].copy(), sound.rate)
+            samples = sound.samples()[20 * sound.rate : 45 * sound.rate]
+            if len(samples):
+                yield audio.from_samples(samples, sound.rate)
 
 
 def pitch(songs, work):
     """Plain resampling moves no attack, so its column shows the error of the measurement."""
-    for name, sounds in (("clicks", [clicks()]), ("songs", first_minutes(songs))):
+    for name, sounds in (("clicks", [clicks()]), ("songs", excerpts(songs))):
         stretched, resampled = ({rate: [] for rate in RATES} for _ in range(2))
         for sound in sounds:
             attacks = clear_attacks(sound)

@@ -90,3 +90,13 @@ def test_no_note_is_lost_or_stacked_and_each_move_is_reported(steps, bpm):
     furthest = max(abs(a - b) for a, b in zip(times, after, strict=True))
     assert furthest == pytest.approx(max(moves_ms, default=0), abs=0.01)
     assert furthest <= 60_000 / bpm / 16 + 0.01
+
+
+def test_it_is_not_suggested_where_the_notes_are_on_their_beats(tmp_path):
+    """A red line before each note cuts a beat short, and StepMania needs a tempo change for it."""
+    times = range(0, 60_000, 730)
+    timing = "\n".join(f"{ms},500" for ms in times)
+    write_tree(tmp_path, {"a.osu": osu_text(times, timing=timing)})
+    (result,) = chartkit.convert(tmp_path / "a.osu", to="sm", dry_run=True)
+    assert result.tempo_changes_added > 50
+    assert not any("--snap" in text for text in result.warnings)

@@ -40,8 +40,8 @@ _WORTH_SAYING = (
     Fault.SKIPPED, Fault.NO_TEMPO, Fault.BAD_BPM, Fault.MISLABELLED, Fault.BAD_STAMP, Fault.GUESSED,
     Fault.DECIMAL_COMMA, Fault.FOLDED_LANE, Fault.STAND_IN_AUDIO,
 )  # fmt: skip
-# --snap is suggested when a fit adds this many tempo changes, and one for so few notes.
-_MANY_TEMPO_CHANGES, _NOTES_A_TEMPO_CHANGE = 16, 10
+# --snap is suggested when a fit adds this many tempo changes.
+_MANY_TEMPO_CHANGES = 25
 
 
 class SaveOptions(NamedTuple):
@@ -105,8 +105,7 @@ def convert_song(
     plan = plan_saving(files, shared=files.keys() - charts)
     if not how.dry_run:
         saving.save_planned(plan)
-    notes, worst_ms = sum(chart.judged for chart in output.charts), output.worst_ms + snap_ms
-    shifts = [*heard.lines, *output.shifts()]
+    worst_ms, shifts = output.worst_ms + snap_ms, [*heard.lines, *output.shifts()]
     if options.snap:
         moved = f"{counted(len(moves_ms), 'note')}; the largest move is {snap_ms:.1f} ms"
         shifts.append(f"--snap moved {moved if moves_ms else 'no notes'}")
@@ -116,7 +115,7 @@ def convert_song(
             dict.fromkeys([*chart_paths, *(saving.on_disk(root, path) for path in plan.files)])
         ),
         charts=len(output.charts),
-        notes=notes,
+        notes=sum(chart.judged for chart in output.charts),
         lyric_lines=len(song.lyrics.lines),
         max_error_ms=worst_ms,
         tempo_changes_added=output.tempo_changes_added,
@@ -128,7 +127,7 @@ def convert_song(
             *heard.warnings,
             *output.warnings(),
             *idle_options,
-            *([] if options.snap else _snap_advice(output.tempo_changes_added, notes)),
+            *_snap_advice(song, output.tempo_changes_added / len(options.all_rates)),
             *plan.warnings(),
             *destination.warnings(target),
         ),
@@ -151,8 +150,11 @@ def _asked_for(song: Song, options: Options) -> list[Song]:
     return [song]
 
 
-def _snap_advice(tempo_changes_added: int, notes: int) -> list[str]:
-    if tempo_changes_added < max(_MANY_TEMPO_CHANGES, notes / _NOTES_A_TEMPO_CHANGE):
+def _snap_advice(song: Song, tempo_changes_added: float) -> list[str]:
+    if tempo_changes_added < _MANY_TEMPO_CHANGES:
+        return []
+    # The tempo map itself may be what the target cannot hold, and then snapping would not help.
+    if sum(ms > TOLERANCE_MS for ms in snap_song(song)[1]) < tempo_changes_added / 2:
         return []
     return [
         "many notes are off the beat, which is why so many tempo changes were needed; "
