@@ -193,8 +193,9 @@ def test_a_very_short_keysound_can_be_stretched(frames):
     assert len(stretch.stretch(sound, 4).samples()) == frames // 4
 
 
-def test_blurred_attacks_are_not_called_in_sync(source, tmp_path):
-    options = Options(rate=0.3, keep_pitch=True)
+@pytest.mark.parametrize("rate", [0.4, 3])
+def test_blurred_attacks_are_not_called_in_sync(source, tmp_path, rate):
+    options = Options(rate=rate, keep_pitch=True)
     (result,) = chartkit.convert(source, tmp_path / "out", "sm", options, dry_run=True)
     assert not result.in_sync
     assert any("blurs" in text for text in result.warnings)

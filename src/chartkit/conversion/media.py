@@ -25,8 +25,8 @@ from chartkit.songs.trees import DiskTree
 _EXTRA_SUFFIXES = (".osb", ".mp4", ".avi", ".flv", ".mpg", ".mpeg", ".wmv", ".m4v", ".webm", ".lua")
 _SAMPLE_SUFFIXES = (".wav", ".ogg", ".mp3")
 
-# Below this rate the stretcher scatters phases to hide its seams, which blurs every attack.
-_SLOWEST_SHARP_RATE = 0.5
+# Beyond these rates, keeping the pitch blurs attacks so much that many land over 5 ms out.
+_SHARP_RATES = (0.5, 2.0)
 
 
 class Route(Enum):
@@ -112,9 +112,14 @@ class Media:
             self.doubts.append(
                 "no audio was made at the new rate, and the notes will not fit the original audio"
             )
-        elif self._speed.keep_pitch and self._rate < _SLOWEST_SHARP_RATE:
+        elif self._speed.keep_pitch and _SHARP_RATES[0] <= self._rate <= _SHARP_RATES[1]:
+            self.warnings.append(
+                "--keep-pitch softens attacks; most stay within 5 ms of their time"
+            )
+        elif self._speed.keep_pitch:
             self.doubts.append(
-                f"below {_SLOWEST_SHARP_RATE:g}x, --keep-pitch blurs the attacks that notes are on"
+                "outside {:g}x to {:g}x, --keep-pitch blurs attacks, "
+                "so notes may not feel on the music".format(*_SHARP_RATES)
             )
         return song
 
