@@ -35,10 +35,10 @@ class Reply(NamedTuple):
 class Server:
     """The running command, whose temporary files go below `temp`."""
 
-    def __init__(self, temp):
+    def __init__(self, temp, command):
         self.temp = temp
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "chartkit", "ui", "--no-browser"],
+            command,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -100,8 +100,8 @@ def start_server(tmp_path):
     (tmp_path / "temp").mkdir()
     started = []
 
-    def start():
-        started.append(Server(tmp_path / "temp"))
+    def start(command=(sys.executable, "-m", "chartkit", "ui", "--no-browser")):
+        started.append(Server(tmp_path / "temp", command))
         return started[-1]
 
     yield start
