@@ -86,7 +86,8 @@ def _add(app: typer.Typer, command: Callable[..., None]) -> None:
     """rich keeps a docstring's line breaks, so they are taken out of all but its examples."""
     paragraphs = cleandoc(command.__doc__ or "").split("\n\n")
     flowing = (
-        text if text.startswith("Example") else " ".join(text.split()) for text in paragraphs
+        f"\b\n{text}" if text.startswith("Example") else " ".join(text.split())
+        for text in paragraphs
     )
     app.command(help="\n\n".join(flowing))(command)
 
