@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from chartkit.cli.app import make_app
 from chartkit.conversion.adapt import adapt, choose_charts
 from chartkit.conversion.options import Options
+from chartkit.conversion.rates import with_rate_in_title
 from chartkit.documents.edited_file import EditedFile
 from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.formats import registry
@@ -107,6 +108,7 @@ def export(song, format_name, **options):
     target, options = registry.format_named(format_name), Options(**options)
     chosen, skipped = choose_charts(song, target, options)
     adapted, losses = adapt(chosen, target, options)
+    adapted = with_rate_in_title(adapted, options.rate)
     losses += skipped
     checked = write_checked(adapted, target, WriteOptions(format_name, options.tolerance_ms))
     counts = {}
