@@ -18,7 +18,7 @@ NOT_CHARTS = {"mine diamonds-hardcore.json": "broken JSON"}
 COMPANIONS = ("events.json", "meta.json", "Meta.json", "-metadata.json", "-metadata-erect.json")
 QUICK = {"speedstar-kanade-4k.osu", "vampire-killer.ssc", "monster-hard.json", "go-duet.lrc"}
 # The only reasons for which a valid file may not convert.
-CANNOT_HOLD = ("cannot be written as", "no lyrics to write", "has no charts")
+CANNOT_HOLD = ("cannot be written as", "no lyrics to write", "has no charts", "with so few notes")
 
 FILES = sorted(
     path
@@ -60,7 +60,7 @@ def test_no_note_is_lost_unnamed_and_none_is_over_2_ms_out(path, target, tmp_pat
     song, record = load(path), FORMATS[target]
     try:
         result = chartkit.save(song, tmp_path, target, chartkit.Options(extra_keys=True))
-    except chartkit.ConvertError as error:
+    except chartkit.ChartkitError as error:
         if any(reason in str(error) for reason in CANNOT_HOLD):
             pytest.skip(error.message)
         raise

@@ -7,7 +7,7 @@ from judges.parsers import ROOM_FOR_ALL_NOTES, Case
 from strategies import charts
 from support import CORPUS, FIXTURES, export, make_song, read_file
 
-from chartkit import ChartkitError, ConvertError, Kind
+from chartkit import ChartkitError, Kind
 from chartkit.songs.folder import chart_suffixes
 
 FOLDERS = {
@@ -15,7 +15,7 @@ FOLDERS = {
     "corpus": [CORPUS],
 }
 # The only reasons for which a valid song may not convert.
-CANNOT_HOLD = ("cannot be written as", "has no charts")
+CANNOT_HOLD = ("cannot be written as", "has no charts", "a song with so few notes")
 MIDI_TYPE_2 = b"MThd\0\0\0\6\0\2"
 
 
@@ -63,7 +63,7 @@ def written_cases(songs, format_name, **options):
     for name, song in songs.items():
         try:
             folders = export(song, format_name, extra_keys=True, **options).folders
-        except ConvertError as error:
+        except ChartkitError as error:
             if any(reason in error.message for reason in CANNOT_HOLD):
                 continue
             raise

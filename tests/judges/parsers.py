@@ -213,7 +213,13 @@ def has_odd_measure(case):
 
 
 def lacks_own_offset(case):
-    return any("BPMS" in chart and "OFFSET" not in chart for chart in as_simfile(case).charts)
+    song = as_simfile(case)
+    has_none = any("BPMS" in chart and "OFFSET" not in chart for chart in song.charts)
+    return has_none and float(song.offset or 0) != 0
+
+
+def is_keysounded_sm(case):
+    return case.path.endswith(".sm") and case.has(rb"^#NOTES2:")
 
 
 def has_nested_warp(case):
@@ -233,7 +239,7 @@ SIMFILE = Judge(
         "it keeps cabinet lights that the game lacks": lambda case: case.has(rb"lights-cabinet"),
         "it refuses StepF2's co-op letters": lambda c: c.has(rb"^(?=.*[xyz])[0-4xyz]{5,}\s*$"),
         "it lacks the game's quirk of judging the notes after a nested warp": has_nested_warp,
-        "it ignores #NOTES2, the tag of a keysounded chart": lambda case: case.has(rb"^#NOTES2:"),
+        "it ignores #NOTES2, the tag of a keysounded chart in an .sm": is_keysounded_sm,
         "it ignores #FAKES": lambda case: case.has(rb"#FAKES:\s*\d"),
         "it does not round a measure's lines to 192nds, as the game does": has_odd_measure,
         "it gives a chart with its own timing no offset but its own": lacks_own_offset,
