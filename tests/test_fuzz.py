@@ -9,14 +9,20 @@ import os
 import random
 import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
-from support import FIXTURES, edited, export, osu_text, parse
+from funkin_engines import ported
+from sample_mods import ENGINES, LINEUP, SONGS, mod_files
+from support import FIXTURES, edited, export, osu_text, parse, write_tree
 
+import chartkit
 from chartkit import ChartkitError
+from chartkit.documents.source import MemoryTree
 from chartkit.formats.base import Format
 from chartkit.formats.registry import target_formats
 from chartkit.model.summary import summarise
+from chartkit.songs.clocks import pack_ini_in
 
 RUNS = int(os.environ.get("FUZZ_RUNS", "60"))
 FILES = sorted(path for path in (FIXTURES / "formats").rglob("*") if path.is_file())
@@ -110,3 +116,60 @@ def test_the_fuzzer_fails_on_a_writer_that_loses_a_note(monkeypatch):
     monkeypatch.setattr(Format, "write", forgetful)
     with pytest.raises(ChartkitError, match="is missing"):
         use("a.osu", {"a.osu": osu_text()}, "sm")
+
+
+def test_a_damaged_pack_ini_gives_one_of_the_two_offsets():
+    whole, leads = b"[Group]\nVersion=1\nYear=2004\nSyncOffset=ITG\n", set()
+    for seed in range(RUNS):
+        ini = pack_ini_in(MemoryTree({"Pack.ini": damaged(whole, random.Random(seed))}))
+        assert not ini.fault or "Pack.ini" in ini.fault
+        leads.add(ini.lead_ms)
+    assert leads == {0, 9}
+
+
+def with_damaged_header(data, chance):
+    """An MP3 with changes to its first frame, which holds the header, or with a bad ID3 tag."""
+    data = bytearray(data[: chance.choice([chance.randrange(2000), 12_000, 12_000])])
+    for _ in range(chance.randint(1, 4)):
+        at = chance.choice([chance.randrange(4), chance.randrange(36, 56), chance.randrange(200)])
+        data[at : at + 1] = chance.choice([b"\0", b"\xff", b"", chance.randbytes(2)])
+    tag = b"ID3\3\0\0" + chance.choice([bytes(2), b"\xff\xff"]) + chance.randbytes(2)
+    return chance.choice([b"", b"", tag]) + data
+
+
+@pytest.mark.parametrize("name", ["lame_cbr.mp3", "lame_vbr_crc.mp3", "vbri.mp3"])
+def test_a_song_with_a_damaged_mp3_header_converts_and_moves_by_little(name, tmp_path):
+    whole = (FIXTURES / "bursts" / name).read_bytes()
+    for seed in range(RUNS // 3):
+        chance = random.Random(seed)
+        files = {"a.osu": osu_text(audio="a.mp3"), "a.mp3": with_damaged_header(whole, chance)}
+        source, target = write_tree(tmp_path / "in", files), chance.choice(["sm", "qua", "psych"])
+        (result,) = chartkit.convert(source, tmp_path / f"out{seed}", target)
+        assert result.status == "ok", f"seed {seed}: {result.error}"
+        # A VBRI header can state a delay of 65,535 samples, which is 1.5 s.
+        assert abs(result.shift_ms) < 1600, f"seed {seed}"
+
+
+def check_mod(files, target, folder):
+    """Port a mod, whose output must be well formed, and lint it."""
+    for path, data in ported(files, target, LINEUP, songs=SONGS)[0].items():
+        is_copy = data in files.values()
+        if path.endswith(".json") and not is_copy:
+            json.dumps(json.loads(data), allow_nan=False)
+        elif path.endswith(".xml") and not is_copy:
+            ElementTree.fromstring(data)
+    list(chartkit.lint(write_tree(folder, files)))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_mod_with_any_one_file_damaged_is_ported_and_linted(engine, tmp_path):
+    whole = mod_files(engine)
+    texts = [path for path in whole if not path.endswith(".png")]
+    for seed in range(max(RUNS // 3, len(texts))):
+        chance, path = random.Random(seed), texts[seed % len(texts)]
+        data, target = damaged(whole[path], chance), chance.choice(ENGINES)
+        try:
+            check_mod(whole | {path: data}, target, tmp_path)
+        except Exception as error:
+            error.add_note(f"seed {seed}, {path} to {target}: {data[:3000]!r}")
+            raise
