@@ -297,7 +297,7 @@ def test_vslice_variations_stay_one_mod_and_are_two_songs_elsewhere(tmp_path):
         for ending in ("", "-erect")
     }
     convert(write_tree(tmp_path / "in", files), tmp_path / "out", "vslice")
-    assert {f"comet/{name}" for name in files} <= set(listing(tmp_path / "out"))
+    assert {f"in/{name}" for name in files} <= set(listing(tmp_path / "out"))
     convert(tmp_path / "in", tmp_path / "sm", "sm")
     assert len({song.title for song in chartkit.load_all(tmp_path / "sm")}) == 2
 

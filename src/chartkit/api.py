@@ -19,9 +19,9 @@ from chartkit.conversion.destination import (
     is_file,
 )
 from chartkit.conversion.options import Options
-from chartkit.conversion.pack import Task, convert_all
+from chartkit.conversion.pack import convert_all
 from chartkit.conversion.report import Result
-from chartkit.conversion.song import SaveOptions, convert_song
+from chartkit.conversion.song import SaveOptions, Task, convert_song
 from chartkit.documents.source import ReadOptions
 from chartkit.documents.text import safe_name
 from chartkit.errors import ChartkitError, ReadError
@@ -147,13 +147,15 @@ def convert_each(
     archives: bool = False,
     jobs: int | None = 1,
     on_total: Callable[[int], None] | None = None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Generator[Result, None, None]:
     """Convert every song in `source`, yielding each result as it is ready.
 
     An audio file as the source becomes a timed chart. `audio` names the music of any other.
     A song that fails has the status "error" and does not stop the rest. `jobs=None` uses every
     core; on Windows and macOS, that needs the usual `if __name__ == "__main__"` guard.
-    `on_total` is told the number of songs.
+    `on_total` is told the number of songs. The results of a Funkin mod come together, once it is
+    saved; until then, `on_progress` is told how many songs' worth of the work is done.
     """
     source, dest = os.fspath(source), None if dest is None else os.fspath(dest)
     target, options = choose_target(dest, to), options or Options()
@@ -179,7 +181,7 @@ def convert_each(
     run = Run(source, root, time.monotonic_ns())
     saving = SaveOptions(force, dry_run, skip_existing, run, jobs)
     task = Task(target.name, options, saving, words, music)
-    return convert_all(task, songs, mirror, jobs, on_total)
+    return convert_all(task, songs, mirror, jobs, on_total, on_progress)
 
 
 def convert(

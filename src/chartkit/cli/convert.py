@@ -9,7 +9,8 @@ import typer
 import chartkit
 from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, Tracks
 from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say, say_error, say_json
-from chartkit.conversion.report import Result
+from chartkit.conversion.report import MOD_LOSS, ModReport, Result
+from chartkit.errors import place
 from chartkit.words import counted
 
 _MOST_FILES = 12
@@ -218,13 +219,13 @@ def convert(
                 source, dest, to, options, format=from_format, encoding=encoding, keys=keys,
                 tracks=track or (), lyrics=lyrics, audio=audio, force=force,
                 dry_run=dry_run, skip_existing=skip_existing, archives=archives, jobs=jobs,
-                on_total=on_total,
+                on_total=on_total, on_progress=advance,
             )  # fmt: skip
             with closing(each):
                 for result in each:
                     results.append(result)
                     _report(result, dry_run, quiet=as_json)
-                    advance()
+                    advance(len(results))
     except chartkit.ChartkitError as error:
         results.append(chartkit.Result((source,), status="error", error=str(error)))
         say_error(error)
@@ -232,10 +233,14 @@ def convert(
         say("Every song that was saved is whole. Add --skip-existing to finish the rest.", err=True)
         raise
 
+    mods = list({result.mod.output: result.mod for result in results if result.mod}.values())
     if as_json:
-        say_json({"results": [result.as_json() for result in results]})
+        document = {"results": [result.as_json() for result in results]}
+        say_json(document | ({"mods": [mod.as_json() for mod in mods]} if mods else {}))
     elif len(results) > 1:
         _summary(results, dry_run)
+    for mod in () if as_json else mods:
+        _report_mod(mod, dry_run)
     if any(result.error for result in results):
         raise typer.Exit(FAILED)
     raise typer.Exit(FINDINGS if strict and any(result.losses for result in results) else CLEAN)
@@ -267,17 +272,27 @@ def _report(result: Result, dry_run: bool, quiet: bool) -> None:
         say(f"  {line}")
     if result.tempo_changes_added:
         say(f"  {counted(result.tempo_changes_added, 'tempo change')} added to keep time")
-    for loss in result.losses:
+    for loss in (loss for loss in result.losses if not loss.kind.startswith(MOD_LOSS)):
         is_named = loss.count == 1 and loss.kind in ("charts", "audio", "art")
         say(
             f" {loss.message}" + ("" if is_named else f" ({loss.count:,})"),
             tag="  lost:",
             colour="yellow",
         )
-    if not result.losses:
+    if not result.losses and not (result.mod and result.mod.todo):
         say("  nothing lost")
     for warning in result.warnings:
         say(f" {warning}", tag="  note:", colour="cyan")
+
+
+def _report_mod(mod: ModReport, dry_run: bool) -> None:
+    say()
+    say(f" {mod.output}", tag="Would make the mod" if dry_run else "Made the mod", colour="green")
+    if mod.todo:
+        say(f"Left to do by hand ({len(mod.todo):,}):")
+    for kind, message, path, position in mod.todo:
+        where = place(path, position)
+        say(f" {where}: {message}" if where else f" {message}", tag=f"  {kind}:", colour="yellow")
 
 
 def _summary(results: list[Result], dry_run: bool) -> None:

@@ -90,10 +90,13 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gap: boo
 
 
 @contextmanager
-def progress(label: str) -> Iterator[tuple[Callable[[int], None] | None, Callable[[], None]]]:
-    """Functions to set a bar's total and to advance it. It shows on a terminal, for a pack."""
+def progress(label: str) -> Iterator[tuple[Callable[[int], None] | None, Callable[..., None]]]:
+    """Functions to set a bar's total, and to advance it by one or to a given place.
+
+    It shows on a terminal, for a pack.
+    """
     if not sys.stderr.isatty():
-        yield None, lambda: None
+        yield None, lambda done=None: None
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -114,8 +117,14 @@ def progress(label: str) -> Iterator[tuple[Callable[[int], None] | None, Callabl
             bar.update(task, total=total)
             bar.start()
 
+    def advance(done: float | None = None) -> None:
+        before = bar.tasks[0].completed
+        after = before + 1 if done is None else max(done, before)
+        is_visible = bar.live.is_started and int(after * 4) != int(before * 4)
+        bar.update(task, completed=after, refresh=is_visible)
+
     try:
-        yield set_total, lambda: bar.update(task, advance=1, refresh=bar.live.is_started)
+        yield set_total, advance
     finally:
         if bar.live.is_started:
             bar.stop()

@@ -67,15 +67,19 @@ def recast_alone(
     """
     engine, lineups = Engine(target.name), list(map(lineup_of, funkin_files(song)))
     is_own, is_new_mod = target.owns(song.attachment), bool(where.folder)
-    if is_own and not is_new_mod:
+    if not lineups or (is_own and not is_new_mod):
         return song, [], []
     mod = Mod(Engine(song.format), Manifest(""))
     caster = (
         Port(mod, engine, lineups) if is_new_mod and not is_own else StockCast(mod, engine, lineups)
     )
-    losses = [Loss("cast", 1, t.message) for t in caster.todos if t.kind is TodoKind.STAND_IN]
+    losses = [
+        Loss("cast", 1, t.message)
+        for t in dict.fromkeys(caster.todos)
+        if t.kind is TodoKind.STAND_IN
+    ]
     warnings = [todo.message for todo in caster.todos if todo.kind is TodoKind.MISSING]
-    return with_lineups(song, caster.lineups), losses, warnings
+    return with_lineups(song, caster.lineups), losses, list(dict.fromkeys(warnings))
 
 
 def menu_files(target: Format, song: Song, entries: Sequence[MenuEntry]) -> dict[str, bytes]:

@@ -132,11 +132,10 @@ class OutputLayout:
     def __init__(
         self, root: str, beside: bool, target: Format, archives: bool, rate: float = 1
     ) -> None:
-        self.root, self._beside, self._target, self._archives = root, beside, target, archives
+        self.root, self.beside, self._target, self._archives = root, beside, target, archives
         self._copy_mark = target.name if rate == 1 else f"{rate:g}x"
         self._simfiles: dict[str, str] = {}  # The one that this run puts in each folder.
         self._names = Names()
-        self._shared: dict[object, Destination] = {}
 
     def places(self, songs: Sequence[SongLocation]) -> list[Destination]:
         """A place for each song. It takes all of a source's songs to tell what its packs are."""
@@ -169,16 +168,11 @@ class OutputLayout:
         return pack_count > 1 and os.path.basename(parent).casefold() != songs_folder
 
     def _place(self, found: SongLocation, above: _Folders) -> Destination:
-        if not self._beside and is_file(self.root):
+        if not self.beside and is_file(self.root):
             return file_destination(self.root)
         suffix = (self._target.archive or ".zip") if self._archives else ""
-        if self._beside and found.named:
+        if self.beside and found.named:
             return self._beside_file(found, suffix or self._target.suffixes[0])
-        if self._target.variations and found.format == self._target.name and not suffix:
-            song = found.place, posixpath.dirname(found.paths[0]), found.key
-            if song not in self._shared:
-                self._shared[song] = self._taken((*above, found.key), suffix)
-            return self._shared[song]
         return self._taken((*above, found.mirror[-1]), suffix)
 
     def _beside_file(self, found: SongLocation, suffix: str) -> Destination:

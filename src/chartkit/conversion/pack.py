@@ -8,36 +8,22 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from chartkit.conversion.destination import Destination, OutputLayout
-from chartkit.conversion.options import Options
 from chartkit.conversion.report import Result
-from chartkit.conversion.song import SaveOptions, convert_song
+from chartkit.conversion.song import Task, failure
 from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
-from chartkit.model import Song
-from chartkit.songs.bare_audio import is_bare_audio, load_audio, with_audio
+from chartkit.formats.base import Scan
 from chartkit.songs.clocks import PACK_INI
 from chartkit.songs.discover import SongLocation
-from chartkit.songs.folder import SongFolder, suffix_of
-from chartkit.songs.load import load_found, with_lyrics
+from chartkit.songs.folder import SongFolder
 from chartkit.songs.staging import clear_abandoned
 from chartkit.songs.trees import close_trees
 from chartkit.songs.workers import run_all
 
 _Job = tuple[SongLocation, Destination, Pack]
-
-
-class Task(NamedTuple):
-    """What is to be done with each song."""
-
-    target: str
-    options: Options
-    saving: SaveOptions
-    lyrics: Song | None
-    audio: Song | None
 
 
 def convert_all(
@@ -46,24 +32,45 @@ def convert_all(
     mirror: OutputLayout,
     workers: int | None,
     on_total: Callable[[int], None] | None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Generator[Result, None, None]:
-    """A result for each song, in the source's order."""
-    packs = Packs(registry.format_named(task.target))
+    """A result for each song, in the source's order. Those of a mod come once it is saved."""
+    target = registry.format_named(task.target)
+    packs = Packs(target)
     roots: set[str] = set()
     try:
         listed = list(songs)
-        places = mirror.places(listed)
+        placed = list(zip(listed, mirror.places(listed), strict=True))
+        mods: list[mod.ModPlan] = []
+        if target.layout.scan is Scan.MODS and any(place.folder for _, place in placed):
+            from chartkit.conversion import mod  # No other target needs the code for mods.
+
+            mods, placed = mod.plan_mods(placed, task, mirror.beside)
         if not task.saving.dry_run:
-            roots = {place.root for place in places}
+            roots = {place.root for _, place in placed} | {plan.root for plan in mods}
         for root in roots:
             clear_abandoned(root)
-        jobs = (_job(found, place, packs) for found, place in zip(listed, places, strict=True))
-        with closing(run_all(partial(_convert, task), jobs, _failed, workers, on_total)) as results:
+        if on_total:
+            on_total(len(listed))
+        done = 0
+        for plan in mods:
+            report = partial(_report_share, on_progress, done, len(plan.songs))
+            yield from mod.convert_mod(plan, task, workers, report)
+            done += len(plan.songs)
+        jobs = (_job(found, place, packs) for found, place in placed)
+        with closing(run_all(partial(_convert, task), jobs, _failed, workers)) as results:
             yield from _listing_pack_ini_once(results)
     finally:
         for root in roots:  # A worker may have died.
             clear_abandoned(root)
         close_trees()
+
+
+def _report_share(
+    on_progress: Callable[[float], None] | None, done: int, songs: int, share: float
+) -> None:
+    if on_progress:
+        on_progress(done + songs * min(share, 1))
 
 
 def _listing_pack_ini_once(results: Iterator[Result]) -> Iterator[Result]:
@@ -83,8 +90,7 @@ def _job(found: SongLocation, destination: Destination, packs: Packs) -> _Job:
 
 
 def _failed(job: _Job, cause: str) -> Result:
-    labels = job[0].labels
-    return Result(labels, status="error", error=f"{labels[0]}: {cause}")
+    return failure(job[0], cause)
 
 
 def _convert(task: Task, job: _Job) -> Result:
@@ -92,18 +98,6 @@ def _convert(task: Task, job: _Job) -> Result:
     if found.passed_over:
         return Result(found.labels, status="skipped", warnings=(str(found.error),))
     try:
-        song = load_audio(found) if is_bare_audio(found) else load_found(found)
-        song = with_audio(song, task.audio) if task.audio else song
-        song = with_lyrics(song, task.lyrics) if task.lyrics else song
-        target = registry.format_named(task.target)
-        result = convert_song(song, target, destination, task.options, task.saving, pack)
+        return task.convert(found, task.load(found), destination, pack)
     except ChartkitError as error:
-        error.path = error.path or found.labels[0]
-        return Result(found.labels, status="error", error=str(error))
-    loaded = suffix_of(found.paths[0])
-    hidden = (
-        f"{source.label} was passed over, as the game loads the {loaded} beside it"
-        for source in found.sources(found.hidden)
-    )
-    warnings = (*found.warnings, *hidden, *result.warnings)
-    return replace(result, sources=found.labels, warnings=warnings)
+        return failure(found, error)

@@ -3,10 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from chartkit.formats.base import MenuEntry
 from chartkit.model import Loss
+
+if TYPE_CHECKING:
+    from chartkit.mods.model import Todo
+
+# Starts the kinds of the losses that count a mod's to-do list, on its last song.
+MOD_LOSS = "mod-"
+
+
+@dataclass(frozen=True)
+class ModReport:
+    """A Funkin mod that was written, and what is left to do in it by hand."""
+
+    source: str | None  # The mod that it was made from, if it was one.
+    output: str
+    todo: tuple[Todo, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {**vars(self), "todo": [todo._asdict() for todo in self.todo]}
 
 
 @dataclass(frozen=True)
@@ -28,10 +46,11 @@ class Result:
     shifts: tuple[str, ...] = ()  # That in words, and the same for charts with other music.
     in_sync: bool = False  # It is known to sound in the target's game as it does in its own.
     snap_ms: float = 0.0  # The furthest that `snap` moved a note. `max_error_ms` includes it.
+    mod: ModReport | None = None  # The mod that it shares with other songs or files.
     menu_entries: tuple[MenuEntry, ...] = field(default=(), repr=False)  # For the mod's weeks.
 
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]
         rounded = {"max_error_ms": round(self.max_error_ms, 3), "shift_ms": round(self.shift_ms, 3)}
         fields = {key: value for key, value in vars(self).items() if key != "menu_entries"}
-        return {**fields, **rounded, "losses": losses}
+        return {**fields, **rounded, "losses": losses, "mod": self.mod and self.mod.output}

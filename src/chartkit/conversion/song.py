@@ -20,6 +20,7 @@ from chartkit.conversion.sync import Heard, Pack, Packs
 from chartkit.documents.encodings import encoding_warnings
 from chartkit.documents.text import Names
 from chartkit.errors import ChartkitError, place
+from chartkit.formats import registry
 from chartkit.formats.base import Feature, Format, Scan
 from chartkit.model import Chart, Fault, Loss, Song
 from chartkit.model.choose import pick
@@ -29,9 +30,11 @@ from chartkit.model.notes import in_bulk
 from chartkit.model.notices import merge_losses
 from chartkit.model.snap import snap_song
 from chartkit.songs import saving
-from chartkit.songs.bare_audio import has_given_audio
+from chartkit.songs.bare_audio import has_given_audio, is_bare_audio, load_audio, with_audio
 from chartkit.songs.clocks import game_of
-from chartkit.songs.folder import with_one_name_for_each_audio
+from chartkit.songs.discover import SongLocation
+from chartkit.songs.folder import suffix_of, with_one_name_for_each_audio
+from chartkit.songs.load import load_found, with_lyrics
 from chartkit.songs.sources import Run, Sources
 from chartkit.words import counted
 
@@ -50,6 +53,40 @@ class SaveOptions(NamedTuple):
     skip_existing: bool = False
     run: Run | None = None
     jobs: int | None = None  # How many audio files may be encoded at once. None is one a core.
+
+
+class Task(NamedTuple):
+    """What is to be done with each song of a source."""
+
+    target: str
+    options: Options
+    saving: SaveOptions
+    lyrics: Song | None
+    audio: Song | None
+
+    def load(self, found: SongLocation) -> Song:
+        song = load_audio(found) if is_bare_audio(found) else load_found(found)
+        song = with_audio(song, self.audio) if self.audio else song
+        return with_lyrics(song, self.lyrics) if self.lyrics else song
+
+    def convert(
+        self, found: SongLocation, song: Song, destination: Destination, pack: Pack | None = None
+    ) -> Result:
+        target = registry.format_named(self.target)
+        result = convert_song(song, target, destination, self.options, self.saving, pack)
+        loaded = suffix_of(found.paths[0])
+        hidden = (
+            f"{source.label} was passed over, as the game loads the {loaded} beside it"
+            for source in found.sources(found.hidden)
+        )
+        warnings = (*found.warnings, *hidden, *result.warnings)
+        return replace(result, sources=found.labels, warnings=warnings)
+
+
+def failure(found: SongLocation, cause: ChartkitError | str) -> Result:
+    error = ChartkitError(cause) if isinstance(cause, str) else cause
+    error.path = error.path or found.labels[0]
+    return Result(found.labels, status="error", error=str(error))
 
 
 @in_bulk()
@@ -123,7 +160,7 @@ def convert_song(
         warnings=(
             *encoding_warnings(song.notices),
             *_warnings(song, target),
-            *dict.fromkeys(uncast),
+            *uncast,
             *heard.warnings,
             *output.warnings(),
             *idle_options,

@@ -207,9 +207,7 @@ class Format:
     # In one folder, files of a family that give the same key are the same song.
     song_key: Callable[[Source], str] = lambda source: source.name
     one_chart_a_file: bool = False  # If so, the files of one key make up a song.
-    variations: bool = (
-        False  # Songs of one key share a folder or archive when written in this format.
-    )
+    variations: bool = False  # Songs of one key share an archive when written in this format.
     hidden_by: str = ""  # The format that the game prefers when a song has both.
     one_file_a_folder: bool = False  # The game loads only one such file from a song's folder.
     preferred_suffix: str = ""  # Of two files that differ only in suffix, the game loads this.

@@ -122,7 +122,11 @@ def _weeks(files: ModFiles, story: Sequence[str], freeplay: Sequence[str]) -> It
     unlisted = {name.lower(): name for name in freeplay or folders}
     in_freeplay, in_story = set(unlisted), {name.lower() for name in story}
     has_story_list = bool(files.find(_WEEK_LIST))
-    for week in in_listed_order(files.load_all("data/weeks/weeks", ".xml", _week), story):
+    weeks = files.load_all("data/weeks/weeks", ".xml", _week)
+    # Weeks that Story Mode does not list follow in the order of their songs in Freeplay.
+    by_song = {song.name.lower(): name for name, week in weeks.items() for song in week.songs}
+    later = [by_song[name] for name in unlisted if name in by_song and has_story_list]
+    for week in in_listed_order(weeks, [*story, *later]):
         names = [song.name.lower() for song in week.songs]
         unlisted = {key: name for key, name in unlisted.items() if key not in names}
         yield replace(

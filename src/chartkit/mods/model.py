@@ -15,6 +15,7 @@ from chartkit.documents.json_values import tidy
 WHITE = "FFFFFF"
 WEEK_YELLOW = "F9CF51"
 FREEPLAY_PURPLE = "9271FD"
+PLAIN_LOOK = "face", FREEPLAY_PURPLE  # A song's icon and colour, if nothing gives it others.
 
 
 class Engine(StrEnum):
@@ -244,6 +245,7 @@ class Stage:
     name: str = ""
     library: str = ""  # The stock week whose pictures it may borrow.
     script: str = ""  # The Lua file that props were taken from.
+    has_objects: bool = False  # Its file lists props, which Psych reads only from 1.0 on.
 
     @property
     def props(self) -> list[Prop]:

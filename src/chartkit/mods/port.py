@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -240,6 +240,9 @@ class Port:
         _, icon, color = next(entries, ("", "", ""))
         if not icon and (opponent := self._characters.get(lineup.opponent.casefold())):
             icon = opponent.icon
+        icon = icon or stock.ICONS.counterpart(
+            lineup.opponent, None, self._mod.engine or self._target
+        )
         return self._icon(icon or "face"), color or FREEPLAY_PURPLE
 
     def finish(
@@ -326,3 +329,41 @@ class Port:
                 TodoKind.MISSING, f"the menu figure {figure.id} is not in the mod", week.path
             )
         return None
+
+
+def within_engine(
+    mod: Mod, target: Engine, songs: Sequence[MenuSong], superseded: Collection[str]
+) -> tuple[dict[str, bytes | Copy], list[Todo]]:
+    """The files of a mod that stays in its engine, and what is left to do.
+
+    All but the `superseded` are copied. A manifest or a week is added only if the game needs it.
+    """
+    files: dict[str, bytes | Copy] = {p: Copy(p) for p in mod.files if p not in superseded}
+    present = _folded(dict.fromkeys(mod.files))
+    if not mod.weeks or (target is Engine.VSLICE and not mod.manifest.path):
+        unlisted = [s for s in songs if not mod.weeks and not stock.SONGS.has(target, s.id)]
+        added, _ = Port(Mod(None, replace(mod.manifest, icon=None)), target, ()).finish(
+            unlisted, ()
+        )
+        files |= {path: data for path, data in added.items() if path.casefold() not in present}
+    todos = [todo for todo in mod.problems if todo.path.casefold() not in present]
+    if target is Engine.PSYCH:
+        todos += _needing_psych_v1(mod)
+    return files, todos
+
+
+def _needing_psych_v1(mod: Mod) -> Iterator[Todo]:
+    for stage in mod.stages.values():
+        if stage.has_objects:
+            message = "before 1.0, Psych draws none of this file's objects; add them in a script"
+            yield Todo(TodoKind.CHECK, message, stage.path)
+    for character in mod.characters.values():
+        if len(character.atlases) > 1:
+            yield Todo(TodoKind.CHECK, "before 1.0, Psych loads only one atlas", character.path)
+    for week in mod.weeks:
+        for song in week.songs:
+            if re.search(r"""[.,'"%?!].*[.,'"%?!]|[~&;:<>#].*[~&;:<>#]""", song.name):
+                message = (
+                    f"before 1.0, Psych misses the folder of {song.name}; take out its punctuation"
+                )
+                yield Todo(TodoKind.CHECK, message, week.path)

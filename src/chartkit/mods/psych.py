@@ -189,7 +189,14 @@ def _stage(name: str, fields: Fields) -> Stage:
             each.ignore(*each.values)
     fields.ignore("preload", camera_speed=1, stageUI="normal")
     zoom, library = fields.number("defaultZoom", _STOCK_ZOOM), fields.text("directory")
-    return Stage(name, fields.path, zoom, (*layers, *spots.values()), library=library)
+    return Stage(
+        name,
+        fields.path,
+        zoom,
+        (*layers, *spots.values()),
+        library=library,
+        has_objects=any(isinstance(each, Prop) for each in layers),
+    )
 
 
 def _prop(fields: Fields, kind: str) -> Prop:

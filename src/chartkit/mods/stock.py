@@ -105,6 +105,11 @@ _ATLASES = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# Psych takes a folder of one of these names for loose files, and not for a mod.
+PSYCH_FOLDERS = (
+    "achievements", "characters", "custom_events", "custom_notetypes", "data", "fonts", "images",
+    "music", "scripts", "shaders", "songs", "sounds", "stages", "videos", "weeks",
+)  # fmt: skip
 STAND_INS = {Slot.PLAYER: "bf", Slot.OPPONENT: "dad", Slot.GIRLFRIEND: "gf"}
 
 

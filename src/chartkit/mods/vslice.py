@@ -42,7 +42,7 @@ from chartkit.mods.model import (
     overhang,
 )
 from chartkit.mods.reading import Fields, ModFiles, color_of
-from chartkit.mods.stock import WEEKS
+from chartkit.mods.stock import CHARACTERS, WEEKS
 from chartkit.mods.writing import (
     ICON_HEIGHT,
     Listing,
@@ -224,7 +224,7 @@ def _character(name: str, fields: Fields) -> list[Character]:
     atlases, animations = _animations(fields, scale)
     shift, camera = fields.point("offsets"), fields.point("cameraOffsets")
     measured, rest = _idle_size(atlases, animations), _idle(animations).offset
-    if not measured:
+    if not measured and atlases[0].kind is not ArtKind.ANIMATE:
         fields.files.unmeasured(fields.path, "the character")
     fields.ignore("version", "renderType", "startingAnimation", "atlasSettings")
     icon.ignore("isPixel", scale=1)
@@ -349,13 +349,16 @@ class VSliceWriter(ModWriter):
         character, pose = role.character, role.character.poses[role.slot]
         main, scale, feet = character.atlases[0], character.scale, _FEET[role.slot]
         measured = _idle_size(character.atlases, pose.animations)
-        if not measured:
+        if not measured and main.kind is not ArtKind.ANIMATE:
             message = "check where the character stands: its atlas could not be measured"
             self.todo(TodoKind.CHECK, message, character.path)
         size = (measured or _USUAL_SIZES[role.slot]) * scale
         entries = list(self._entries(role, feet - size * Point(0.5, 1)))
         if character.color:
             self.lacks("the colours of health bars")
+        if CHARACTERS.has(self.engine, character.id):
+            message = "in V-Slice this replaces the stock character in every song of the game"
+            self.todo(TodoKind.CHECK, message, character.path)
         render_type = _RENDER_TYPES.get(main.kind, "sparrow")
         root = {
             "version": "1.0.0",
@@ -386,7 +389,8 @@ class VSliceWriter(ModWriter):
             owned += [(role.dead, each) for each in dying]
             if role.dead.scale != character.scale:
                 self.lacks("a death at another scale than the character's", role.dead.path)
-        if role.slot is Slot.PLAYER and not any(each.name in _DEATH for _, each in owned):
+        names = {each.name for _, each in owned}
+        if role.slot is Slot.PLAYER and "singLEFTmiss" in names and names.isdisjoint(_DEATH):
             self.todo(
                 TodoKind.CHECK,
                 "V-Slice needs death animations in the player's own file",

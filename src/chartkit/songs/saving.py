@@ -6,10 +6,11 @@ import os
 import posixpath
 import shutil
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from io import BytesIO
 from itertools import count
+from typing import IO
 
 from chartkit.errors import WriteError
 from chartkit.model import Song
@@ -138,16 +139,38 @@ def _holds(path: str, data: Content) -> bool:
     return False
 
 
-def save_planned(plan: Plan) -> None:
+def stage_file(plan: Plan, stage: str, relative: str, data: bytes | IO[bytes]) -> None:
+    """Write one of a plan's files in its staging folder, a block at a time."""
+    staged = on_disk(stage, relative)
+    try:
+        os.makedirs(os.path.dirname(staged), exist_ok=True)
+        with open(staged, "wb") as file:
+            shutil.copyfileobj(BytesIO(data) if isinstance(data, bytes) else data, file)
+    except BaseException as error:
+        with suppress(OSError):
+            os.remove(staged)
+        if isinstance(error, OSError):
+            cause = f"cannot be written: {error.strerror or error}"
+            raise WriteError(cause, on_disk(plan.folder, relative)) from None
+        raise
+
+
+def save_planned(plan: Plan, staged_in: str | None = None) -> None:
     """Carry out `plan`. A file that has appeared since it was made is never replaced.
 
     All files are written out in full before any is moved into place, so a full disk changes
-    nothing, and a new song folder appears in one step.
+    nothing, and a new song folder appears in one step. If they are already written, in a staging
+    folder of `plan.folder`, give that as `staged_in`.
     """
     saver = _Saver(plan)
     try:
-        with staging_folder(plan.folder or os.curdir) as stage:
-            saver.write(stage)
+        with (
+            nullcontext(staged_in)
+            if staged_in
+            else staging_folder(plan.folder or os.curdir) as stage
+        ):
+            if not staged_in:
+                saver.write(stage)
             saver.move_all(stage)
     except BaseException as error:
         is_race = isinstance(error, FileExistsError) and saver.is_moving
