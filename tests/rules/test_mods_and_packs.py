@@ -1,84 +1,30 @@
 """The rules about a whole mod or pack. Each case breaks one thing in a sound one."""
 
 import json
-import shutil
 
 import pytest
-from faulty import psych, section, sm
-from support import CORPUS, run, write_tree, zip_bytes
+from faulty import sm
+from sound_mods import (
+    ART,
+    CHART,
+    CODENAME_CHART,
+    CODENAME_WEEK,
+    METADATA,
+    REAL_MODS,
+    SOUND,
+    WEEK,
+    codename_chart,
+    mod_files,
+    psych_chart,
+    psych_week,
+    vslice_metadata,
+    whole_real_mods,
+)
+from support import run, write_tree, zip_bytes
 
 import chartkit
 from chartkit.rules import RULES
 
-SHARED = CORPUS.parent
-ATLAS = '<TextureAtlas><SubTexture name="idle0000" width="9" height="9"/></TextureAtlas>'
-
-
-def psych_chart(song="My Song", **fields):
-    cast = {"player1": "bf", "player2": "robo", "gfVersion": "gf", "stage": "lab"}
-    fields = cast | {"song": song, "needsVoices": True} | fields
-    return psych(section((0, 0, 0), (0, 4, 0)), **fields)[1]
-
-
-def psych_week(*songs, difficulties="Normal", **fields):
-    listed = [[song, "robo", [1, 2, 3]] for song in songs]
-    return {"songs": listed, "difficulties": difficulties, **fields}
-
-
-def vslice_metadata(stage="lab", difficulties=("normal",), variations=(), **people):
-    people = {"player": "bf", "opponent": "robo", "girlfriend": "gf"} | people
-    play = {"stage": stage, "difficulties": difficulties, "songVariations": variations}
-    return {"timeChanges": [{"t": 0, "bpm": 120}], "playData": play | {"characters": people}}
-
-
-def codename_chart(opponent="robo", stage="lab", **line):
-    notes = [{"time": 0, "id": 0}]
-    lines = [
-        {"type": 0, "characters": [opponent], "notes": notes, **line},
-        {"type": 1, "characters": ["bf"], "notes": notes},
-    ]
-    return {"codenameChart": True, "stage": stage, "strumLines": lines}
-
-
-ART = {"images/characters/robo.png": "x", "images/characters/robo.xml": ATLAS}
-CHART, WEEK = "data/my-song/my-song.json", "weeks/w.json"
-METADATA, VSLICE_CHART = "data/songs/tune/tune-metadata.json", "data/songs/tune/tune-chart.json"
-CODENAME_CHART, CODENAME_WEEK = "songs/tune/charts/normal.json", "data/weeks/weeks/w.xml"
-SOUND = {
-    "psych": {
-        "pack.json": {"name": "Mine"},
-        WEEK: psych_week("My Song"),
-        CHART: psych_chart(),
-        "characters/robo.json": {"image": "characters/robo", "healthicon": "robo"},
-        "stages/lab.json": {"defaultZoom": 1},
-        "images/icons/icon-robo.png": "x",
-        "songs/my-song/Inst.ogg": "x",
-        "songs/my-song/Voices.ogg": "x",
-        **ART,
-    },
-    "vslice": {
-        "_polymod_meta.json": {"title": "Mine"},
-        "data/levels/w.json": {"songs": ["tune"]},
-        METADATA: vslice_metadata(),
-        VSLICE_CHART: {"scrollSpeed": {}, "notes": {"normal": [{"t": 0, "d": d} for d in (0, 4)]}},
-        "data/characters/robo.json": {"assetPath": "characters/robo"},
-        "data/stages/lab.json": {"cameraZoom": 1},
-        "images/icons/icon-robo.png": "x",
-        **{f"songs/tune/{track}.ogg": "x" for track in ("Inst", "Voices-bf", "Voices-robo")},
-        **ART,
-    },
-    "codename": {
-        CODENAME_WEEK: '<week name="W"><song>tune</song><difficulty name="normal"/></week>',
-        CODENAME_CHART: codename_chart(),
-        "songs/tune/meta.json": {"bpm": 120, "needsVoices": True, "icon": "robo"},
-        "data/characters/robo.xml": "<character/>",
-        "data/stages/lab.xml": "<stage/>",
-        "images/icons/robo.png": "x",
-        "songs/tune/song/Inst.ogg": "x",
-        "songs/tune/song/Voices.ogg": "x",
-        **ART,
-    },
-}
 SPLIT = {"songs/my-song/Voices.ogg": None, "songs/my-song/Voices-Player.ogg": "x"}
 
 # The engine, the files to change (None removes one), the codes, and words of the first message.
@@ -158,15 +104,6 @@ HARMLESS = [
     ("codename", {"images/icons/robo.png": None, "images/icons/robo/icon.png": "x"}),
     ("codename", {CODENAME_CHART: codename_chart("none", "school-evil")}),
 ]  # fmt: skip
-
-
-def mod_files(engine, changes=(), folder=""):
-    files = SOUND[engine] | dict(changes)
-    return {
-        folder + path: content if isinstance(content, str) else json.dumps(content)
-        for path, content in files.items()
-        if content is not None
-    }
 
 
 def found(path, **options):
@@ -287,11 +224,7 @@ def test_a_pack_in_a_game_is_known_for_one(tmp_path):
     assert codes(tmp_path / "Songs/Pack/Pack/A") == ""
 
 
-@pytest.mark.skipif(not (SHARED / "mods").is_dir(), reason="the real mods are absent")
+@pytest.mark.skipif(not REAL_MODS.is_dir(), reason="the real mods are absent")
 def test_real_mods_have_no_fault_once_their_media_is_back(tmp_path):
-    mods = shutil.copytree(SHARED / "mods", tmp_path / "real", copy_function=shutil.copyfile)
-    omitted = [line.split("\t")[0] for line in (mods / "OMITTED.tsv").read_text().splitlines()[1:]]
-    assert set(codes(mods).split()) == {"M009"}
-    blanks = {".json": "{}", ".xml": ATLAS}
-    write_tree(mods, {path: blanks.get((mods / path).suffix, "") for path in omitted})
-    assert codes(mods) == ""
+    assert set(codes(REAL_MODS).split()) == {"M009"}
+    assert codes(whole_real_mods(tmp_path / "real")) == ""
