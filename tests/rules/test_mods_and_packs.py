@@ -165,6 +165,12 @@ def test_a_mod_has_one_more_result_whose_findings_name_their_files(tmp_path):
     assert run("validate", tmp_path, "--ignore", "M004").exit_code == 0
 
 
+def test_a_codename_difficulty_is_blamed_on_the_file_that_lists_it(tmp_path):
+    changes = {"songs/tune/meta.json": {"bpm": 120, "difficulties": ["normal", "hard"]}}
+    (finding,) = found(write_tree(tmp_path, mod_files("codename", changes)))
+    assert finding.path == str(tmp_path / "songs/tune/meta.json")
+
+
 def test_one_fault_of_several_charts_is_said_once(tmp_path):
     changes = {"characters/robo.json": None, "data/my-song/my-song-hard.json": psych_chart()}
     (finding,) = found(write_tree(tmp_path, mod_files("psych", changes)), jobs=2)

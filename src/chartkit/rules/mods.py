@@ -28,6 +28,12 @@ def _data_file(context: ModContext, folder: str, name: str) -> str:
     return f"{'' if context.engine.is_psych else 'data/'}{folder}/{name}{suffix}"
 
 
+def _meta_file(context: ModContext, chart: str) -> str:
+    """The file in which a Codename chart's song lists its difficulties. Otherwise, the chart."""
+    meta = f"songs/{context.song_of(chart)}/meta.json"
+    return next((path for path in context.mod.files if folded(path) == meta), chart)
+
+
 def _is_stock(context: ModContext, ids: stock.StockIds, name: str) -> bool:
     """Whether any version of the engine ships with this id."""
     return any(ids.has(each, name) for each in Engine if each.shares_mods_with(context.engine))
@@ -143,16 +149,13 @@ def missing_difficulty(context: ModContext) -> Iterator[FileHit]:
                 names, files = " or ".join(missing), " and ".join(missing.values())
                 message = f"the song {name} has no {names} chart; the game looks for {files}"
                 yield FileHit(message, week.path, "difficulties")
-    listed = {
-        f"the song {needs.song_id} lists the {kind} {name}, which has no chart": path
-        for path, needs in context.played()
-        if not _is_stock(context, stock.SONGS, needs.song_id)
-        for kind, names in (
-            ("difficulty", needs.missing_difficulties),
-            ("variation", needs.missing_variations),
-        )
-        for name in names
-    }
+    listed: dict[str, str] = {}
+    for path, needs in context.played():
+        lacking = [f"the difficulty {name}" for name in needs.missing_difficulties]
+        lacking += (f"the variation {name}" for name in needs.missing_variations)
+        for what in () if _is_stock(context, stock.SONGS, needs.song_id) else lacking:
+            message = f"the song {needs.song_id} lists {what}, which has no chart"
+            listed[message] = _meta_file(context, path)
     yield from map(FileHit, listed, listed.values())
 
 
