@@ -12,7 +12,7 @@ import signal
 import threading
 import time
 from _thread import interrupt_main
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
@@ -25,8 +25,8 @@ _TIME_TO_TIDY_S = 2
 _DIED = "the work stopped unexpectedly, perhaps for lack of memory"
 
 
-async def in_background(work: Callable[[], Iterable[_Item]]) -> AsyncGenerator[_Item, None]:
-    """What `work` yields, none of which may be None. Closing this ends the process."""
+async def in_background(work: Callable[[Callable[[_Item], None]], None]) -> AsyncGenerator[_Item, None]:
+    """What `work` passes to the function that it is given. Closing this ends the process."""
     context = multiprocessing.get_context("spawn")  # A process with threads must not fork.
     results, sender = context.Pipe(duplex=False)
     lifeline, held = context.Pipe(duplex=False)
@@ -46,15 +46,14 @@ async def in_background(work: Callable[[], Iterable[_Item]]) -> AsyncGenerator[_
         await asyncio.to_thread(process.join)
 
 
-def _run(work: Callable[[], Iterable[object]], sender: Connection, lifeline: Connection) -> None:
+def _run(work: Callable[..., None], sender: Connection, lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_stop_when_let_go, args=(lifeline,), daemon=True).start()
     with suppress(KeyboardInterrupt, BrokenPipeError):
         ending = None
         try:
-            for item in work():
-                sender.send(item)
+            work(sender.send)
         except ChartkitError as error:
             ending = error
         except OSError as error:

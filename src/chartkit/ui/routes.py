@@ -119,7 +119,7 @@ def make_app(
     @api("POST", "/repairs")
     async def repair(request: Request) -> None:
         unsafe = (await _body(request, _Repairs)).unsafe
-        await session.repair(partial(tasks.repair, unsafe=unsafe))
+        await session.repair(tasks.repair, unsafe)
 
     async def about_chart(task: ChartTask, request: Request) -> object:
         where = request.path_params
@@ -128,7 +128,7 @@ def make_app(
     @api("POST", "/songs/{song}/move")
     async def move_onto_music(request: Request) -> None:
         song = session.song(request.path_params["song"])
-        await session.repair(partial(tasks.move_onto_music, song=song))
+        await session.repair(tasks.move_onto_music, song)
 
     chart_tasks = {"preview": tasks.preview, "clicks": tasks.clicks, "sync": tasks.check_sync}
     for name, task in chart_tasks.items():

@@ -14,7 +14,7 @@ from contextlib import aclosing
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from chartkit import Options
 from chartkit.documents.source import ReadOptions
@@ -24,10 +24,12 @@ from chartkit.ui import tasks
 from chartkit.ui.background import in_background
 from chartkit.ui.uploads import Drop
 
-Task = Callable[[], tasks.Updates]
-ChartTask = Callable[[SongLocation, int, Path], tasks.Updates]
+Task = Callable[[tasks.Show], None]
+ChartTask = Callable[[SongLocation, int, Path, tasks.Show], None]
 
-_PORTS = ("conversion", "result/", "download")
+_What = TypeVar("_What")
+
+_PORTS = ("conversion", "result/", "mod/", "download")
 _GONE = "that is no longer here; reload the page"
 
 
@@ -174,14 +176,14 @@ class Session:
         task = partial(tasks.plan_repairs, self._source(), self._read_options, unsafe)
         return await self._ask(("plan", unsafe), lambda: task)
 
-    async def repair(self, task: Callable[[Path, ReadOptions], tasks.Updates]) -> None:
+    async def repair(self, task: Callable[[Path, ReadOptions, _What, tasks.Show], None], what: _What) -> None:
         """Run a task that changes the uploaded copies, and then read them again."""
 
         async def work() -> None:
             self._job_writes = True
             try:
                 await self._stop_questions()
-                await self._run(partial(task, self._source(), self._read_options))
+                await self._run(partial(task, self._source(), self._read_options, what))
             finally:
                 self._job_writes = False
                 if not (self._job and self._job.cancelling()):
@@ -262,7 +264,7 @@ class Session:
                     self.board.put(update.key, self._for_page(update))
 
     async def _ask(self, key: object, make_task: Callable[[], Task]) -> list[dict[str, Any]]:
-        """All that a task yields. It runs beside the job, and once for each `key`."""
+        """All that a task shows. It runs beside the job, and once for each `key`."""
 
         async def collect() -> list[dict[str, Any]]:
             async with self._question_slots, aclosing(in_background(make_task())) as updates:

@@ -1,4 +1,4 @@
-"""What the page asks of the library. Each task runs in the background, and yields what to show."""
+"""What the page asks of the library. Each task runs in the background, and calls `show`."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ from chartkit.formats import registry
 from chartkit.play.game import choose_chart
 from chartkit.preview import draw_preview
 from chartkit.preview.sync_plot import draw_sync
+from chartkit.rules.findings import Scope
 from chartkit.songs.clocks import as_heard
 from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.load import load_found
@@ -47,14 +48,14 @@ class Update(NamedTuple):
 
 class Progress(NamedTuple):
     step: str
-    done: int
+    done: float
     total: int
 
 
-Updates = Iterator[Update | Progress]
+Show = Callable[[Update | Progress], None]
 
 
-def scan(source: Path, reading: ReadOptions) -> Updates:
+def scan(source: Path, reading: ReadOptions, show: Show) -> None:
     """Each song, and then what is wrong with each of its files."""
     songs = list(find_songs(source, None, reading, passed_over=True))
     workers = None if len(songs) >= _WORTH_WORKERS else 1
@@ -62,15 +63,16 @@ def scan(source: Path, reading: ReadOptions) -> Updates:
     described = run_all(_describe, iter(songs), views.unread_song, workers)
     for number, (found, view) in enumerate(zip(songs, described, strict=True)):
         key = hashlib.sha256(os.fsencode(found.labels[0])).hexdigest()[:16]
-        yield Update(f"song/{key}", {**view, "id": key, "order": number}, song=found)
-        yield Progress("Reading songs", number + 1, len(songs))
+        show(Update(f"song/{key}", {**view, "id": key, "order": number}, song=found))
+        show(Progress("Reading songs", number + 1, len(songs)))
         if "error" not in view:
             others = found.sources([*found.hidden, *filter(None, [found.lyrics])])
             owners |= dict.fromkeys([*found.labels, *(each.label for each in others)], key)
-    reports = _lint(source, reading, limit=_LISTED_FINDINGS, jobs=workers)
-    for number, report in enumerate(report for report in reports if report.path in owners):
-        yield Update(f"report/{number}", {**views.faults(report), "song": owners[report.path]})
-        yield Progress("Looking for faults", number + 1, len(owners))
+    for number, report in enumerate(_lint(source, reading, limit=_LISTED_FINDINGS, jobs=workers)):
+        if report.path in owners or report.scope is not Scope.FILE:
+            entry = {**views.faults(report), "song": owners.get(report.path), "order": number}
+            show(Update(f"report/{number}", entry))
+        show(Progress("Looking for faults", min(number + 1, len(owners)), len(owners)))
 
 
 def _describe(found: SongLocation) -> dict[str, Any]:
@@ -87,24 +89,31 @@ def _lint(source: Path, reading: ReadOptions, **options: Any) -> Iterator[chartk
 
 
 def convert(
-    source: Path, reading: ReadOptions, game: str, options: chartkit.Options, folder: Path
-) -> Updates:
+    source: Path, reading: ReadOptions, game: str, options: chartkit.Options, folder: Path, show: Show) -> None:
     """Each song's result, and then the download: what belongs in the game's songs folder."""
     target, totals = registry.format_named(game), [0]
     ports = folder / (target.layout.songs_folder or "songs")
     archives = bool(target.layout.install_archive)
+
+    def progress(done: float) -> None:
+        show(Progress("Converting", done, totals[-1]))
+
     results = chartkit.convert_each(
         source, ports, game, options, encoding=reading.encoding, keys=reading.keys,
         tracks=reading.tracks, archives=archives, jobs=None, on_total=totals.append,
+        on_progress=progress,
     )  # fmt: skip
-    converted = 0
+    converted, mods = 0, set[str]()
     for number, result in enumerate(results):
         converted += result.status == "ok"
-        yield Update(f"result/{number}", {**views.result(result), "order": number})
-        yield Progress("Converting", number + 1, totals[-1])
+        show(Update(f"result/{number}", {**views.result(result), "order": number}))
+        progress(number + 1)
+        if result.mod and result.mod.output not in mods:
+            mods.add(result.mod.output)
+            show(Update(f"mod/{number}", {**views.mod(result.mod), "order": number}))
     if not converted:
         return
-    yield Progress("Packing the download", 0, 0)
+    show(Progress("Packing the download", 0, 0))
     files, install = _files_in(ports), install_help(target, archives)
     if len(files) == 1 and (archives or not install):
         download, opening = files[0], "Download the file."
@@ -115,13 +124,13 @@ def convert(
         opening = f"Download the ZIP, and {unpack}."
         shutil.rmtree(ports)
     steps = [opening, *re.split(r"(?<=\.) (?=[A-Z])", install)] if install else []
-    yield Update("download", {**views.download(download), "steps": steps}, file=download)
+    show(Update("download", {**views.download(download), "steps": steps}, file=download))
 
 
-def plan_repairs(source: Path, reading: ReadOptions, unsafe: bool) -> Updates:
+def plan_repairs(source: Path, reading: ReadOptions, unsafe: bool, show: Show) -> None:
     """What repairing would change in each file."""
     for number, report in enumerate(_repairs(source, reading, unsafe)):
-        yield Update(f"plan/{number}", views.repair(report))
+        show(Update(f"plan/{number}", views.repair(report)))
 
 
 def _repairs(source: Path, reading: ReadOptions, unsafe: bool) -> Iterator[chartkit.Report]:
@@ -129,7 +138,7 @@ def _repairs(source: Path, reading: ReadOptions, unsafe: bool) -> Iterator[chart
     return (report for report in reports if report.changed or (report.error and report.format))
 
 
-def repair(source: Path, reading: ReadOptions, unsafe: bool) -> Updates:
+def repair(source: Path, reading: ReadOptions, unsafe: bool, show: Show) -> None:
     """Repair the uploaded copies, those in archives too."""
 
     def fix(folder: Path, paths: Sequence[Path]) -> None:
@@ -137,7 +146,7 @@ def repair(source: Path, reading: ReadOptions, unsafe: bool) -> Updates:
             if report.error and Path(report.path) in paths:
                 raise ChartkitError(report.error)
 
-    yield Progress("Repairing", 0, 0)
+    show(Progress("Repairing", 0, 0))
     plan = [Path(report.path) for report in _repairs(source, reading, unsafe) if report.changed]
     _edit(source, plan, fix)
 
@@ -175,24 +184,24 @@ def _unpack(tree: Tree, folder: str, to: Path) -> None:
                 shutil.copyfileobj(packed, file)
 
 
-def pack_repaired(songs: Path, changed: Sequence[Path], folder: Path) -> Updates:
+def pack_repaired(songs: Path, changed: Sequence[Path], folder: Path, show: Show) -> None:
     """The one file that was repaired, or a ZIP of them in their folders."""
     if len(changed) == 1:
         download = Path(shutil.copy(changed[0], folder))
     else:
         download = _zipped(changed, songs, folder / "Repaired.zip")
-    yield Update("repaired", {**views.download(download), "files": len(changed)}, file=download)
+    show(Update("repaired", {**views.download(download), "files": len(changed)}, file=download))
 
 
-def preview(found: SongLocation, chart_number: int, folder: Path) -> Updates:
+def preview(found: SongLocation, chart_number: int, folder: Path, show: Show) -> None:
     song = load_found(found)
     picture = draw_preview(song, _chart(song, chart_number))
     file = folder / "preview.svg"
     save_file(file, picture.svg.encode(), force=False)
-    yield Update("preview", {"width": picture.width, "height": picture.height}, file=file)
+    show(Update("preview", {"width": picture.width, "height": picture.height}, file=file))
 
 
-def clicks(found: SongLocation, chart_number: int, folder: Path) -> Updates:
+def clicks(found: SongLocation, chart_number: int, folder: Path, show: Show) -> None:
     """The song as its game plays it, with a click on each note."""
     from chartkit.play.clicks import note_clicks, with_clicks  # These load numpy.
     from chartkit.songs.audio import encode, song_audio
@@ -205,10 +214,10 @@ def clicks(found: SongLocation, chart_number: int, folder: Path) -> Updates:
         raise ChartkitError(f"{chart.label} has no notes to click on")
     file = folder / "clicks.flac"
     save_file(file, encode(with_clicks(music, times), file.suffix), force=False)
-    yield Update("clicks", {"has_audio": bool(music), "warnings": sorted(damage)}, file=file)
+    show(Update("clicks", {"has_audio": bool(music), "warnings": sorted(damage)}, file=file))
 
 
-def check_sync(found: SongLocation, chart_number: int, folder: Path) -> Updates:
+def check_sync(found: SongLocation, chart_number: int, folder: Path, show: Show) -> None:
     """How the song lies on its music. All of its charts are measured together."""
     from chartkit.listening.run import sync_song  # This loads numpy.
 
@@ -219,10 +228,10 @@ def check_sync(found: SongLocation, chart_number: int, folder: Path) -> Updates:
         plot, file = draw_sync(heard), folder / "sync.svg"
         save_file(file, plot.svg.encode(), force=False)
         answer |= {"width": plot.width, "height": plot.height}
-    yield Update("sync", answer, file=file)
+    show(Update("sync", answer, file=file))
 
 
-def move_onto_music(source: Path, reading: ReadOptions, song: SongLocation) -> Updates:
+def move_onto_music(source: Path, reading: ReadOptions, song: SongLocation, show: Show) -> None:
     """Move the uploaded copy of a song's charts by the offset that they were heard to have."""
     from chartkit.listening.run import sync_song  # This loads numpy.
 
@@ -233,7 +242,7 @@ def move_onto_music(source: Path, reading: ReadOptions, song: SongLocation) -> U
         if not any(each.fixed for each in results) or any(r.status == "error" for r in results):
             raise ChartkitError(f"the notes were not moved: {'; '.join(filter(None, causes))}")
 
-    yield Progress("Moving the notes", 0, 0)
+    show(Progress("Moving the notes", 0, 0))
     _edit(source, [Path(song.labels[0])], move)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chartkit import Chart, Finding, Report, Result, Song
-from chartkit.errors import ChartkitError
+from chartkit.errors import ChartkitError, place
+from chartkit.conversion.report import ModReport
 from chartkit.formats import registry
 from chartkit.model import JUDGED_KINDS
 from chartkit.model.choose import hardest
@@ -88,7 +89,7 @@ def faults(report: Report) -> dict[str, Any]:
             }
         )
     warnings = [*report.warnings, *filter(None, [report.error])]
-    return {"path": report.path, "faults": entries, "warnings": warnings}
+    return {"path": report.path, "scope": report.scope, "faults": entries, "warnings": warnings}
 
 
 def _rule_title(code: str) -> str:
@@ -134,6 +135,14 @@ def result(result: Result) -> dict[str, Any]:
         "lacks_audio": any(loss.kind == "audio" for loss in result.losses),
         "warnings": result.warnings,
     }
+
+
+def mod(mod: ModReport) -> dict[str, Any]:
+    todo = [
+        {"kind": kind, "message": message, "where": place(path, position)}
+        for kind, message, path, position in mod.todo
+    ]
+    return {"name": os.path.basename(mod.output), "todo": todo}
 
 
 def sync(result: SyncResult) -> dict[str, Any]:

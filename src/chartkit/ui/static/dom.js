@@ -40,6 +40,7 @@ const ICONS = {
   note: "M10 2.5a7.5 7.5 0 100 15 7.5 7.5 0 000-15zM10 9.5V14M10 6.3v.1",
   close: "M5.5 5.5l9 9M14.5 5.5l-9 9",
   download: "M10 3v10M5.5 9l4.5 4.5L14.5 9M4 17h12",
+  folder: "M2.5 5h5l2 2h8v9h-15z",
   preview: "M3 3.5h14v13H3zM7.7 3.5v13M12.3 3.5v13",
   listen: "M3 8v4h3l4 4V4L6 8zM13 7.5a3.5 3.5 0 010 5M15.2 5a7 7 0 010 10",
   sync: "M2 10h3l2-6 3.5 12L13 8l1.5 2H18",

@@ -61,7 +61,7 @@ function showWork() {
     byId("working-detail").textContent = uploading.total ? `${size(uploading.sent)} of ${size(uploading.total)}` : "Starting…";
   } else {
     setProgress(byId("working-bar"), done, total);
-    byId("working-detail").textContent = total > 1 ? `${number(done)} of ${counted(total, "song")} done` : `${step}…`;
+    byId("working-detail").textContent = total > 1 ? `${number(Math.floor(done))} of ${counted(total, "song")} done` : `${step}…`;
   }
 }
 

@@ -1,10 +1,11 @@
 // The end of a conversion: the download, where to put it, and what was lost.
 
 import { act, listed, state } from "./api.js";
-import { badge, byId, counted, h, icon, number, redraw, sentence, size, sum } from "./dom.js";
+import { badge, byId, capitalised, counted, h, icon, number, redraw, sentence, size, sum } from "./dom.js";
 import { gameName } from "./games.js";
 
 const UNFOLDED_RESULTS = 4;
+const UNFOLDED_TODO = 6;
 
 export function showOutcome() {
   const [results, download] = [listed("result/"), state.get("download")];
@@ -15,6 +16,7 @@ export function showOutcome() {
     done.sort((first, second) => concern(second) - concern(first));
     return [
       h("div.card.delivery", summary(results, download), download?.steps.length > 0 && directions(download.steps)),
+      listed("mod/").filter((mod) => mod.todo.length).map(todoList),
       h("div.heading", h("h2", download ? "The full report" : "What went wrong"), h("div.buttons",
         h("button", { onclick: () => act("DELETE", "/conversion") }, "Back to your songs"),
         h("button.quiet", { "data-starts-over": true }, "Start over"))),
@@ -43,6 +45,7 @@ function summary(results, download) {
   const worst = number(Math.max(...done.map((result) => result.max_error_ms)), 2);
   const notes = sum(done, (result) => result.notes);
   const silent = done.filter((result) => result.lacks_audio).length;
+  const todo = sum(listed("mod/"), (mod) => mod.todo.length);
   const inSongs = (count) => (results.length > 1 ? ` in ${counted(count, "song")}` : "");
   const point = (kind, text) => h(`li.${kind}`, icon(kind), h("span", text));
   const shift = state.get("conversion").shift_ms;
@@ -57,7 +60,8 @@ function summary(results, download) {
       notes > 0 && point("good", `${counted(notes, "note")} checked, ${worst === "0" ? "all in time" : `off by ${worst} ms at most`}`),
       silent > 0 && point("warning", `Some audio is missing or damaged${inSongs(silent)}`),
       unsure ? point("warning", `The sync with the music is not known${inSongs(unsure)}`) : !silent && notes > 0 && inSync,
-      lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : !failed && point("good", "Nothing was lost"),
+      lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : !failed && !todo && point("good", "Nothing was lost"),
+      todo > 0 && point("warning", `${counted(todo, "thing")} left to do by hand, as listed below`),
       failed > 0 && point("error", `${counted(failed, "song")} could not be converted`)),
     h("a.button.primary.large", { href: download.url, download: true }, icon("download"), "Download"),
     h("p.soft.small.facts", h("bdi", download.name), h("span", size(download.bytes))));
@@ -65,6 +69,18 @@ function summary(results, download) {
 
 function directions(steps) {
   return h("div.directions", h("h2", "Get it into the game"), h("ol", steps.map((step) => h("li", step))));
+}
+
+/** What could not be carried over to a mod, such as its scripts, by kind. */
+function todoList({ name, todo }) {
+  const kinds = [...Map.groupBy(todo, (item) => item.kind)];
+  const item = ({ message, where }) => h("li", h("p", sentence(message)), where && h("p.soft.small", h("bdi", where)));
+  return [
+    h("div.heading", h("h2", "Left to do by hand in ", h("bdi", name))),
+    h("ul.card.rows.todo", kinds.map(([kind, items]) => h("li", h("details", { open: todo.length <= UNFOLDED_TODO },
+      h("summary.row", h("span.title.grow", capitalised(kind.replaceAll("-", " "))), badge("warning", `${number(items.length)} to do`)),
+      h("ul.row-body", items.map(item)))))),
+  ];
 }
 
 function failureRow({ path, error, warnings }, song) {

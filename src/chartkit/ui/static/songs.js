@@ -36,6 +36,7 @@ export function showSongs() {
   showScanning(busy);
   showRepairs(busy, songs.length, unread.length);
 
+  redraw(byId("collections"), reports.get(null) ?? [], () => (reports.get(null) ?? []).map(collectionRow));
   const items = all.slice(0, shownSongs).map((song) => {
     if (!rows.has(song.id)) rows.set(song.id, song.error ? unreadRow(song) : songRow(song));
     const row = rows.get(song.id);
@@ -70,7 +71,16 @@ function showScanning(busy) {
 
 function unreadRow({ path, error }) {
   const words = h("div.grow", h("bdi.title", path), h("p.soft", sentence(error)));
-  return { item: h("li", h("div.row", h("span.thumbnail.unread", icon("error")), words, badge("error", "Cannot be read"))) };
+  return { item: h("li", h("div.row", h("span.thumbnail.plain", icon("error")), words, badge("error", "Cannot be read"))) };
+}
+
+/** The faults of a mod or a pack that belong to no one song, such as a missing character. */
+function collectionRow(report) {
+  const faults = mergedFaults([report]);
+  const words = h("span.grow", h("bdi.title", report.path.split(/[\\/]/).pop()), h("span.soft", `The ${report.scope} as a whole`));
+  return h("li", h("details",
+    h("summary.row", h("span.thumbnail.plain", icon("folder")), words, h("span", faultBadge(faults))),
+    h("div.row-body", h("div.faults", faults.map(faultEntry)))));
 }
 
 function songRow(song) {
