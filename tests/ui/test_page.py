@@ -147,6 +147,23 @@ def test_losses_are_named_and_a_song_that_fails_gives_no_download(page, tmp_path
     assert page.get_by_role("link", name="Download").count() == 0
 
 
+def test_a_mod_shows_its_own_faults_and_becomes_one_mod_with_a_list_to_do(page, tmp_path):
+    song = write_tree(tmp_path / "song", SONG)
+    chartkit.convert(song, tmp_path / "mods", "psych")
+    (mod,) = (tmp_path / "mods").iterdir()
+    write_tree(mod, {"scripts/dance.lua": "function onBeatHit() end", "weeks/bad.json": "{"})
+    add(page, "Choose a folder", mod)
+    page.get_by_text("The mod as a whole").click()
+    assert "bad.json" in page.inner_text("#collections")
+    convert(page, "Codename Engine")
+    assert "dance.lua" in page.text_content(".todo")
+    assert not re.search("Nothing (was )?lost", page.inner_text("#outcome"))
+    port = download(page, tmp_path)
+    assert notes(chartkit.load(port)) == PORTED
+    with zipfile.ZipFile(port) as files:
+        assert len({name.partition("/")[0] for name in files.namelist()}) == 1
+
+
 def test_a_conversion_can_be_cancelled(page, tmp_path):
     add_song(page, tmp_path, {f"{n}/{name}": d for n in range(20) for name, d in SONG.items()})
     set_option(page, "Speed", "0.25")
@@ -177,7 +194,7 @@ def test_a_repair_that_changes_the_play_must_be_asked_for(page, tmp_path):
     add(page, "Choose files", FIXTURES / "faults" / "unclosed-hold.sm")
     button(page, "Review repairs").click()
     page.wait_for_selector("text=None of these faults has a safe repair")
-    assert page.locator("dialog .primary").is_disabled()
+    assert page.locator("#dialog .primary").is_disabled()
     page.get_by_label("change how the chart plays").check()
     button(page, "Repair 1 file").click()
     (report,) = chartkit.lint(download(page, tmp_path, "Download repaired"), select=["H"])

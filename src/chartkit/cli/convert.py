@@ -9,7 +9,7 @@ import typer
 import chartkit
 from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, Tracks
 from chartkit.cli.terminal import CLEAN, FAILED, FINDINGS, progress, say, say_error, say_json
-from chartkit.conversion.report import MOD_LOSS, ModReport, Result
+from chartkit.conversion.report import ModReport, Result
 from chartkit.errors import place
 from chartkit.words import counted
 
@@ -261,25 +261,11 @@ def _report(result: Result, dry_run: bool, quiet: bool) -> None:
         say(f" {path}", tag="Would write" if dry_run else "Wrote", colour="green")
     if len(result.outputs) > _MOST_FILES:
         say(f"  and {counted(len(result.outputs) - _MOST_FILES, 'more file')}")
-    verdict = "read back in sync" if result.in_sync else "read back"
-    checked = f", {verdict}: the worst shift is {result.max_error_ms:.2f} ms"
-    if result.charts:
-        held = f"{counted(result.notes, 'note')} in {counted(result.charts, 'chart')}"
-        say(f"  {held}{checked}")
-    if result.lyric_lines:
-        say(f"  {counted(result.lyric_lines, 'line')} of lyrics{'' if result.charts else checked}")
-    for line in result.shifts:
+    for line in result.fact_lines():
         say(f"  {line}")
-    if result.tempo_changes_added:
-        say(f"  {counted(result.tempo_changes_added, 'tempo change')} added to keep time")
-    for loss in (loss for loss in result.losses if not loss.kind.startswith(MOD_LOSS)):
-        is_named = loss.count == 1 and loss.kind in ("charts", "audio", "art")
-        say(
-            f" {loss.message}" + ("" if is_named else f" ({loss.count:,})"),
-            tag="  lost:",
-            colour="yellow",
-        )
-    if not result.losses and not (result.mod and result.mod.todo):
+    for line in result.loss_lines():
+        say(f" {line}", tag="  lost:", colour="yellow")
+    if result.lost_nothing:
         say("  nothing lost")
     for warning in result.warnings:
         say(f" {warning}", tag="  note:", colour="cyan")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from chartkit.formats.base import MenuEntry
 from chartkit.model import Loss
+from chartkit.words import counted
 
 if TYPE_CHECKING:
     from chartkit.mods.model import Todo
@@ -48,6 +49,37 @@ class Result:
     snap_ms: float = 0.0  # The furthest that `snap` moved a note. `max_error_ms` includes it.
     mod: ModReport | None = None  # The mod that it shares with other songs or files.
     menu_entries: tuple[MenuEntry, ...] = field(default=(), repr=False)  # For the mod's weeks.
+
+    @property
+    def lost_nothing(self) -> bool:
+        """Whether all of the song was carried, and all of the mod that it is in."""
+        return not self.losses and not (self.mod and self.mod.todo)
+
+    def fact_lines(self) -> list[str]:
+        """What was written and how it was checked, as the command line and the page say it."""
+        verdict = "read back in sync" if self.in_sync else "read back"
+        checked = f", {verdict}: the worst shift is {self.max_error_ms:.2f} ms"
+        lines = []
+        if self.charts:
+            held = f"{counted(self.notes, 'note')} in {counted(self.charts, 'chart')}"
+            lines.append(held + checked)
+        if self.lyric_lines:
+            sung = f"{counted(self.lyric_lines, 'line')} of lyrics"
+            lines.append(sung if self.charts else sung + checked)
+        lines += self.shifts
+        if self.tempo_changes_added:
+            lines.append(f"{counted(self.tempo_changes_added, 'tempo change')} added to keep time")
+        return lines
+
+    def loss_lines(self) -> list[str]:
+        """The song's own losses, each with its count unless it names its one chart or file."""
+        return [
+            loss.message
+            if loss.count == 1 and loss.kind in ("charts", "audio", "art")
+            else f"{loss.message} ({loss.count:,})"
+            for loss in self.losses
+            if not loss.kind.startswith(MOD_LOSS)
+        ]
 
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]

@@ -25,7 +25,9 @@ _TIME_TO_TIDY_S = 2
 _DIED = "the work stopped unexpectedly, perhaps for lack of memory"
 
 
-async def in_background(work: Callable[[Callable[[_Item], None]], None]) -> AsyncGenerator[_Item, None]:
+async def in_background(
+    work: Callable[[Callable[[_Item], None]], None],
+) -> AsyncGenerator[_Item, None]:
     """What `work` passes to the function that it is given. Closing this ends the process."""
     context = multiprocessing.get_context("spawn")  # A process with threads must not fork.
     results, sender = context.Pipe(duplex=False)

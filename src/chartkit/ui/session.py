@@ -176,7 +176,9 @@ class Session:
         task = partial(tasks.plan_repairs, self._source(), self._read_options, unsafe)
         return await self._ask(("plan", unsafe), lambda: task)
 
-    async def repair(self, task: Callable[[Path, ReadOptions, _What, tasks.Show], None], what: _What) -> None:
+    async def repair(
+        self, task: Callable[[Path, ReadOptions, _What, tasks.Show], None], what: _What
+    ) -> None:
         """Run a task that changes the uploaded copies, and then read them again."""
 
         async def work() -> None:

@@ -23,7 +23,7 @@ from chartkit.formats import registry
 from chartkit.play.game import choose_chart
 from chartkit.preview import draw_preview
 from chartkit.preview.sync_plot import draw_sync
-from chartkit.rules.findings import Scope
+from chartkit.rules.registry import Scope
 from chartkit.songs.clocks import as_heard
 from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.load import load_found
@@ -89,7 +89,13 @@ def _lint(source: Path, reading: ReadOptions, **options: Any) -> Iterator[chartk
 
 
 def convert(
-    source: Path, reading: ReadOptions, game: str, options: chartkit.Options, folder: Path, show: Show) -> None:
+    source: Path,
+    reading: ReadOptions,
+    game: str,
+    options: chartkit.Options,
+    folder: Path,
+    show: Show,
+) -> None:
     """Each song's result, and then the download: what belongs in the game's songs folder."""
     target, totals = registry.format_named(game), [0]
     ports = folder / (target.layout.songs_folder or "songs")

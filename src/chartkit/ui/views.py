@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chartkit import Chart, Finding, Report, Result, Song
-from chartkit.errors import ChartkitError, place
 from chartkit.conversion.report import ModReport
+from chartkit.errors import ChartkitError, place
 from chartkit.formats import registry
 from chartkit.model import JUDGED_KINDS
 from chartkit.model.choose import hardest
@@ -18,7 +18,7 @@ from chartkit.play import palette
 from chartkit.rules import RULES
 from chartkit.rules.registry import rule_as_json
 from chartkit.songs.discover import SongLocation
-from chartkit.words import clock, counted
+from chartkit.words import clock
 
 if TYPE_CHECKING:
     from chartkit import SyncResult
@@ -121,7 +121,6 @@ def repair(report: Report) -> dict[str, Any]:
 
 
 def result(result: Result) -> dict[str, Any]:
-    held = f"{counted(result.notes, 'note')} in {counted(result.charts, 'chart')}"
     return {
         "path": result.sources[0],
         "sources": result.sources,
@@ -130,8 +129,9 @@ def result(result: Result) -> dict[str, Any]:
         "notes": result.notes,
         "in_sync": result.in_sync,
         "max_error_ms": result.max_error_ms,
-        "facts": [held, *result.shifts],
-        "losses": [f"{loss.message} ({loss.count:,})" for loss in result.losses],
+        "facts": result.fact_lines(),
+        "losses": result.loss_lines(),
+        "lost_nothing": result.lost_nothing,
         "lacks_audio": any(loss.kind == "audio" for loss in result.losses),
         "warnings": result.warnings,
     }

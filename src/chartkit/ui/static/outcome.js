@@ -6,6 +6,17 @@ import { gameName } from "./games.js";
 
 const UNFOLDED_RESULTS = 4;
 const UNFOLDED_TODO = 6;
+const TODO_TITLES = {
+  broken: "Files that could not be read",
+  missing: "Things that the mod lacks",
+  "stand-in": "Stock art that stands in",
+  check: "Things that may look different",
+  setting: "Settings",
+  "note-type": "Note types",
+  event: "Events",
+  script: "Scripts",
+  file: "Other files",
+};
 
 export function showOutcome() {
   const [results, download] = [listed("result/"), state.get("download")];
@@ -60,7 +71,7 @@ function summary(results, download) {
       notes > 0 && point("good", `${counted(notes, "note")} checked, ${worst === "0" ? "all in time" : `off by ${worst} ms at most`}`),
       silent > 0 && point("warning", `Some audio is missing or damaged${inSongs(silent)}`),
       unsure ? point("warning", `The sync with the music is not known${inSongs(unsure)}`) : !silent && notes > 0 && inSync,
-      lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : !failed && !todo && point("good", "Nothing was lost"),
+      lossy ? point("warning", `Some things were lost${inSongs(lossy)}; they are listed below`) : results.every((result) => result.status === "ok" && result.lost_nothing) && point("good", "Nothing was lost"),
       todo > 0 && point("warning", `${counted(todo, "thing")} left to do by hand, as listed below`),
       failed > 0 && point("error", `${counted(failed, "song")} could not be converted`)),
     h("a.button.primary.large", { href: download.url, download: true }, icon("download"), "Download"),
@@ -78,7 +89,7 @@ function todoList({ name, todo }) {
   return [
     h("div.heading", h("h2", "Left to do by hand in ", h("bdi", name))),
     h("ul.card.rows.todo", kinds.map(([kind, items]) => h("li", h("details", { open: todo.length <= UNFOLDED_TODO },
-      h("summary.row", h("span.title.grow", capitalised(kind.replaceAll("-", " "))), badge("warning", `${number(items.length)} to do`)),
+      h("summary.row", h("span.title.grow", TODO_TITLES[kind] ?? capitalised(kind)), badge("warning", `${number(items.length)} to do`)),
       h("ul.row-body", items.map(item)))))),
   ];
 }
@@ -92,7 +103,7 @@ function failureRow({ path, error, warnings }, song) {
 function resultRow(result, song, open) {
   const { facts, losses, warnings } = result;
   const mark = [
-    badge("good", "Nothing lost"),
+    badge("good", result.lost_nothing ? "Nothing lost" : "Converted"),
     badge("warning", `${number(losses.length)} ${losses.length === 1 ? "loss" : "losses"}`),
     badge("warning", "Sync not known"),
     badge("warning", "Lacks some audio"),
