@@ -346,3 +346,12 @@ def test_a_real_mod_and_its_way_back_keep_the_weeks_cast_and_charts(
         return [(w.id, w.heading, w.in_story, [song.name for song in w.songs]) for w in own]
 
     assert weeks(back) == weeks(source)
+
+
+def test_folders_and_files_are_found_in_any_letter_case(tmp_path):
+    shouted = {path.upper().replace(".JSON", ".Json"): data for path, data in psych_mod().items()}
+    out, report = port(tmp_path, shouted, "codename")
+    chart = json.loads(out["songs/one/charts/normal.json"])
+    assert (chart["stage"], chart["strumLines"][0]["characters"]) == ("LAB", ["ROBO"])
+    assert {"data/stages/LAB.xml", "data/characters/ROBO.xml"} <= out.keys()
+    assert not report["mods"][0]["todo"]

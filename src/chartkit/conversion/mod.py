@@ -282,6 +282,8 @@ class _ModConversion:
             and not task.options.rates
             and not (self._target.is_psych and any(x["folder"] or x["between"] for x in laid_out))
         )
+        if plan.home:  # Its audio is mostly copied, so more processes would only take more memory.
+            self._workers = workers or 1
         self._is_plain = task.options == Options() and not (task.audio or task.lyrics)
         # V-Slice and Codename have one dialect each, so their charts are checked and then copied.
         self._copies_charts = self._is_own and self._is_plain and not self._target.is_psych

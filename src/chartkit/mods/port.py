@@ -154,8 +154,13 @@ class Port:
     def _write_stage(self, stage: Stage) -> str:
         """Returns its id in the output; empty for a file that only adjusts a stock stage."""
         source = self._mod.engine
-        if source and source.is_psych and stock.STAGES.has(source, stage.id) and not stage.props:
-            return ""
+        if source and source.is_psych and stock.STAGES.has(source, stage.id):
+            if not stage.props:
+                return ""
+            message = (
+                "its props were carried without the stock scenery that Psych draws behind them"
+            )
+            self._writer.todo(TodoKind.CHECK, message, stage.path)
         # Under a stock id, the engine would add the stock stage's scenery or script.
         name = f"{stage.id}-mod" if stock.STAGES.has(self._target, stage.id) else stage.id
         library = stage.library if re.fullmatch(r"week(end)?\d", stage.library) else ""

@@ -47,7 +47,8 @@ def needs_of(song: Song, source: Source) -> ChartNeeds | None:
     file = song.attachment
     if not isinstance(file, FunkinFile):
         return None
-    events = (event for chart in song.charts for event in chart.events)
+    is_psych = not isinstance(file, VSliceFile | CodenameFile)  # No other engine has the event.
+    events = (event for chart in song.charts for event in chart.events if is_psych)
     changes = {e.values[1] for e in events if e.name == "Change Character" and e.values[1:]}
     needs = ChartNeeds(
         source.path,
