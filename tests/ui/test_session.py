@@ -5,6 +5,7 @@ from dataclasses import fields
 from io import BytesIO
 
 import psutil
+import pytest
 from support import FIXTURES, listing, osu_text, zip_bytes
 
 from chartkit import Options
@@ -40,6 +41,17 @@ def test_every_format_that_can_be_written_is_offered_and_gives_a_download(server
         state = server.convert(game)
         assert len(fetch(server, state["download"])) == state["download"]["bytes"] > 0
         assert state["download"]["steps"] or game in ("midi", "lrc", "json")
+
+
+@pytest.mark.parametrize("game", ["psych", "vslice", "codename"])
+def test_a_pack_becomes_one_mod_that_is_ready_to_play(server, game):
+    other = osu_text(title="Other").encode()
+    server.add({"Pack/a/a.osu": CHART, "Pack/a/audio.ogg": AUDIO, "Pack/b/b.osu": other})
+    download = server.convert(game)["download"]
+    files = unzipped(fetch(server, download))
+    assert {name.partition("/")[0] for name in files} == {"Pack"}
+    assert any(name.endswith("/Inst.ogg") for name in files)
+    assert "mods folder" in " ".join(download["steps"])
 
 
 def test_audio_joins_the_chart_that_was_dropped_just_before_or_after_it(server):

@@ -20,6 +20,7 @@ from chartkit.documents.source import ReadOptions, Tree
 from chartkit.documents.text import safe_name
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
+from chartkit.formats.base import Scan
 from chartkit.play.game import choose_chart
 from chartkit.preview import draw_preview
 from chartkit.preview.sync_plot import draw_sync
@@ -99,7 +100,8 @@ def convert(
     """Each song's result, and then the download: what belongs in the game's songs folder."""
     target, totals = registry.format_named(game), [0]
     ports = folder / (target.layout.songs_folder or "songs")
-    archives = bool(target.layout.install_archive)
+    # V-Slice's archive is for its chart editor. To be played, a song must be in a mod.
+    archives = bool(target.layout.install_archive) and target.layout.scan is not Scan.MODS
 
     def progress(done: float) -> None:
         show(Progress("Converting", done, totals[-1]))
@@ -140,7 +142,7 @@ def plan_repairs(source: Path, reading: ReadOptions, unsafe: bool, show: Show) -
 
 
 def _repairs(source: Path, reading: ReadOptions, unsafe: bool) -> Iterator[chartkit.Report]:
-    reports = _lint(source, reading, diff=True, unsafe_fixes=unsafe, limit=0)
+    reports = _lint(source, reading, diff=True, unsafe_fixes=unsafe, limit=0, jobs=None)
     return (report for report in reports if report.changed or (report.error and report.format))
 
 
@@ -148,7 +150,9 @@ def repair(source: Path, reading: ReadOptions, unsafe: bool, show: Show) -> None
     """Repair the uploaded copies, those in archives too."""
 
     def fix(folder: Path, paths: Sequence[Path]) -> None:
-        for report in _lint(folder, reading, fix=True, unsafe_fixes=unsafe, backup=False):
+        for report in _lint(
+            folder, reading, fix=True, unsafe_fixes=unsafe, backup=False, jobs=None
+        ):
             if report.error and Path(report.path) in paths:
                 raise ChartkitError(report.error)
 

@@ -96,7 +96,7 @@ export function nameOptions(options) {
 
 /** A message of the library's as a sentence. A file name or "osu!" at its start keeps its case. */
 export function sentence(message) {
-  const text = message.replace(/(?<![\w-])--[a-z-]+/g, (flag) =>
+  const text = message.replace(/ \(see `chartkit \w+`\)/g, "").replace(/(?<![\w-])--[a-z-]+/g, (flag) =>
     optionLabels.has(flag) ? `the option “${optionLabels.get(flag)}”` : flag);
   const isWord = /^(?!chartkit)[a-z]+[ ,]/.test(text);
   return (isWord ? capitalised(text) : text) + (/[.?]$/.test(text) ? "" : ".");

@@ -10,11 +10,11 @@ export function showRepairs(busy, songs, unread) {
   redraw(byId("repairs"), [busy, safe, unsafe, repaired, songs, unread], () => !busy && [
     unread > 0 && unreadNotice(songs, unread),
     repaired && banner("good",
-      [h("p", h("strong", `${counted(repaired.files, "file")} repaired`)),
+      [h("p", h("strong", repaired.files > 1 ? `Repaired ${counted(repaired.files, "file")}` : ["Repaired ", h("bdi", repaired.name)])),
         h("p", "Converting uses the repaired copy. To mend your own, replace it with this download.")],
       h("a.button", { href: repaired.url, download: true }, icon("download"), "Download repaired")),
     safe + unsafe > 0 && banner("warning",
-      [h("p", h("strong", `${counted(safe + unsafe, "fault")} can be repaired`)), h("p", "You see every change before it is made.")],
+      [h("p", h("strong", `${counted(safe + unsafe, "fault")} can be repaired`)), h("p", "You see what would change before anything does.")],
       h("button", { onclick: () => reviewRepairs(safe, unsafe) }, "Review repairs")),
   ]);
 }
