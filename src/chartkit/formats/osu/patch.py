@@ -16,7 +16,7 @@ from chartkit.formats.osu import LAZER_SPLIT_KEYS, syntax, write
 from chartkit.formats.osu.read import OsuFile
 from chartkit.formats.osu.syntax import OsuDocument
 from chartkit.formats.sets import Patch
-from chartkit.model import Chart, Fault, Kind, Note, Notice, Retiming, Song
+from chartkit.model import Chart, Detail, Fault, Kind, Note, Notice, Retiming, Song
 
 # The fields of each kind of event that hold times. Other indented lines are commands.
 _EVENT_TIMES = {"1": (1,), "Video": (1,), "2": (1, 2), "Break": (1, 2), "3": (1,), "L": (1,)}
@@ -75,12 +75,25 @@ def patch(changes: Changes, file: OsuFile, options: WriteOptions) -> Patch:
     if chart.sounds != changes.original.sounds:
         samples = [at for at, kind in events if kind in syntax.SAMPLE_EVENTS]
         editor.put("Events", samples, write.sample_lines(chart))
-    if (chart.tempo, chart.scroll) != (changes.retimed.tempo, changes.retimed.scroll):
+    is_edited = (chart.tempo, chart.scroll) != (changes.retimed.tempo, changes.retimed.scroll)
+    if is_edited or (chart.keys and _leaves_lazers_range(document, song.retiming.rate)):
         _rewrite_timing(editor, chart, song.retiming)
     if (chart.notes, chart.keys) != (changes.original.notes, changes.original.keys):
         _edit_notes(editor, changes, write.time_rounding(options))
     merged = f"lazer merges two of the {chart.keys} lanes of {chart.label}"
     return Patch(editor.edits(), warnings=[merged] * (chart.keys in LAZER_SPLIT_KEYS))
+
+
+def _leaves_lazers_range(document: OsuDocument, rate: float) -> bool:
+    """Whether the rate takes a tempo that lazer plays to one that it would clamp."""
+    slowest, fastest = write.SLOWEST_BPM, write.LEAP_BPM
+    for _, line in document.timing_lines() if rate != 1 else ():
+        fields = line.split(",")
+        with suppress(ValueError, IndexError, ZeroDivisionError):  # The reader has reported it.
+            bpm = 60_000 / float(fields[1])  # A green line's is negative.
+            if slowest <= bpm <= fastest and not slowest <= bpm * rate <= fastest:
+                return True
+    return False
 
 
 def _retime_lines(editor: _SectionEditor, by: Retiming) -> None:
@@ -183,15 +196,27 @@ def _changed(
             fields[2] = str(stored_ms(ceil(round(note.time_ms, 3))))
         return ",".join(fields)
     fresh = write.object_lines([note], chart.keys, stored_ms)[0].split(",")
-    if note.detail != old.detail or (
-        not bits & syntax.CIRCLE and bits & (syntax.SLIDER | syntax.SPINNER)
-    ):
-        return ",".join(fields[:3] + fresh[3:])
-    sample = "".join(fields[5:6])
-    sample = sample if bits & syntax.CIRCLE else sample.partition(":")[2]
+    hit_sound, sample, rest = fields[4], "".join(fields[5:6]), fields[6:]
+    if not bits & syntax.CIRCLE and bits & (syntax.SLIDER | syntax.SPINNER):
+        sample, rest = _long_objects_sample(fields, is_slider=bool(bits & syntax.SLIDER)), []
+    elif not bits & syntax.CIRCLE:
+        sample = sample.partition(":")[2]
+    if note.detail != old.detail:  # The model holds all but the two sample sets and their index.
+        new = write.sample_field(note.detail or Detail()).split(":")
+        sets = [each or "0" for each in (*sample.split(":"), "", "")[:3]]
+        hit_sound, sample = fresh[4], ":".join(sets + new[3:])
     ending = f"{stored_ms(note.end_ms)}:{sample}" if note.kind is Kind.HOLD else sample
-    bits = bits & ~(syntax.CIRCLE | syntax.HOLD) | int(fresh[3])
-    return ",".join([*fields[:3], str(bits), fields[4], ending, *fields[6:]])
+    bits &= ~(syntax.CIRCLE | syntax.HOLD | syntax.SLIDER | syntax.SPINNER)
+    return ",".join([*fields[:3], str(bits | int(fresh[3])), hit_sound, ending, *rest])
+
+
+def _long_objects_sample(fields: list[str], is_slider: bool) -> str:
+    """The sample of a slider or spinner. A slider's head may have sample sets of its own."""
+    sample = ("".join(fields[10:11] if is_slider else fields[6:7]) or write.NO_SAMPLE).split(":")
+    head = "".join(fields[9:10]).partition("|")[0].split(":") if is_slider else []
+    if len(head) == 2 and head != ["0", "0"]:
+        sample[:2] = head
+    return ":".join(sample)
 
 
 _UNINHERITED = 6

@@ -21,7 +21,7 @@ from chartkit.timing.redlines import RedLine
 _DEFAULT_OD, _DEFAULT_HP = 8, 7
 
 # lazer clamps a beat to between 60,000 and 6 ms. Leaps take the fastest, which no music has.
-_SLOWEST_BPM, _LEAP_BPM = 1.0, 10_000.0
+SLOWEST_BPM, LEAP_BPM = 1.0, 10_000.0
 # A leap is drawn out by at most this much on either side. By then it has long cleared the screen.
 _SPREAD_MS = 20.0
 # From this speed up, a note whose time is cut short into a leap is drawn visibly out of place.
@@ -149,10 +149,10 @@ def sample_lines(chart: Chart) -> list[str]:
 def timing_lines(chart: Chart) -> list[str]:
     """Red and green lines for a chart's tempo and scroll track."""
     reds = [
-        red._replace(bpm=min(max(red.bpm, _SLOWEST_BPM), _LEAP_BPM))
+        red._replace(bpm=min(max(red.bpm, SLOWEST_BPM), LEAP_BPM))
         for red in redlines.reds_from_tempo(chart.tempo)
     ]
-    top_speed = FASTEST * _LEAP_BPM / redlines.normal_bpm(reds, chart.end_ms)
+    top_speed = FASTEST * LEAP_BPM / redlines.normal_bpm(reds, chart.end_ms)
     speeds = _with_playable_leaps(redlines.spread_leaps(chart.scroll), top_speed, chart)
     reds = _started_early(reds, speeds, chart)
     reds = _with_leaps(reds, speeds, chart.end_ms)
@@ -233,7 +233,7 @@ def _with_leaps(reds: list[RedLine], speeds: list[Speed], end_ms: float) -> list
             or point.speed * main_bpm <= reds[after - 1].bpm * FASTEST * 1.0001
         ):
             continue
-        leap = RedLine(from_ms, _LEAP_BPM)
+        leap = RedLine(from_ms, LEAP_BPM)
         last = bisect_right(starts, to_ms)
         for time_ms in (from_ms, *starts[after:last]):
             lines[time_ms] = leap._replace(time_ms=time_ms)
