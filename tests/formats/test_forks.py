@@ -399,3 +399,11 @@ def test_no_ordinary_chart_is_taken_for_a_forks():
     songs = (song for folder in folders for song in chartkit.load_all(folder))
     charts = (c for song in songs if not isinstance(song, Exception) for c in song.charts)
     assert {chart.attachment.dialect_name() for chart in charts} == {*STOCK, None}
+
+
+def test_leathers_choice_of_singer_is_a_named_loss():
+    singers = [0, [], [0], "Hurt Note", 1, [0, 2]]
+    notes = [[250 * at, at % 4, 0, singer, "default"] for at, singer in enumerate(singers)]
+    body = {"bpm": 120, "ui_Skin": "default", "notes": [{"sectionNotes": notes}]}
+    losses = export(parse("a.json", json.dumps({"song": body})), "psych").losses
+    assert losses["singers"] == 2

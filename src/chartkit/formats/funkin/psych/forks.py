@@ -150,6 +150,7 @@ class Fork(NamedTuple):
     is_evident: Callable[[Evidence], bool] = lambda evidence: False  # With no such field.
     lanes: Callable[[Json], Lanes] | None = None  # None: as in Psych.
     types: Callable[[Json, Source], TypeReader] = note_types.named_types()
+    notes_name_singers: bool = False  # A note's fourth element picks characters of a group.
     repeat_ms: float = 0  # The game drops a note that is this near the last one in its lane.
     # The length in steps of each section, where None is 16. None: as in Psych.
     section_steps: Callable[[Json, Sequence[Json]], Iterable[float | None]] | None = None
@@ -300,6 +301,7 @@ FORKS = (
         is_evident=_has_leather_events,
         lanes=_leather_lanes,
         types=note_types.leather_types,
+        notes_name_singers=True,
         section_steps=_leather_steps,
         offset_ms=lambda body: -(number(body.get("chartOffset")) or 0),
         offsets_events=False,

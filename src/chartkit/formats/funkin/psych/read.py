@@ -313,7 +313,7 @@ class NoteReader:
         self.long_mines = 0
         self.highest_folded = 0  # The highest lane that is out of range.
         self.doubts: Counter[NoteType] = Counter()
-        self._on_strumlines = self._repeats = 0
+        self._on_strumlines = self._repeats = self._with_singers = 0
         # Notes by whether the camera is on the player, and by their side.
         self.in_view: Counter[tuple[bool, Side]] = Counter()
 
@@ -341,8 +341,13 @@ class NoteReader:
             self._drop_repeats(self._fork.repeat_ms)
 
     def losses(self) -> list[Loss]:
-        """The notes that a fork's file has, but that are neither side's to play."""
+        """What the notes of a fork's file have and the model does not."""
         return [
+            Loss(
+                "singers",
+                self._with_singers,
+                "notes lost the choice of which character of a group sings them",
+            ),
             Loss(
                 "strumlines",
                 self._on_strumlines,
@@ -423,6 +428,8 @@ class NoteReader:
         side, direction = lanes.decode(int(lane), section)
         found = self._types(stored_type, fifth, rounds if lanes.high is HighLanes.TYPES else 0)
         name = found.name
+        if self._fork and self._fork.notes_name_singers:  # The first, 0, sings by default.
+            self._with_singers += any(map(number, list_of(stored_type) or [stored_type]))
         if found.doubt:
             self.doubts[found] += 1
         elif name != common.HURT_NOTE and not isinstance(stored_type, list | dict):
