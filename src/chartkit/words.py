@@ -28,3 +28,8 @@ def early_or_late(offset_ms: float) -> str:
     if not round(offset_ms):
         return "on time"
     return f"{abs(offset_ms):,.0f} ms {'early' if offset_ms > 0 else 'late'}"
+
+
+def diff_lines(diff: str) -> list[str]:
+    """A diff's lines for a person to read, without the marks that only `patch` needs."""
+    return [line.removesuffix("\r") for line in diff.replace("\ufeff", "").split("\n")]

@@ -7,7 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chartkit.documents.edits import Edit, LineEditor, apply_edits, combine_edits, unified_diff
+from chartkit.documents.edits import (
+    LINE,
+    Edit,
+    LineEditor,
+    apply_edits,
+    combine_edits,
+    line_changes,
+    unified_diff,
+)
 from chartkit.documents.json_edits import JsonEditor
 
 texts = st.text("ab\n", max_size=40)
@@ -49,9 +57,13 @@ def test_lines_are_changed_by_their_old_numbers(lines, data):
     assert apply_edits("\n".join(lines), editor.edits()) == "\n".join(expected)
 
 
+def diff_of(text, edits):
+    return list(unified_diff(LINE.findall(text), line_changes(text, edits), "f"))
+
+
 def test_a_diff_is_in_the_unified_format():
     text = "".join(f"{letter}\n" for letter in "abcdefghij")
-    assert list(unified_diff(text, [Edit(10, 11, "X\nY")], "f")) == [
+    assert diff_of(text, [Edit(10, 11, "X\nY")]) == [
         "--- f", "+++ f", "@@ -3,7 +3,8 @@", " c", " d", " e", "-f", "+X", "+Y", " g", " h", " i",
     ]  # fmt: skip
 
@@ -61,7 +73,7 @@ def test_following_a_diff_gives_the_edited_text(text, data):
     edits = draw_edits(data, text)
     text += "\nend\n"
     old, new, at = text.splitlines(), [], 0
-    for line in list(unified_diff(text, edits, "f"))[2:]:
+    for line in diff_of(text, edits)[2:]:
         if hunk := re.match(r"@@ -(\d+),\d+ \+(\d+)", line):
             new += old[at : int(hunk[1]) - 1]
             at = int(hunk[1]) - 1

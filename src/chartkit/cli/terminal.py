@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 
 import typer
 
+from chartkit.words import diff_lines
+
 CLEAN, FINDINGS, FAILED = 0, 1, 2
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
@@ -61,11 +63,16 @@ def say_json(document: object) -> None:
 
 
 def say_diff(diff: str) -> None:
-    for line in diff.split("\n"):
-        if sys.stdout.isatty():
+    if sys.stdout.isatty():
+        for line in diff_lines(diff):
             say(tag=line.expandtabs(4), colour=_DIFF_COLOURS.get(line[:1]))
-        else:  # Tabs are kept, so that the diff can be applied.
-            print("\t".join(map(plain, line.split("\t"))))
+        return
+    # Tabs and line ends are kept, and Windows may not change them, so that the diff can be applied.
+    pieces = re.split(r"(\t|\r?\n)", diff + "\n")
+    pieces[::2] = map(plain, pieces[::2])
+    with printing():
+        sys.stdout.flush()
+        sys.stdout.buffer.write("".join(pieces).encode())
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, gap: bool = True) -> None:

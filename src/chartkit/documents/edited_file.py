@@ -5,11 +5,13 @@ from __future__ import annotations
 import codecs
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from chartkit.documents.edits import (
     LINE,
+    NO_LINE_BREAK,
     Edit,
+    LineChange,
     apply_edits,
     combine_edits,
     line_changes,
@@ -68,9 +70,13 @@ class EditedFile:
             return f"Binary file {self.original.label} would change"
         text = self._encoding.text
         is_dense_json = re.match(r"\s*\{", text) and len(text) > _LONG_LINE * (text.count("\n") + 1)
-        lines = unified_diff(
-            text, self._edits, self.original.label, _JSON_ENTRY if is_dense_json else LINE
-        )
+        name = self.original.label
+        if is_dense_json or self._encoding.has_bare_returns:  # These can only be for reading.
+            line = _JSON_ENTRY if is_dense_json else LINE
+            shown = unified_diff(line.findall(text), line_changes(text, self._edits, line), name)
+            lines = [each for each in shown if each != NO_LINE_BREAK]
+        else:
+            lines = list(unified_diff(*self._encoding.exact_changes(self._edits), name))
         return _HIDDEN.sub("\ufffd", _PADDING.sub("\0...", "\n".join(lines)))
 
     def _with_text(self, text: str) -> Source:
@@ -117,18 +123,39 @@ class _TextEncoding:
         self._exact = text.translate(_HIDE) if re.search("[\udc80-\udcff]", text) else text
         self.text = self._exact.replace("\r\n", "\n").replace("\r", "\n")
 
-    def encode(self, edits: list[Edit]) -> bytes:
-        """The edited text in bytes. New lines end as most of the file's do."""
+    @property
+    def has_bare_returns(self) -> bool:
+        return self._exact.count("\r") > self._exact.count("\r\n")
+
+    def _changes(self, edits: list[Edit]) -> Iterator[LineChange]:
+        """New lines end as most of the file's do."""
         pairs = self._exact.count("\r\n")
         ends = Counter({end: self._exact.count(end) - pairs for end in "\n\r"} | {"\r\n": pairs})
         line_end = ends.most_common(1)[0][0]
+        for start, end, new in line_changes(self.text, edits):
+            yield LineChange(start, end, [line.replace("\n", line_end) for line in new])
+
+    def exact_changes(self, edits: list[Edit]) -> tuple[list[str], list[LineChange]]:
+        """The file's lines and the changes to them, with their line ends and byte order mark."""
+        old, changes = LINE.findall(self._exact), list(self._changes(edits))
+        if self._mark and old:
+            if changes and changes[0].start == 0:  # The mark stays on whichever line comes first.
+                _, end, new = changes[0]
+                if not (end and new):
+                    end, new = end + 1, new + old[end : end + 1]
+                changes[0] = LineChange(0, end, ["\ufeff" + "".join(new[:1]), *new[1:]])
+            old[0] = "\ufeff" + old[0]
+        return old, changes
+
+    def encode(self, edits: list[Edit]) -> bytes:
+        """The edited text in bytes."""
         if self._is_wide:
             lines = list(map(self._encode, LINE.findall(self._exact)))
         else:
             lines = self._data.splitlines(keepends=True)
         pieces, at = [self._mark], 0
-        for start, end, new in line_changes(self.text, edits):
-            pieces += *lines[at:start], self._encode("".join(new).replace("\n", line_end))
+        for start, end, new in self._changes(edits):
+            pieces += *lines[at:start], self._encode("".join(new))
             at = end
         return b"".join(pieces + lines[at:])
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 _T = TypeVar("_T")
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+NO_LINE_BREAK = "\\ No newline at end of file"
 _CONTEXT_LINES = 3
 
 
@@ -156,22 +157,23 @@ def line_changes(
         yield LineChange(start + same, end, new[same:])
 
 
-def unified_diff(
-    text: str, edits: Iterable[Edit], name: str, line: re.Pattern[str] = LINE
-) -> Iterator[str]:
-    """The edits as `diff -u` would show them, a line at a time."""
-    old = line.findall(text)
+def unified_diff(old: Sequence[str], changes: Iterable[LineChange], name: str) -> Iterator[str]:
+    """The changes to the `old` lines as `diff -u` would show them, a line at a time."""
     in_context = (
         (max(change.start - _CONTEXT_LINES, 0), min(change.end + _CONTEXT_LINES, len(old)), change)
-        for change in line_changes(text, edits, line)
+        for change in changes
     )
+    name += "\t" if " " in name else ""  # Without it, `patch` ends the name at the space.
     yield from (f"--- {name}", f"+++ {name}")
     grown = 0
-    for at, until, changes in _overlapping(in_context):
-        growth = sum(len(lines) - (end - start) for start, end, lines in changes)
+    for at, until, hunk in _overlapping(in_context):
+        growth = sum(len(lines) - (end - start) for start, end, lines in hunk)
         yield f"@@ -{at + 1},{until - at} +{at + grown + 1},{until - at + growth} @@"
         grown += growth
-        for start, end, lines in (*changes, LineChange(until, until, [])):
+        for start, end, lines in (*hunk, LineChange(until, until, [])):
             for mark, marked in ((" ", old[at:start]), ("-", old[start:end]), ("+", lines)):
-                yield from (mark + each.removesuffix("\n") for each in marked)
+                for each in marked:
+                    yield mark + each.removesuffix("\n")
+                    if not each.endswith("\n"):
+                        yield NO_LINE_BREAK
             at = end

@@ -18,7 +18,7 @@ from chartkit.play import palette
 from chartkit.rules import RULES
 from chartkit.rules.registry import rule_as_json
 from chartkit.songs.discover import SongLocation
-from chartkit.words import clock
+from chartkit.words import clock, diff_lines
 
 if TYPE_CHECKING:
     from chartkit import SyncResult
@@ -107,7 +107,7 @@ def _position(position: int | str) -> str:
 
 
 def repair(report: Report) -> dict[str, Any]:
-    lines = (report.diff or "").split("\n")
+    lines = diff_lines(report.diff or "")
     lines = lines[2:] if lines[0].startswith("---") else lines  # Those two name the file.
     return {
         "path": report.path,
