@@ -179,8 +179,7 @@ def faults_table(songs, chance):
         row(label, share(good for good, _ in results), share(bool(f.doubt) for _, f in results))
 
 
-def mismatches_table(songs, chance):
-    heading("Another song's chart", "Sure")
+def mismatches_row(label, songs, chance):
     plain, disguised = [], []
     for case, other in itertools.permutations(songs, 2):
         notes = (
@@ -197,8 +196,7 @@ def mismatches_table(songs, chance):
             )
         found = align(case.attacks, notes)
         results.append(not miss(bool(found.doubt), other.name, "on", case.name, found))
-    row("As it is", share(plain))
-    row("Retimed onto this song's beats", share(disguised))
+    row(label, share(plain), share(disguised))
 
 
 def tempo_table(cases):
@@ -257,7 +255,9 @@ def main():
         row(name, f"{np.mean(each):.3f}")
     offsets_table(cases, chance)
     faults_table(cases["as they are"], chance)
-    mismatches_table(cases["as they are"], chance)
+    heading("Songs", "Sure of another song's chart", "The same, retimed onto this song's beats")
+    for label in ("as they are", "cut to 40 s"):
+        mismatches_row(label, cases[label], chance)
     return tempo_table(cases)
 
 

@@ -81,6 +81,50 @@ def test_an_older_psych_chart_takes_its_events_along(tmp_path):
     assert event.time_ms == pytest.approx(5000, abs=2)
 
 
+def test_a_chart_of_the_old_base_game_keeps_its_sections(tmp_path):
+    notes = [[time - 50, at % 4, 0] for at, time in enumerate(np.unique(music()[1]).tolist())]
+    sections = [
+        {"lengthInSteps": 16, "sectionNotes": [n for n in notes if n[0] // 1600 == at]}
+        for at in range(13)
+    ]
+    path = tmp_path / "a.json"
+    path.write_text(json.dumps({"song": {"song": "a", "bpm": BPM, "notes": sections}}))
+    soundfile.write(tmp_path / "Inst.wav", music()[0], RATE)
+    (found,) = chartkit.sync(path, fix=True)
+    for note in notes:
+        note[0] += found.moved_ms
+    assert found.moved_ms == pytest.approx(50, abs=1)
+    assert json.loads(path.read_text())["song"]["notes"] == sections
+    assert "its beat did not" in found.warnings[-1]
+
+
+@pytest.mark.parametrize("song_offset", ["#OFFSET:-0.100;\n", ""])
+def test_an_ssc_with_split_timing_changes_only_its_offsets(tmp_path, song_offset):
+    steps = set(np.round((music()[1] - FIRST_MS) / 100).astype(int))
+    bars = (
+        "".join("1000\n" if bar * 16 + at in steps else "0000\n" for at in range(16))
+        for bar in range(12)
+    )
+    text = (
+        f"#VERSION:0.83;\n{song_offset}#MUSIC:a.wav;\n#BPMS:0.0=99;\n#NOTEDATA:;\n"
+        "#STEPSTYPE:dance-single;\n#OFFSET:-0.830;\n#BPMS:0.0=150.0;\n#WARPS:;\n"
+        "#NOTES:\n" + ",\n".join(bars) + ";\n"
+    )
+    (tmp_path / "a.ssc").write_text(text)
+    soundfile.write(tmp_path / "a.wav", music()[0], RATE)
+    before = contents(tmp_path)
+    assert chartkit.sync(tmp_path, fix=True)[0].moved_ms == -31
+    first = b"#OFFSET:-0.069;" if song_offset else b"#OFFSET:0.031;"
+    assert changed_lines(before, tmp_path) == [first, b"#OFFSET:-0.799;"]
+
+
+def test_charts_that_take_turns_on_one_grid_are_measured_together(tmp_path):
+    times = music()[1]
+    charts = [chart_of(times[times // 3200 % 2 == at], 30, name=f"Side {at}") for at in (0, 1)]
+    (found,) = chartkit.sync(song_folder(tmp_path / "out", to="osu", charts=charts))
+    assert found.offset_ms == pytest.approx(-30, abs=2)
+
+
 def test_a_clone_hero_delay_is_changed_where_it_is_stated(tmp_path):
     folder = song_folder(tmp_path / "out", 0, "chart")
     (ini,) = folder.rglob("song.ini")

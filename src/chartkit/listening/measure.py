@@ -112,21 +112,30 @@ def _note_times(charts: Sequence[Chart]) -> Curve:
 
 
 def _timed_alike(charts: Sequence[Chart]) -> list[list[Chart]]:
-    """Group the charts that have one offset, since together they say far more than apart.
-
-    Those of one file and tempo map do. So do any that share the times of most of their notes.
-    """
+    """Group the charts that have one offset, since together they say far more than apart."""
     by_timing: dict[object, list[Chart]] = {}
     for chart in charts:
         by_timing.setdefault((chart.path, chart.tempo), []).append(chart)
-    groups: list[tuple[Curve, list[Chart]]] = []
-    timed = ((np.unique(_note_times(each)), each) for each in by_timing.values())
-    for times, some in sorted(timed, key=lambda pair: -len(pair[0])):
-        for known, group in groups:
-            before, after = np.searchsorted(known, (times - _SAME_TIME_MS, times + _SAME_TIME_MS))
-            if 2 * np.count_nonzero(after - before) >= len(times):
-                group += some
-                break
+    groups: list[list[Chart]] = []
+    for some in sorted(by_timing.values(), key=lambda some: -sum(c.judged for c in some)):
+        if group := next((group for group in groups if _agree(group, some)), None):
+            group += some
         else:
-            groups.append((times, some))
-    return [group for _, group in groups]
+            groups.append(some)
+    return groups
+
+
+def _agree(group: Sequence[Chart], others: Sequence[Chart]) -> bool:
+    """Whether most notes of `others` are at times that `group` has, or lie alike on its grid."""
+    known, times = np.unique(_note_times(group)), np.unique(_note_times(others))
+    before, after = np.searchsorted(known, (times - _SAME_TIME_MS, times + _SAME_TIME_MS))
+    if 2 * np.count_nonzero(after - before) >= len(times):
+        return True
+    tempo = group[0].tempo
+
+    def off_grid_ms(times_ms: Curve) -> float:
+        some = times_ms[:: len(times_ms) // 100 + 1].tolist()
+        return float(np.median([t - tempo.time_of_step(round(tempo.step_at(t))) for t in some]))
+
+    is_same_grid = len(known) > 0 and tempo == others[0].tempo
+    return is_same_grid and abs(off_grid_ms(known) - off_grid_ms(times)) <= _SAME_TIME_MS

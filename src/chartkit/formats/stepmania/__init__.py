@@ -59,7 +59,7 @@ def _codec() -> Codec:
     from chartkit.formats.stepmania.read import read
     from chartkit.formats.stepmania.write import write
 
-    return Codec(read, write, patch=patch.patch, repairs=patch.repairs)
+    return Codec(read, write, patch=patch.patch, repairs=patch.repairs, shift=patch.shift)
 
 
 def _dwi_codec() -> Codec:

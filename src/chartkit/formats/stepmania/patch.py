@@ -10,9 +10,10 @@ from itertools import accumulate, chain, pairwise, takewhile
 from operator import attrgetter
 
 from chartkit.documents.edits import Edit
+from chartkit.documents.source import Source
 from chartkit.documents.text import WRITE_POINTS, Names, decimal
 from chartkit.errors import ConvertError
-from chartkit.formats.base import Repair
+from chartkit.formats.base import FileEdits, Repair
 from chartkit.formats.stepmania import syntax, timing
 from chartkit.formats.stepmania.fitting import fit_simfiles
 from chartkit.formats.stepmania.notedata import CELL, HEADS, KINDS, TAIL
@@ -36,6 +37,23 @@ def patch(song: Song) -> list[Edit]:
     if others:
         raise ConvertError("the fixed charts would no longer fit in one file")
     return simfile_edits(song, fitted, ssc, added > 0)
+
+
+def shift(song: Song, source: Source) -> list[FileEdits]:
+    """Change the song's #OFFSET, and that of each chart that has its own."""
+    tags, seconds = SimSong.of(song).tags, song.retiming.shift_ms / 1000
+    edits = []
+    for tag in chain.from_iterable(_timings(song)):
+        # A chart's empty #OFFSET stands for the song's.
+        if tag.name == "OFFSET" and (tag.value or tag in tags):
+            edits.append(tag.replaced(f"#OFFSET:{decimal(syntax.number(tag.value) - seconds)};"))
+    if all(tag.name != "OFFSET" for tag in tags):
+        first = min(_all_tags(song), key=attrgetter("start"))
+        # An .ssc is expected to open with its #VERSION.
+        at = first.end if first.name == "VERSION" else first.start
+        line = f"#OFFSET:{decimal(-seconds)};"
+        edits.insert(0, Edit(at, at, f"\n{line}" if first.name == "VERSION" else f"{line}\n"))
+    return [(source, edits)]
 
 
 def _timings(song: Song) -> list[tuple[Tag, ...]]:

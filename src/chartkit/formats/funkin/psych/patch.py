@@ -16,7 +16,7 @@ from chartkit.formats.funkin.common import FunkinFile, pair_sides
 from chartkit.formats.funkin.psych.fps_plus import FpsPlusFile, edit_chart
 from chartkit.formats.funkin.psych.rewrite import ConvertedChart, WriteStyle
 from chartkit.formats.funkin.psych.sections import extend, is_unreadable, seed, stamp_tempo
-from chartkit.formats.funkin.psych.syntax import Dialect, ForkFile, Lanes, PsychFile, body_of
+from chartkit.formats.funkin.psych.syntax import Dialect, Lanes, PsychFile, body_of
 from chartkit.formats.funkin.psych.timing import read_timing, sections_of
 from chartkit.formats.funkin.writing import sustain_to_write
 from chartkit.model import Fault, Notice, Song
@@ -55,13 +55,12 @@ def patch(song: Song) -> list[Edit]:
 
 
 def shift(song: Song, source: Source) -> list[FileEdits]:
-    """Psych 1.0 has an offset. Older charts have their times moved, and open at another tempo."""
+    """Psych 1.0 has an offset. An earlier Psych chart is moved whole, and opens at another tempo.
+
+    Other engines may take every section to be four beats long, so there only the notes move.
+    """
     (pair,), file = pair_sides(song.charts), FunkinFile.of(song)
-    if (
-        not isinstance(file, PsychFile)
-        or isinstance(file, ForkFile)
-        or file.dialect is Dialect.KADE
-    ):
+    if type(file) is not PsychFile or file.dialect not in (Dialect.V1, Dialect.PSYCH):
         return [(source, patch(song))]
     editor = file.stored_json.editor()
     if file.dialect is Dialect.V1:
