@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
+from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from chartkit.listening.attacks import COARSE_MS, FINE_MS, Attacks
@@ -23,17 +25,19 @@ _MAX_GROUPS = 600  # or more in a very long chart.
 _REFINE_MS = 32  # How far the exact offset may lie from the rough one.
 _MAX_DETOUR_MS = 500
 _MAX_PULSE_RANGE_MS = 2000  # In a wider range, an even pulse is sure to fit twice.
+_PADDING_MS = 2 * _MAX_PULSE_RANGE_MS + 2
 _MAX_STRETCHES = 12
 # What a change of offset, or a drift, must gain to be believed: in standard deviations of attack
 # strength summed over the notes, and in log odds of the rhythm.
 _CHANGE_COST = 25.0
 _RHYTHM_CHANGE_COST = 18.0
 
-# What it takes to be sure. The first three lie above all that other songs' charts reach, even when
+# What it takes to be sure. The first three lie above what other songs' charts reach, even when
 # they are retimed onto the song's own beats; benchmarks/listening.py tries that.
-_MIN_SCORE = 7.0  # Of the rhythm's match,
-_MIN_LEAD = 2.1  # and that as a multiple of what wrong shifts get.
+_MIN_SCORE = 6.5  # Of the rhythm's match, in standard errors.
+_MIN_LEAD = 2.1  # The match as a multiple of what wrong shifts get.
 _MIN_LIKENESS = 0.8  # For a chart with no rhythm of its own.
+_MIN_LOOP_LIKENESS = 0.72  # For one whose rhythm matches too.
 _MIN_MARGIN = 0.2  # The share by which the best peak must beat the next.
 _MAX_SPREAD_MS = 6.0
 
@@ -89,7 +93,11 @@ class _Notes:
         self.span_ms = max(float(self.elapsed[-1]), 1.0)
         size = max(min(_GROUP_NOTES, len(times_ms) // 16), len(times_ms) // _MAX_GROUPS, 1)
         self.groups = [slice(at, at + size) for at in range(0, len(times_ms), size)]
-        self.unit = float(attacks.sharp.std()) + 1e-9
+        # Attack strength at each ms, in standard deviations, with silence on each side.
+        sharp = attacks.sharp / (attacks.sharp.std() + np.float32(1e-9))
+        self._each_ms = np.zeros(len(sharp) * FINE_MS + 2 * _PADDING_MS, np.float32)
+        self._each_ms[_PADDING_MS:-_PADDING_MS:2] = sharp
+        self._each_ms[1:-1:2] = (self._each_ms[:-2:2] + self._each_ms[2::2]) / 2
 
     def moved(self, line: _Line) -> Curve:
         times: Curve = self.times + line.offset_ms + line.slope * self.elapsed
@@ -100,9 +108,9 @@ class _Notes:
 
     def profiles(self, times_ms: Curve, reach_ms: int, ceiling: float = np.inf) -> Curve:
         """Attack strength summed over each group (a row), at each shift in ms (a column)."""
-        shifts = np.arange(-reach_ms, reach_ms + 1)
-        strengths = (self.attacks.at(times_ms[group, None] + shifts) for group in self.groups)
-        return np.array([np.minimum(each / self.unit, ceiling).sum(axis=0) for each in strengths])
+        windows = sliding_window_view(self._each_ms, 2 * reach_ms + 1)
+        starts = (np.round(times_ms) + _PADDING_MS - reach_ms).clip(0, len(windows) - 1).astype(int)
+        return np.array([np.minimum(windows[starts[g]], ceiling).sum(axis=0) for g in self.groups])
 
     def refined(self, line: _Line, *, sloping: bool) -> _Line:
         """The line near this one that puts the notes on the strongest attacks."""
@@ -116,8 +124,10 @@ class _Notes:
             heights = [profiles[rows, columns + tilt[:, None]].sum(axis=0).max() for tilt in tilts]
             drift = summit(moving_average(np.array(heights), 5)) - 2 * _REFINE_MS
             line = _Line(line.offset_ms - drift / 2, line.slope + drift / self.span_ms)
-        total = moving_average(self.profiles(self.moved(line), _REFINE_MS).sum(axis=0), 3)
-        return _Line(line.offset_ms + summit(total) - _REFINE_MS, line.slope)
+        times = self.moved(line)
+        total = moving_average(self.profiles(times, _REFINE_MS).sum(axis=0), 3)
+        rounding_ms = float((np.round(times) - times).mean())
+        return _Line(line.offset_ms + rounding_ms + summit(total) - _REFINE_MS, line.slope)
 
     def spread_ms(self, times_ms: Curve) -> float:
         """How far the best offset moves as parts of the song are drawn at random (a bootstrap)."""
@@ -180,9 +190,13 @@ def _by_rhythm(notes: _Notes, rhythm: Rhythm, slopes: list[float], range_ms: flo
     if match.far_score > max(1.25 * match.score, 1.25 * _MIN_LEAD * match.chance, _MIN_SCORE):
         return Alignment(match.far_shift_ms, doubt=Doubt.OUT_OF_RANGE)
     # A wider search gives chance more tries.
-    widening = np.sqrt(1 + max(np.log(range_ms / 250), 0) / 6)
-    needed = widening * max(_MIN_SCORE, _MIN_LEAD * match.chance)
-    evidence = certainty(match.score_at(offset_ms), needed)
+    widening = sqrt(1 + max(log(range_ms / 250), 0) / 6)
+    peak_ms, score = match.peak_at(offset_ms)
+    lasting = rhythm.lasting_score(times, notes.weights, peak_ms)
+    # In a loop, most of the score comes from its start and end. But there the notes copy the sound.
+    copying = min(score / _MIN_SCORE, notes.likeness(times + offset_ms) / _MIN_LOOP_LIKENESS)
+    strength = max(lasting / _MIN_SCORE, copying)
+    evidence = certainty(min(strength, score / match.chance / _MIN_LEAD), widening)
     if evidence < SURE:
         return _alignment(notes, fit, {Doubt.NO_MATCH: evidence})
     fit = fit._replace(detours=_detours_by_rhythm(notes, rhythm, fit, range_ms))
@@ -236,7 +250,7 @@ def _detours_by_rhythm(notes: _Notes, rhythm: Rhythm, fit: _Fit, range_ms: float
             proposals.append((run, around[strengths.argmax()]))
 
     def score(detours: Curve) -> float:
-        return rhythm.match(times + detours, notes.weights).score_at(0)
+        return rhythm.match(times + detours, notes.weights).peak_at(0)[1]
 
     detours = np.zeros(len(times))
     best = score(detours) if proposals else 0

@@ -18,14 +18,15 @@ SILENT_LEVEL = 1e-4  # 80 dB below full scale.
 # Audio is analysed a chunk at a time, with enough on each side for every average to be whole.
 _CHUNK_MS = 16_000
 _MARGIN_MS = 1_000
+_LOWEST_RATE = 22_000
 # Short frames tell when an attack is. Long ones also hear a change of pitch at the same loudness.
 _SHORT_FRAME_MS = 5.8
 _LONG_FRAME_MS = 23.2
-_WIDE_BANDS_HZ = (0, 200, 500, 1000, 2000, 4000, 7000, 11_000, 16_000)
-_NARROW_BANDS_HZ = tuple(np.geomspace(40, 12_000, 64))
+_WIDE_BANDS_HZ = (0, 200, 500, 1000, 2000, 4000, 7000, 11_000)
+_NARROW_BANDS_HZ = tuple(np.geomspace(40, 11_000, 64))
 _MIDRANGE = slice(1, 4)  # Of the wide bands.
 _BASS = slice(0, 3)  # Of the narrow bands.
-_FRAMES_AT_ONCE = 256  # Few enough to stay in the processor's cache.
+_FRAMES_AT_ONCE = 512  # Few enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +98,14 @@ def _analyse(chunk: Curve, sample_rate: int) -> tuple[Curve, ...]:
         chunk = np.nan_to_num(chunk).clip(-1e3, 1e3)
     steps = max(-(-len(chunk) * 1000 // (sample_rate * COARSE_MS)), 2 * _MARGIN_MS // COARSE_MS + 1)
     span_ms = steps * COARSE_MS
+    # Adding up neighbouring samples halves the work. High sounds fold down, and are still heard.
+    factor = max(sample_rate // _LOWEST_RATE, 1)
+    whole = chunk[: len(chunk) // factor * factor]
+    chunk, rate = reduce(np.add, whole.reshape(-1, factor).T) / factor, sample_rate / factor
     fine_times, coarse_times = np.arange(0, span_ms, FINE_MS), np.arange(0, span_ms, COARSE_MS)
-    wide = _band_energies(chunk, sample_rate, fine_times, _SHORT_FRAME_MS, _WIDE_BANDS_HZ)
+    wide = _band_energies(chunk, rate, fine_times, _SHORT_FRAME_MS, _WIDE_BANDS_HZ)
     # A long frame hears an attack coming, so these are taken late to peak on it.
-    narrow = _band_energies(chunk, sample_rate, coarse_times + 5, _LONG_FRAME_MS, _NARROW_BANDS_HZ)
+    narrow = _band_energies(chunk, rate, coarse_times + 5, _LONG_FRAME_MS, _NARROW_BANDS_HZ)
 
     # Comparing with the loudest of the last 16 ms keeps the cycles of a bass note from counting.
     sharp = _rise((wide + _delayed(wide, -1)) / 2, _loudest(wide, range(1, 9)), 500 // FINE_MS)
@@ -122,10 +127,10 @@ def _analyse(chunk: Curve, sample_rate: int) -> tuple[Curve, ...]:
 
 
 def _band_energies(
-    chunk: Curve, sample_rate: int, times_ms: Curve, frame_ms: float, edges_hz: Sequence[float]
+    chunk: Curve, sample_rate: float, times_ms: Curve, frame_ms: float, edges_hz: Sequence[float]
 ) -> Curve:
     """The energy in each band (a row) of a frame centred on each time (a column)."""
-    size = max(round(frame_ms * sample_rate / 32_000), 1) * 32
+    size = max(round(frame_ms * sample_rate / 16_000), 1) * 16
     window = np.hanning(size + 2)[1:-1].astype(np.float32) * 4
     edges = np.round(np.array(edges_hz) * size / sample_rate).astype(int)
     edges = np.unique(edges.clip(max=size // 2))

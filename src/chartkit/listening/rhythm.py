@@ -43,9 +43,14 @@ class Match(NamedTuple):
     def score(self) -> float:
         return float(self.scores[0])
 
-    def score_at(self, shift_ms: float) -> float:
-        """The score of the peak at a shift, or 0 if none is there."""
-        return float(self.scores[np.abs(self.shifts_ms - shift_ms) <= _PEAK_MS].max(initial=0))
+    def peak_at(self, shift_ms: float) -> tuple[float, float]:
+        """The shift and the score of the peak near a shift. The score is 0 if none is there."""
+        near = np.flatnonzero(np.abs(self.shifts_ms - shift_ms) <= _PEAK_MS)
+        return (
+            (float(self.shifts_ms[near[0]]), float(self.scores[near[0]]))
+            if len(near)
+            else (shift_ms, 0.0)
+        )
 
 
 class Rhythm:
@@ -85,6 +90,18 @@ class Rhythm:
             float(far_ms[far.argmax()]),
             float(far.max()),
         )
+
+    def lasting_score(self, times_ms: Curve, weights: Curve, shift_ms: float) -> float:
+        """The score of a shift without the chart's best eighth.
+
+        Unrelated songs often agree in one passage, such as a break before the last chorus.
+        """
+        notes = self._whiten(self._note_spectrum(times_ms, weights))
+        steps = np.arange(int(times_ms[0] // COARSE_MS), int(times_ms[-1] // COARSE_MS) + 1)
+        song = self._curve.take(steps + round(shift_ms / COARSE_MS), mode="wrap")
+        parts = sorted(np.array_split(notes.take(steps, mode="wrap") * song, 8), key=np.sum)
+        rest = np.concatenate(parts[:-1])
+        return float(rest.sum() / np.sqrt((rest**2).sum() + 1e-12))
 
     def evidence(self, times_ms: Curve, weights: Curve, starts_ms: Curve, reach: int) -> Curve:
         """Log odds for each part of a chart (a row), at each of `reach` coarse steps either way."""
