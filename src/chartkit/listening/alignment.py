@@ -26,6 +26,7 @@ _REFINE_MS = 32  # How far the exact offset may lie from the rough one.
 _MAX_DETOUR_MS = 500
 _MAX_PULSE_RANGE_MS = 2000  # In a wider range, an even pulse is sure to fit twice.
 _PADDING_MS = 2 * _MAX_PULSE_RANGE_MS + 2
+_LIKENESS_MS = 600_000  # Comparing more than this would only take memory.
 _MAX_STRETCHES = 12
 # What a change of offset, or a drift, must gain to be believed: in standard deviations of attack
 # strength summed over the notes, and in log odds of the rhythm.
@@ -138,7 +139,8 @@ class _Notes:
         return float(np.quantile(np.abs((draws @ parts).argmax(axis=1) - reach), 0.8))
 
     def likeness(self, times_ms: Curve) -> float:
-        """The correlation of the notes with the attacks, from the first note to the last."""
+        """The correlation of the notes with the attacks, from the first note on."""
+        times_ms = times_ms[times_ms < times_ms.min() + _LIKENESS_MS]
         steps = np.round((times_ms - times_ms.min()) / FINE_MS).astype(int) + 8
         train = moving_average(np.bincount(steps, minlength=steps.max() + 9).astype(np.float32), 7)
         heard = moving_average(

@@ -62,7 +62,7 @@ class Rhythm:
         self._reach = self._range + _CHANCE_MS // COARSE_MS
         self._length = len(salience)
         self._size = fft_size(self._length + 2 * self._reach)
-        self._hz = np.fft.rfftfreq(self._size, COARSE_MS / 1000)
+        self._hz = np.fft.rfftfreq(self._size, COARSE_MS / 1000).astype(np.float32)
         spectrum = np.fft.rfft(salience - salience.mean(), self._size)
         self._magnitudes = np.abs(spectrum)
         self._curve = self._whiten(spectrum)
@@ -136,11 +136,11 @@ class Rhythm:
         below = np.floor(steps).astype(np.intp)
         train = np.bincount(below % self._size, weights * (below + 1 - steps), self._size)
         train += np.bincount((below + 1) % self._size, weights * (steps - below), self._size)
-        return np.fft.rfft(train)
+        return np.fft.rfft(train.astype(np.float32))
 
     def _whiten(self, spectrum: Curve) -> Curve:
         """The curve of a spectrum, once that is flattened."""
-        width = max(round(_FLATTEN_HZ / self._hz[1]), 3) | 1
+        width = max(round(_FLATTEN_HZ / float(self._hz[1])), 3) | 1
         power = moving_average(np.abs(spectrum) ** 2, width)
         gain = np.exp(-((self._hz / _BLUR_HZ / 2) ** 2)) / np.sqrt(
             power + 1e-6 * power.mean() + 1e-12
