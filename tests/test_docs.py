@@ -77,6 +77,7 @@ def stand_ins(tmp_path_factory):
     hero = replace(song, charts=(replace(song.charts[0], name="Expert"),))
     for name in ("osu", "sm", "osz", "qp", "mcz", "lrc", "kar"):
         chartkit.save(song, folder / f"song.{name}", force=True)
+    shutil.copy(FIXTURES / "demo" / "comet.ogg", folder / "song.ogg")
     chartkit.save(song, folder / "song-hard.json")
     chartkit.save(song, folder / "song-chart.json", "vslice")
     chartkit.save(

@@ -126,7 +126,7 @@ def find_tempo(attacks: Attacks, known_bpm: float | None = None) -> Tempo | None
         else _first_beat_ms(attacks, bpm, rival_ms),
         confidence=min(on_grid, lead, SURE * (1 - float(astray.mean())) if unsteady else 1),
         unsteady=unsteady,
-        alternatives=(*octaves, *rivals),
+        alternatives=(*octaves, *(rival for rival in rivals if rival.fit >= 0.1)),
     )
 
 
