@@ -193,7 +193,7 @@ class Output:
                 files |= {posixpath.join(place, path): data for path, data in contents.items()}
         files |= {at: zipped(each, self._target.archive_folder) for at, each in archives.items()}
         charts = {path: files.pop(path) for path in self.chart_paths()}
-        return files | self._pack.new_files() | charts
+        return {**files, **self._pack.new_files, **charts}
 
     def is_in_sync(self) -> bool:
         """Once the files are made. Audio that was damaged or left out has no known start."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -16,7 +15,6 @@ from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Scan
-from chartkit.songs.clocks import PACK_INI
 from chartkit.songs.discover import SongLocation
 from chartkit.songs.folder import SongFolder
 from chartkit.songs.staging import clear_abandoned
@@ -59,7 +57,7 @@ def convert_all(
             done += len(plan.songs)
         jobs = (_job(found, place, packs) for found, place in placed)
         with closing(run_all(partial(_convert, task), jobs, _failed, workers)) as results:
-            yield from _listing_pack_ini_once(results)
+            yield from _listing_pack_files_once(results)
     finally:
         for root in roots:  # A worker may have died.
             clear_abandoned(root)
@@ -73,12 +71,12 @@ def _report_share(
         on_progress(done + songs * min(share, 1))
 
 
-def _listing_pack_ini_once(results: Iterator[Result]) -> Iterator[Result]:
-    """Each song of a new pack brings its Pack.ini, since any of them may fail or finish first."""
+def _listing_pack_files_once(results: Iterator[Result]) -> Iterator[Result]:
+    """Each song of a new pack brings Pack.ini and its pictures, as any may fail or be first."""
     listed: set[str] = set()
     for result in results:
         outputs = tuple(path for path in result.outputs if path not in listed)
-        listed.update(path for path in outputs if os.path.basename(path) == PACK_INI)
+        listed.update(outputs)
         yield replace(result, outputs=outputs)
 
 

@@ -29,11 +29,8 @@ class Pack(NamedTuple):
     """The StepMania pack that a song goes into."""
 
     ini: PackIni | None = None
-    new_path: str = ""  # Where below the destination's root `ini` has yet to be written.
+    new_files: Mapping[str, bytes] = {}  # `ini` and its pictures, if they have yet to be written.
     has_other_songs: bool = False
-
-    def new_files(self) -> dict[str, bytes]:
-        return {self.new_path: self.ini.data} if self.ini and self.new_path else {}
 
 
 class Packs:
@@ -58,7 +55,10 @@ class Packs:
                 if _holds_other_songs(folder, song):
                     pack = Pack(has_other_songs=True)
                 elif ini and ini.data:
-                    pack = Pack(ini, posixpath.join(posixpath.dirname(where.folder), PACK_INI))
+                    files = {PACK_INI: ini.data} | clocks.pack_pictures(source_folder, ini)
+                    below = posixpath.dirname(where.folder)
+                    new = (name for name in files if not os.path.lexists(on_disk(folder, name)))
+                    pack = Pack(ini, {posixpath.join(below, name): files[name] for name in new})
             self._chosen[folder] = pack
         return self._chosen[folder]
 

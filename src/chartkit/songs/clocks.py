@@ -10,10 +10,12 @@ import os
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from chartkit import limits
 from chartkit.documents.source import Source, Tree
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
@@ -23,7 +25,13 @@ from chartkit.model import Chart, Retiming, Song
 from chartkit.model.song import MediaFolder
 from chartkit.model.transform import retime, retime_chart, retime_lines
 from chartkit.songs.audiofile import OTHER_CONTAINER, read_mp3_header, skip_id3
-from chartkit.songs.folder import AUDIO_SUFFIXES, SongFolder, is_keysounded, suffix_of
+from chartkit.songs.folder import (
+    AUDIO_SUFFIXES,
+    IMAGE_SUFFIXES,
+    SongFolder,
+    is_keysounded,
+    suffix_of,
+)
 from chartkit.songs.trees import DiskTree
 
 _AAC = re.compile(rb"(?s)....ftyp|\xff[\xf0\xf1\xf8\xf9]")
@@ -191,20 +199,40 @@ class PackIni(NamedTuple):
     data: bytes
     lead_ms: float = 0.0
     fault: str = ""  # Why the file leaves its pack's bias in doubt, if it does.
+    pictures: tuple[str, ...] = ()  # The banner and background that it names.
 
 
 UNBIASED = PackIni(b"[Group]\r\nVersion=1\r\nSyncOffset=NULL\r\n")
 
 
-def pack_ini_above(folder: MediaFolder | None) -> PackIni | None:
-    """The file of the pack that holds a song's folder, even if the song was given alone."""
+def _pack_above(folder: MediaFolder | None) -> tuple[Tree, str] | None:
+    """Where the pack that holds a song's folder is, even if the song was given alone."""
     if not isinstance(folder, SongFolder):
         return None
     if folder.path:
-        return pack_ini_in(folder.place.open(), posixpath.dirname(folder.path))
+        return folder.place.open(), posixpath.dirname(folder.path)
     if folder.place.archives:
         return None
-    return pack_ini_in(DiskTree(os.path.dirname(os.path.abspath(folder.place.root))))
+    return DiskTree(os.path.dirname(os.path.abspath(folder.place.root))), ""
+
+
+def pack_ini_above(folder: MediaFolder | None) -> PackIni | None:
+    pack = _pack_above(folder)
+    return pack_ini_in(*pack) if pack else None
+
+
+def pack_pictures(folder: MediaFolder | None, ini: PackIni) -> dict[str, bytes]:
+    """The pictures that `ini` names and that are in the pack above a song's `folder`."""
+    pictures: dict[str, bytes] = {}
+    if pack := _pack_above(folder):
+        tree, path = pack
+        for name in ini.pictures:
+            with suppress(ChartkitError):  # The game cannot show one that cannot be read either.
+                found = tree.find(path, name) or ""
+                relative = posixpath.relpath("/" + found, "/" + path)
+                if suffix_of(found) in IMAGE_SUFFIXES and not relative.startswith("../"):
+                    pictures[relative] = tree.read(found, limits.MEDIA_BYTES)
+    return pictures
 
 
 def pack_ini_in(tree: Tree, folder: str = "") -> PackIni | None:
@@ -223,15 +251,17 @@ def pack_ini_in(tree: Tree, folder: str = "") -> PackIni | None:
 def _parsed(source: Source) -> PackIni:
     """Like the game, this passes over every line that it does not understand."""
     section, values = "", {}
-    for line in source.text.upper().split("\n"):
+    for line in source.text.split("\n"):
         key, equals, value = (part.strip() for part in line.partition("="))
         if key.startswith("[") and not equals:
-            section = key.strip("[] \t")
+            section = key.strip("[] \t").upper()
         elif section == "GROUP":
-            values[key] = value
-    offset = values.get("SYNCOFFSET", "")
+            values[key.upper()] = value
+    offset = values.get("SYNCOFFSET", "").upper()
+    pictures = tuple(filter(None, map(values.get, ("BANNER", "BACKGROUND"))))
+    ini = PackIni(source.data, pictures=pictures)
     if offset not in ("", "NULL", "ITG"):
-        return PackIni(source.data, fault=f"{source.label}: SyncOffset is neither ITG nor NULL")
+        return ini._replace(fault=f"{source.label}: SyncOffset is neither ITG nor NULL")
     if offset and not values.get("VERSION"):
-        return PackIni(source.data, fault=f"{source.label}: the game ignores it without Version=1")
-    return PackIni(source.data, ITG_LEAD_MS if offset == "ITG" else 0.0)
+        return ini._replace(fault=f"{source.label}: the game ignores it without Version=1")
+    return ini._replace(lead_ms=ITG_LEAD_MS if offset == "ITG" else 0.0)
