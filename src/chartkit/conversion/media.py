@@ -27,6 +27,7 @@ _SAMPLE_SUFFIXES = (".wav", ".ogg", ".mp3")
 
 # Beyond these rates, keeping the pitch blurs attacks so much that many land over 5 ms out.
 _SHARP_RATES = (0.5, 2.0)
+_MP3_STAND_IN = "if the chart was timed to the MP3, the notes may be up to 51 ms out of sync"
 
 
 class Route(Enum):
@@ -144,7 +145,11 @@ class Media:
             self.losses.append(Loss("audio", 1, f"file was left out: {error}"))
             return None
         if suffix_of(name) in AUDIO_SUFFIXES and suffix_of(name) != suffix_of(found):
-            self.warnings.append(f"{name} was not found, so {found} stands in for it")
+            stand_in = f"{name} was not found, so {found} stands in for it"
+            if suffix_of(name) == ".mp3":
+                self.doubts.append(f"{stand_in}; {_MP3_STAND_IN}")
+            else:
+                self.warnings.append(stand_in)
         return found
 
     def _tracks(self, own: str) -> Sequence[str]:
@@ -260,7 +265,7 @@ class Media:
 
     def _warn_if_not_audio(self, track: str) -> None:
         if self._type(track) is None:
-            self.warnings.append(f"{track} was copied as it is, but does not seem to be audio")
+            self.doubts.append(f"{track} was copied as it is, but does not seem to be audio")
 
     def _bring_audio(self, song: Song) -> Song:
         target, tracks = self._target, self._tracks("")
