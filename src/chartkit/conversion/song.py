@@ -33,9 +33,9 @@ from chartkit.songs import saving
 from chartkit.songs.bare_audio import has_given_audio, is_bare_audio, load_audio, with_audio
 from chartkit.songs.clocks import game_of
 from chartkit.songs.discover import SongLocation
-from chartkit.songs.folder import suffix_of, with_one_name_for_each_audio
-from chartkit.songs.load import load_found, with_lyrics
-from chartkit.songs.sources import Run, Sources
+from chartkit.songs.folder import AUDIO_SUFFIXES, suffix_of, with_one_name_for_each_audio
+from chartkit.songs.load import load_found, only_song, with_lyrics
+from chartkit.songs.sources import Run, Sources, same_file
 from chartkit.words import counted
 
 # Faults that change how the source was read. The rest are left to `lint`.
@@ -135,8 +135,14 @@ def convert_song(
     chart_paths = tuple(saving.on_disk(root, path) for path in charts)
     if how.skip_existing and all(map(os.path.exists, chart_paths)):
         return Result(sources, chart_paths, "skipped")
-    sole = charts if target.one_file_a_folder and destination.folder else ()
-    plan_saving = partial(saving.plan_saving, root, force=how.force, sole=sole, sources=originals)
+    plan_saving = partial(
+        saving.plan_saving,
+        root,
+        force=how.force,
+        sole=charts if target.one_file_a_folder and not destination.archive else (),
+        is_rival=partial(_is_playable_copy, song) if destination.loose else None,
+        sources=originals,
+    )
     plan_saving(dict.fromkeys(charts, b""))  # Refuse before any audio is encoded.
     files = output.make_files(how.dry_run, how.jobs)
     plan = plan_saving(files, shared=files.keys() - charts)
@@ -171,9 +177,22 @@ def convert_song(
         shift_ms=output.syncs[0].shift_ms,
         shifts=tuple(shifts),
         menu_entries=tuple(output.menu_entries),
-        in_sync=output.is_in_sync() and not (moves_ms and worst_ms > TOLERANCE_MS),
+        in_sync=output.is_in_sync()
+        and not (moves_ms and worst_ms > TOLERANCE_MS)
+        and all(notice.fault is not Fault.STAND_IN_AUDIO for notice in song.notices),
         snap_ms=round(snap_ms, 3),
     )
+
+
+def _is_playable_copy(song: Song, path: str) -> bool:
+    """Whether the simfile at `path` is of the same song, and has its music beside it."""
+    try:
+        other = load_found(only_song(path))
+    except ChartkitError:
+        return False
+    is_same = song.title and (other.title, other.artist) == (song.title, song.artist)
+    has_music = other.folder and other.folder.find(other.audio, AUDIO_SUFFIXES)
+    return bool(has_music and (is_same or same_file(path, song.path)))
 
 
 def _asked_for(song: Song, options: Options) -> list[Song]:

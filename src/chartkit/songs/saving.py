@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -57,6 +57,7 @@ class Plan:
     backups: dict[str, str] = field(default_factory=dict)  # The name for each file's old bytes.
     shared: Collection[str] = ()  # Files, such as audio, that another song may use too.
     sole: Collection[str] = ()  # Files that must be the only one with their suffix in their folder.
+    is_rival: Callable[[str], bool] | None = None  # Given a path: whether that file counts as one.
 
     def back_up(self, relative: str) -> None:
         # An earlier backup may be the only copy of the author's own work.
@@ -67,7 +68,8 @@ class Plan:
 
     def rivals(self, relative: str) -> list[str]:
         names = rivals_of(on_disk(self.folder, relative)) if relative in self.sole else []
-        return [posixpath.join(posixpath.dirname(relative), name) for name in names]
+        paths = (posixpath.join(posixpath.dirname(relative), name) for name in names)
+        return [p for p in paths if not self.is_rival or self.is_rival(on_disk(self.folder, p))]
 
     def warnings(self) -> list[str]:
         return [
@@ -84,6 +86,7 @@ def plan_saving(
     force: bool,
     shared: Collection[str] = (),
     sole: Collection[str] = (),
+    is_rival: Callable[[str], bool] | None = None,
     sources: Sources | None = None,
 ) -> Plan:
     """How to save `files` below `folder`, or an error if something is in the way.
@@ -92,7 +95,7 @@ def plan_saving(
     output is replaced. A source of the song itself is replaced only with a backup, and a source of
     another song never.
     """
-    plan = Plan(folder, shared=shared, sole=sole)
+    plan = Plan(folder, shared=shared, sole=sole, is_rival=is_rival)
     for relative, data in files.items():
         path = on_disk(folder, relative)
         if not is_inside(os.path.dirname(path) or os.curdir, folder or os.curdir):
