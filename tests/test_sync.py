@@ -94,8 +94,10 @@ def test_a_chart_of_the_old_base_game_keeps_its_sections(tmp_path):
     for note in notes:
         note[0] += found.moved_ms
     assert found.moved_ms == pytest.approx(50, abs=1)
-    assert json.loads(path.read_text())["song"]["notes"] == sections
-    assert "its beat did not" in found.warnings[-1]
+    # Four beats now take that much longer than 1,600 ms, and then the tempo returns.
+    sections[0] |= {"changeBPM": True, "bpm": pytest.approx(240_000 / (1600 + found.moved_ms))}
+    sections[1] |= {"changeBPM": True, "bpm": BPM}
+    assert json.loads(path.read_text())["song"] == {"song": "a", "bpm": BPM, "notes": sections}
 
 
 @pytest.mark.parametrize("song_offset", ["#OFFSET:-0.100;\n", ""])

@@ -9,6 +9,7 @@ from typing import Any
 
 from chartkit.documents.changes import NoteChanges
 from chartkit.documents.edits import Edit
+from chartkit.documents.json_edits import JsonEditor
 from chartkit.documents.json_values import Json, list_of, number, tidy
 from chartkit.documents.source import Source
 from chartkit.formats.base import FileEdits, Repair
@@ -27,11 +28,15 @@ _TreeRepair = Callable[[Json, PsychFile, Sequence[Notice]], None]
 
 def patch(song: Song) -> list[Edit]:
     """A fix may give the chart its first tempo, and move, resize or remove notes."""
+    return _patched(song).edits()
+
+
+def _patched(song: Song) -> JsonEditor:
     (pair,), file = pair_sides(song.charts), FunkinFile.of(song)
     editor = file.stored_json.editor()
     if isinstance(file, FpsPlusFile):
         edit_chart(editor.root, pair, file)
-        return editor.edits()
+        return editor
     file, body, tempo = PsychFile.of(song), body_of(editor.root), pair.lead.tempo
     if not same_grid(file.tempo, tempo):
         stamp_tempo(body, read_timing(body, file.offset_ms, []), tempo, file.offset_ms)
@@ -51,24 +56,38 @@ def patch(song: Song) -> list[Edit]:
             if (length := sustain_to_write(note, stored)) != stored:
                 entry[2:3] = [length]
     _remove_entries(lists, (entries[note.origin - 1] for note in changes.removed))
-    return editor.edits()
+    return editor
 
 
 def shift(song: Song, source: Source) -> list[FileEdits]:
-    """Psych 1.0 has an offset. An earlier Psych chart is moved whole, and opens at another tempo.
+    """Psych 1.0 has an offset. An earlier chart is moved whole, and opens at another tempo.
 
-    Other engines may take every section to be four beats long, so there only the notes move.
+    In Kade and the other forks only the notes move, since each has its own rules for tempo.
     """
     (pair,), file = pair_sides(song.charts), FunkinFile.of(song)
-    if type(file) is not PsychFile or file.dialect not in (Dialect.V1, Dialect.PSYCH):
+    if type(file) is not PsychFile or file.dialect is Dialect.KADE:
         return [(source, patch(song))]
-    editor = file.stored_json.editor()
+    editor = _patched(song) if file.dialect is Dialect.LEGACY else file.stored_json.editor()
     if file.dialect is Dialect.V1:
         body_of(editor.root)["offset"] = tidy(file.offset_ms - song.retiming.shift_ms)
+    elif file.dialect is Dialect.LEGACY:
+        _lengthen_first_section(body_of(editor.root), file, song.retiming.shift_ms)
     else:
         converted = ConvertedChart(song, pair, file, WriteStyle(absolute=False, reach_ms=0))
         editor.root = converted.chart(takes_shared_events=False)[0]
     return [(source, editor.edits())]
+
+
+def _lengthen_first_section(body: Json, file: PsychFile, by_ms: float) -> None:
+    """The base game takes every section to be four beats long, so none can be added or cut."""
+    sections, timing = sections_of(body), read_timing(body, file.offset_ms, [])
+    if (
+        len(sections) > 1
+        and abs(by_ms) < (length_ms := timing.edges_ms[1] - timing.edges_ms[0]) / 2
+    ):
+        first_bpm = stored_bpm(timing.bpm(0) * length_ms / (length_ms + by_ms))
+        sections[1].update(changeBPM=True, bpm=stored_bpm(timing.bpm(1)))
+        sections[0].update(changeBPM=True, bpm=first_bpm)
 
 
 def _remove_entries(lists: Iterable[list[Any]], entries: Iterable[object]) -> None:
