@@ -424,3 +424,12 @@ def test_workers_agree_on_the_pack_of_a_source_that_mixes_games(tmp_path):
     assert (tmp_path / "out/Pack.ini").read_text() == ITG
     times = [song.charts[0].notes[0].time_ms for song in chartkit.load_all(tmp_path / "out")]
     assert times == pytest.approx([991] * 4, abs=0.01)
+
+
+def test_a_damaged_vbri_delay_is_not_trusted(tmp_path):
+    mp3 = bytearray((FIXTURES / "bursts" / "vbri.mp3").read_bytes())
+    delay_at = mp3.index(b"VBRI") + 6
+    mp3[delay_at : delay_at + 2] = b"\xff\xff"
+    write_tree(tmp_path, {"in/a.osu": osu_text(audio="a.mp3"), "in/a.mp3": bytes(mp3)})
+    (result,) = chartkit.convert(tmp_path / "in", tmp_path / "out", "sm")
+    assert (result.status, result.in_sync, result.shift_ms) == ("ok", False, 20)

@@ -18,7 +18,7 @@ NOT_CHARTS = {"mine diamonds-hardcore.json": "broken JSON"}
 COMPANIONS = ("events.json", "meta.json", "Meta.json", "-metadata.json", "-metadata-erect.json")
 QUICK = {"speedstar-kanade-4k.osu", "vampire-killer.ssc", "monster-hard.json", "go-duet.lrc"}
 # The only reasons for which a valid file may not convert.
-CANNOT_HOLD = ("cannot be written as", "no lyrics to write", "has no charts", "with so few notes")
+CANNOT_HOLD = ("cannot be written as", "no lyrics to write", "has no charts")
 
 FILES = sorted(
     path

@@ -21,7 +21,7 @@ SONG_MS = 24 * 60 * 60 * 1000
 AUDIO_SAMPLES = 2 * 60 * 60 * 48_000 * 2  # Two hours of stereo, to mix, transcode or rate.
 MEASURES = 500_000
 # Where even empty measures are written out, a song may have this many, and more for each note.
-FREE_MEASURES, MEASURES_A_NOTE = 4_000, 20
+FREE_MEASURES, MEASURES_A_NOTE = 6_000, 20
 # The same for the seconds of audio that are mixed from keysounds.
 FREE_MIX_S, MIX_S_A_SOUND = 600, 10
 RAMP_STEPS = 20_000  # Tempo changes in a chart whose BPM ramps are each made one a step.

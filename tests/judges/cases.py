@@ -15,7 +15,7 @@ FOLDERS = {
     "corpus": [CORPUS],
 }
 # The only reasons for which a valid song may not convert.
-CANNOT_HOLD = ("cannot be written as", "has no charts", "a song with so few notes")
+CANNOT_HOLD = ("cannot be written as", "has no charts")
 MIDI_TYPE_2 = b"MThd\0\0\0\6\0\2"
 
 

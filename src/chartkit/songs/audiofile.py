@@ -33,6 +33,8 @@ _BLOCK_BYTES = 16_384
 _MOST_JUNK_BYTES = 1 << 20
 _MOST_ID3_TAGS = 16
 _VBRI_AT = 36
+# In samples. A VBRI tag with more than LAME's field could hold is damaged, and is not trusted.
+_LONGEST_DELAY = 4095
 # The sizes of a Xing tag's optional fields: frames, bytes, seek table and quality.
 _XING_FIELDS = (4, 4, 100, 4)
 
@@ -77,7 +79,7 @@ def read_mp3_header(file: BinaryIO) -> Mp3Header | None:
         for sync in _FRAME_SYNC.finditer(data, 0, _BLOCK_BYTES + 1):
             if frame := _first_of_a_run(data, sync.start()):
                 header = _header(data[sync.start() :][: frame.size], frame)
-                return header._replace(position=position + sync.start())
+                return header and header._replace(position=position + sync.start())
     return None
 
 
@@ -117,7 +119,7 @@ def _first_of_a_run(data: bytes, at: int) -> _Frame | None:
     return first if frame else None
 
 
-def _header(data: bytes, frame: _Frame) -> Mp3Header:
+def _header(data: bytes, frame: _Frame) -> Mp3Header | None:
     def number(at: int, size: int) -> int:
         return int.from_bytes(data[at : at + size])
 
@@ -136,7 +138,8 @@ def _header(data: bytes, frame: _Frame) -> Mp3Header:
             has_length=bool(number(fields_at, sizes[0] + sizes[1])),
         )
     if data.startswith(Mp3Tag.VBRI.value, _VBRI_AT):
-        return header._replace(tag=Mp3Tag.VBRI, delay=number(_VBRI_AT + 6, 2))
+        delay = number(_VBRI_AT + 6, 2)
+        return header._replace(tag=Mp3Tag.VBRI, delay=delay) if delay <= _LONGEST_DELAY else None
     return header
 
 
