@@ -406,4 +406,4 @@ def test_leathers_choice_of_singer_is_a_named_loss():
     notes = [[250 * at, at % 4, 0, singer, "default"] for at, singer in enumerate(singers)]
     body = {"bpm": 120, "ui_Skin": "default", "notes": [{"sectionNotes": notes}]}
     losses = export(parse("a.json", json.dumps({"song": body})), "psych").losses
-    assert losses["singers"] == 2
+    assert losses["note-singers"] == 2

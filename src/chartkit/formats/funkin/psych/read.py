@@ -344,7 +344,7 @@ class NoteReader:
         """What the notes of a fork's file have and the model does not."""
         return [
             Loss(
-                "singers",
+                "note-singers",
                 self._with_singers,
                 "notes lost the choice of which character of a group sings them",
             ),
