@@ -75,7 +75,7 @@ def test_inst_and_voices_are_mixed_without_clipping(tmp_path):
     assert times == pytest.approx([500, 1000, 2000], abs=2)
     assert 0.5 < peak < 1
     convert(tmp_path / "mod", tmp_path / "again", "psych")
-    assert (tmp_path / "again/comet/songs/comet/Voices.ogg").read_bytes() == voices
+    assert (tmp_path / "again/in/songs/comet/Voices.ogg").read_bytes() == voices
 
 
 def test_a_keysounded_chart_has_its_audio_rendered_only_where_it_must(tmp_path):
