@@ -44,7 +44,8 @@ def convert(
         str | None,
         typer.Argument(
             metavar="[DEST]",
-            help="A chart file, an archive or a folder. Without it, output goes beside SOURCE.",
+            help="A chart file, an archive or a folder. If you leave it out, the output goes "
+            "beside SOURCE.",
         ),
     ] = None,
     to: Annotated[
@@ -53,7 +54,7 @@ def convert(
             "--to",
             metavar="FORMAT",
             help="The format to write, such as osu, sm, ssc, psych or lrc; `chartkit formats` "
-            "lists them all. Without it, DEST's suffix decides.",
+            "lists them all. If you leave it out, the ending of DEST decides.",
         ),
     ] = None,
     from_format: From = None,
@@ -62,22 +63,25 @@ def convert(
         typer.Option(
             "--chart",
             metavar="NAME",
-            help="Convert only this chart, by its name or number in `chartkit info`. Repeatable.",
+            help="Convert only this chart, by its name or its number in `chartkit info`. Give "
+            "it again for more charts.",
         ),
     ] = None,
     side: Annotated[
         Side | None,
         typer.Option(
             "--side",
-            help="The Funkin side to read or write. `both` joins the two into one 8-key chart, "
-            "or splits one.",
+            help="Whose notes of a Funkin chart to read or write. `both` joins the player's "
+            "and the opponent's into one 8-key chart, or splits an 8-key chart between "
+            "them.",
         ),
     ] = None,
     extra_keys: Annotated[
         bool,
         typer.Option(
             "--extra-keys",
-            help="Write Funkin charts that are not 4 keys a side, for forks that play them.",
+            help="Allow Funkin charts that do not have 4 keys a side. Only some modified "
+            "engines can play them.",
         ),
     ] = False,
     lyrics: Annotated[
@@ -89,8 +93,8 @@ def convert(
         typer.Option(
             "--audio",
             metavar="FILE",
-            help="Use this as the song's music. Lyrics get a chart on its beat, and a MIDI file "
-            "is lined up with it.",
+            help="Use this file as the song's music. A chart made from lyrics gets this "
+            "music's beat, and a MIDI file is lined up with it.",
         ),
     ] = None,
     bpm: Annotated[
@@ -98,16 +102,17 @@ def convert(
         typer.Option(
             "--bpm",
             metavar="BPM",
-            help="The tempo of a chart made from audio or lyrics. The default is the audio's, or "
-            "else 120.",
+            help="The BPM of a chart made from audio or lyrics. By default it is found by "
+            "listening, or is 120 if there is no audio.",
         ),
     ] = None,
     sync: Annotated[
         Sync,
         typer.Option(
             "--sync",
-            help="`game` moves the chart so that it sounds in the new game as it did in its own. "
-            "`audio` listens, and puts it on the music. `off` keeps the file's times.",
+            help="`game` moves the chart so that it sounds in the new game as it did in its "
+            "own. `audio` listens to the music and moves the chart onto it. `off` keeps "
+            "the times that the file has.",
         ),
     ] = Sync.game,
     shift: Annotated[
@@ -116,7 +121,8 @@ def convert(
             "--shift",
             metavar="MS",
             show_default=False,
-            help="Move the chart further against its audio; positive is later.",
+            help="Also move the notes by this many milliseconds. A positive number makes them "
+            "later.",
         ),
     ] = 0.0,
     rate: Annotated[
@@ -135,8 +141,8 @@ def convert(
         bool,
         typer.Option(
             "--snap",
-            help="Move notes to the nearest ordinary snap, in place of adding tempo changes to "
-            "keep their times. This suits a MIDI file that was played by hand.",
+            help="Move notes to the nearest 32nd or 24th note, instead of adding BPM changes "
+            "to keep their exact times. This suits a MIDI file that was played by hand.",
         ),
     ] = False,
     title: Annotated[
@@ -157,10 +163,19 @@ def convert(
         typer.Option("--hp", metavar="HP", help="Set osu!'s HP drain rate, from 0 to 10."),
     ] = None,
     scroll: Annotated[
-        Scroll, typer.Option("--scroll", help="Keep scroll effects, or flatten them.")
+        Scroll,
+        typer.Option(
+            "--scroll",
+            help="`keep` carries scroll speed changes (SV) over. `constant` removes them.",
+        ),
     ] = Scroll.keep,
     tolerance: Annotated[
-        float, typer.Option("--tolerance", metavar="MS", help="How far a note may move.")
+        float,
+        typer.Option(
+            "--tolerance",
+            metavar="MS",
+            help="The largest timing error to allow for a note, in milliseconds.",
+        ),
     ] = 2.0,
     keys: Keys = None,
     track: Tracks = None,
@@ -177,16 +192,16 @@ def convert(
     ] = False,
     force: Force = False,
     skip_existing: Annotated[
-        bool, typer.Option("--skip-existing", help="Pass over songs that are converted already.")
+        bool, typer.Option("--skip-existing", help="Skip songs that have been converted already.")
     ] = False,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Convert charts, songs or whole packs, in sync.
 
-    Games differ in where they start the audio, so the chart is moved to allow for that. The output
-    is read back and compared with the source before it is saved. The report gives the furthest
-    that any note strayed, and names whatever the target could not hold.
+    Games start the same audio at slightly different moments, so the chart is moved to allow for
+    that. Before the output is saved, it is read back and compared with the source. The report gives
+    the largest timing error of any note, and names whatever the new format could not hold.
 
     Examples:
       chartkit convert song.osu song.sm
@@ -230,7 +245,11 @@ def convert(
         results.append(chartkit.Result((source,), status="error", error=str(error)))
         say_error(error)
     except KeyboardInterrupt:
-        say("Every song that was saved is whole. Add --skip-existing to finish the rest.", err=True)
+        say(
+            "Stopped. The songs that were saved are complete. Add --skip-existing to convert "
+            "the rest.",
+            err=True,
+        )
         raise
 
     mods = list({result.mod.output: result.mod for result in results if result.mod}.values())
@@ -296,6 +315,6 @@ def _summary(results: list[Result], dry_run: bool) -> None:
     say()
     verb = "Would convert" if dry_run else "Converted"
     say(
-        f"{verb} {len(done):,} of {counted(len(results), 'song')}: "
-        f"{notes}, worst shift {worst:.2f} ms{rest}."
+        f"{verb} {len(done):,} of {counted(len(results), 'song')}, with {notes}. The "
+        f"largest timing error is {worst:.2f} ms{rest}."
     )

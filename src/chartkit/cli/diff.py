@@ -16,13 +16,16 @@ _MOST_PLACES = 5
 
 def diff(
     first: Annotated[str, typer.Argument(metavar="A", help="A chart, song folder or archive.")],
-    second: Annotated[str, typer.Argument(metavar="B", help="Another, in any format.")],
+    second: Annotated[
+        str, typer.Argument(metavar="B", help="The one to compare it with, in any format.")
+    ],
     chart: Annotated[
         list[str] | None,
         typer.Option(
             "--chart",
             metavar="NAME",
-            help="Compare only this chart, by its name or number in either song. Repeatable.",
+            help="Compare only this chart, by its name or number in either song. Give it "
+            "again for more charts.",
         ),
     ] = None,
     side: Annotated[
@@ -31,7 +34,11 @@ def diff(
     ] = None,
     tolerance: Annotated[
         float,
-        typer.Option("--tolerance", metavar="MS", help="How far apart two notes may be and match."),
+        typer.Option(
+            "--tolerance",
+            metavar="MS",
+            help="How many milliseconds apart two notes may be and still count as the same.",
+        ),
     ] = 2.0,
     sync: Annotated[
         Sync,
@@ -41,7 +48,7 @@ def diff(
         ),
     ] = Sync.game,
     show_all: Annotated[
-        bool, typer.Option("--all", help="List every place, and not a few of each kind.")
+        bool, typer.Option("--all", help="List every difference, instead of a few of each kind.")
     ] = False,
     keys: Keys = None,
     track: Tracks = None,

@@ -31,12 +31,14 @@ def info(
         typer.Option(
             "--at",
             metavar="MS",
-            help="Show where this time falls: milliseconds, or such as 1:30.",
+            help="Show the beat and BPM at this time, in milliseconds or like 1:30.",
         ),
     ] = None,
     chart: Annotated[
         list[str] | None,
-        typer.Option("--chart", metavar="NAME", help="Show only this chart. Repeatable."),
+        typer.Option(
+            "--chart", metavar="NAME", help="Show only this chart. Give it again for more charts."
+        ),
     ] = None,
     show_all: Annotated[bool, typer.Option("--all", help="Do not shorten long tables.")] = False,
     from_format: From = None,

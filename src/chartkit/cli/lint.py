@@ -34,7 +34,8 @@ Engine = Annotated[
     ),
 ]
 All = Annotated[
-    bool, typer.Option("--all", help="List every finding, and not a few and a count of each kind.")
+    bool,
+    typer.Option("--all", help="List every finding, instead of a few of each kind and a count."),
 ]
 
 
@@ -74,7 +75,9 @@ def lint(
     ] = False,
     unsafe_fixes: Annotated[
         bool,
-        typer.Option("--unsafe-fixes", help="Apply every fix, even those that change the play."),
+        typer.Option(
+            "--unsafe-fixes", help="Apply every fix, even those that change how the chart plays."
+        ),
     ] = False,
     diff: ShowDiff = False,
     no_backup: NoBackup = False,
@@ -83,15 +86,17 @@ def lint(
         typer.Option(
             "--select",
             metavar="CODES",
-            help="Run only these rules: codes or their starts, such as N001,S, or ALL. "
-            "`chartkit rules` lists them.",
+            help="Run only these rules. Give codes or their first letters, such as N001,S, or "
+            "ALL. `chartkit rules` lists them.",
         ),
     ] = None,
     ignore: Ignore = None,
     engine: Engine = None,
     bpm: Annotated[
         float | None,
-        typer.Option("--bpm", metavar="BPM", help="The tempo to give a file that has none."),
+        typer.Option(
+            "--bpm", metavar="BPM", help="With --fix, the BPM to give a file that has none."
+        ),
     ] = None,
     show_all: All = False,
     from_format: From = None,
@@ -103,9 +108,10 @@ def lint(
 ) -> None:
     """Find what breaks or spoils a chart, and repair it.
 
-    Among much else, this mends the missing BPM seed and the sustains that Funkin engines drop. A
-    fix changes nothing else in the file, and the original is kept beside it as NAME.bak. Exits with
-    0 if nothing is left to report, 1 if there are findings, and 2 if a file could not be read.
+    It finds doubled notes, overlapping holds, a missing starting BPM, holds that vanish in Funkin
+    engines, and much else. A fix changes nothing else in the file, and the original is kept beside
+    it as NAME.bak. Exits with 0 if nothing is left to report, 1 if there are findings, and 2 if a
+    file could not be read.
 
     Examples:
       chartkit lint song.osu
@@ -143,7 +149,9 @@ def _run(paths: list[str], show_all: bool, as_json: bool, **options: Any) -> Non
     except KeyboardInterrupt:
         if options.get("fix") or options.get("unsafe_fixes"):
             say(
-                "Every fixed file is whole, though a few may not be listed. Run it again.", err=True
+                "Stopped. No file was left half fixed, but a few may not be listed "
+                "above. Run it again to finish.",
+                err=True,
             )
         raise
     if as_json:

@@ -30,8 +30,8 @@ def metronome(
         On | None,
         typer.Option(
             "--on",
-            help="Click on beats, accented on the bar, or on notes. "
-            "The default is beats; notes for lyrics.",
+            help="Click on each beat, higher at the start of a bar, or on each note. The "
+            "default is beats, or notes for a lyrics file.",
         ),
     ] = None,
     from_format: From = None,
@@ -41,7 +41,7 @@ def metronome(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Mix clicks into the song's audio, to hear a chart drift.
+    """Mix clicks into the song's audio, to hear whether a chart is in sync.
 
     DEST may end in .wav, .ogg, .flac or .mp3.
 

@@ -15,7 +15,9 @@ _TIME = re.compile(r"(-?)(?:([0-9]{1,4}):)?([0-9]{1,9}(?:\.[0-9]*)?)")
 
 From = Annotated[
     str | None,
-    typer.Option("--from", metavar="FORMAT", help="Read as this format, whatever it looks like."),
+    typer.Option(
+        "--from", metavar="FORMAT", help="Read the files as this format, instead of detecting it."
+    ),
 ]
 Encoding = Annotated[
     str | None,
@@ -28,13 +30,18 @@ Encoding = Annotated[
 Keys = Annotated[
     int | None,
     typer.Option(
-        "--keys", metavar="N", help="Lanes for plain MIDI music, or keys a side of a Funkin fork."
+        "--keys",
+        metavar="N",
+        help="How many lanes to spread plain MIDI music over, or how many keys each side of a "
+        "Funkin chart has.",
     ),
 ]
 Tracks = Annotated[
     list[str] | None,
     typer.Option(
-        "--track", metavar="NAME", help="The MIDI track to use, by number or name. Repeatable."
+        "--track",
+        metavar="NAME",
+        help="The MIDI track to use, by number or name. Give it again for more tracks.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
@@ -52,7 +59,7 @@ Jobs = Annotated[
         "-j",
         min=1,
         metavar="N",
-        help="Songs to work on at once. The default is all cores.",
+        help="How many songs to work on at once. By default, one for each processor core.",
     ),
 ]
 
@@ -70,7 +77,8 @@ OneChart = Annotated[
 Dest = Annotated[
     str | None,
     typer.Argument(
-        metavar="[DEST]", help="A file or a folder. Without it, output goes beside PATH."
+        metavar="[DEST]",
+        help="A file or a folder. If you leave it out, the output goes beside PATH.",
     ),
 ]
 Output = Annotated[

@@ -25,7 +25,9 @@ def play(
     chart: OneChart = None,
     start: Annotated[
         str | None,
-        typer.Option("--start", metavar="TIME", help="Begin here: milliseconds, or such as 1:30."),
+        typer.Option(
+            "--start", metavar="TIME", help="Begin at this time, in milliseconds or like 1:30."
+        ),
     ] = None,
     rate: Annotated[
         float, typer.Option("--rate", metavar="RATE", help="Play the song faster or slower.")
@@ -200,7 +202,10 @@ def _report(chart: Chart, score: Score, rate: float, as_json: bool) -> None:
 
 def calibrate(
     video: Annotated[
-        bool, typer.Option("--video", help="Measure the picture's delay, not the sound's.")
+        bool,
+        typer.Option(
+            "--video", help="Measure how late the screen is, instead of how late the sound is."
+        ),
     ] = False,
     offset: Annotated[
         float | None,

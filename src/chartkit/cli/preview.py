@@ -29,7 +29,10 @@ def preview(
         bool, typer.Option("--png", help="Save a PNG, as a DEST that ends in .png does.")
     ] = False,
     no_lint: Annotated[
-        bool, typer.Option("--no-lint", help="Leave out the rings and the list of findings.")
+        bool,
+        typer.Option(
+            "--no-lint", help="Do not mark or list the faults that `chartkit lint` finds."
+        ),
     ] = False,
     from_format: From = None,
     keys: Keys = None,

@@ -47,17 +47,25 @@ def sync(
         typer.Argument(metavar="PATH...", help="Charts, songs, whole packs, or audio files."),
     ],
     fix: Annotated[
-        bool, typer.Option("--fix", help="Move each chart that is surely off onto its music.")
+        bool,
+        typer.Option("--fix", help="Move each chart that is clearly early or late onto its music."),
     ] = False,
     diff: ShowDiff = False,
     no_backup: NoBackup = False,
     range_ms: Annotated[
-        float, typer.Option("--range", metavar="MS", help="How far to search, either way.")
+        float,
+        typer.Option(
+            "--range",
+            metavar="MS",
+            help="How many milliseconds early or late a chart may be and still be found.",
+        ),
     ] = 250,
     plot: Annotated[
         str | None,
         typer.Option(
-            "--plot", metavar="FILE", help="Draw the attacks against the notes, as SVG or PNG."
+            "--plot",
+            metavar="FILE",
+            help="Draw where the music's sounds start around the notes, as SVG or PNG.",
         ),
     ] = None,
     force: Force = False,
@@ -68,11 +76,12 @@ def sync(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Listen: measure how far a chart is from its music, or find a song's BPM.
+    """Measure how early or late a chart is against its music, or find a song's BPM.
 
-    A chart gets its offset, any drift, and the stretches where it goes astray, after allowing for
-    its game's clock. An audio file gets its BPM and first beat. Exits with 0 if all is in sync, 1
-    if something is off or cannot be told, and 2 if a file could not be measured.
+    For a chart, it says how early or late the notes are in their own game, whether they drift as
+    the song goes on, and which parts are off. For an audio file, it gives the BPM and the time of
+    the first beat. Exits with 0 if all is in sync, 1 if something is off or chartkit is unsure, and
+    2 if a file could not be measured.
 
     Examples:
       chartkit sync song.sm --plot sync.png
@@ -136,7 +145,11 @@ def _save_plot(path: str, results: Sequence[SyncResult], force: bool, quiet: boo
         raise chartkit.ChartkitError("there is nothing to plot", path)
     if len(heard) > _MOST_PLOTTED:
         heard.sort(key=lambda result: result.status == "ok")
-        say(f" the plot has {_MOST_PLOTTED} songs, those not in sync first", tag="note:", err=True)
+        say(
+            f" the plot shows only {_MOST_PLOTTED} songs, starting with those that are not in sync",
+            tag="note:",
+            err=True,
+        )
     picture = draw_sync(heard[:_MOST_PLOTTED])
     data = to_png(*picture) if path.lower().endswith(".png") else picture.svg.encode()
     save_file(path, data, force=force)
@@ -177,7 +190,10 @@ def _show_result(result: SyncResult) -> None:
         )
         say(f"  next-best BPMs: {', '.join(others)}")
     if result.offset_ms is not None and result.clock_ms:
-        say(f"  this allows {result.clock_ms:+g} ms for the game's clock")
+        say(
+            f"  this already allows {result.clock_ms:+g} ms for the way that the chart's game "
+            "times its audio"
+        )
     if result.confidence and result.bpm:
         say(f"  confidence {result.confidence:.2f}")
 

@@ -21,7 +21,7 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 def plain(text: object) -> str:
-    """`text` on one line, with anything that a terminal would obey spelled out."""
+    """`text` on one line, with the control characters that a terminal would obey escaped."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 

@@ -34,21 +34,21 @@ from chartkit.model.choose import choose_side, pick, starter_chart, with_sides, 
 from chartkit.model.transform import resolve_overlaps, retime
 
 _MESSAGES = {
-    "rolls": "rolls became holds",
-    "lifts": "lifts became taps",
+    "rolls": "rolls became ordinary holds",
+    "lifts": "lifts became ordinary taps",
     "mines": "mines were left out",
-    "fakes": "fake notes, which are never judged, were left out",
+    "fakes": "fake notes, which are shown but never hit, were left out",
     "early-notes": "notes before the start of the audio were left out",
     "early-holds": "holds that end before the audio starts became taps",
-    "key-count": "charts gained an empty last lane, since the game cannot play their key count",
+    "key-count": "an empty last lane was added, since the game cannot play this number of keys",
     "keysounds": "keysounds and sound samples were left out",
-    "hitsounds": "notes lost their whistle, finish or clap",
-    "note-types": "special notes became plain ones",
+    "hitsounds": "whistle, finish and clap hit sounds were left out",
+    "note-types": "special note types became plain notes",
     "labels": "section labels were left out",
-    "events": "events were left out",
-    "zoom": "changes of the whole field's speed were left out",
+    "events": "events, such as those that start an animation or a script, were left out",
+    "zoom": "speed changes that stretch all the notes on screen at once were left out",
     "meters": "time signatures became 4/4",
-    "unreadable-notes": "broken notes, which the game drops too, were left out",
+    "unreadable-notes": "broken notes were left out, as they are in the chart's own game",
 }
 # For each kind of note that a target may lack, what it becomes. Mines never become taps.
 _KINDS = {
@@ -74,7 +74,9 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
             message = "the song has no lyrics to write; attach some with --lyrics"
             raise ConvertError(message, song.path)
         notes = sum(chart.judged for chart in song.charts)
-        loss = Loss("notes", notes, "notes were left out: a lyrics file holds none")
+        loss = Loss(
+            "notes", notes, "the notes were left out, since a lyrics file cannot hold notes"
+        )
         return replace(song, charts=(), notices=() if song.charts else song.notices), [loss]
     if not song.charts and song.lyrics:
         if target.owns(song.attachment) or Feature.UNPLAYABLE in target.keeps:
@@ -113,7 +115,7 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
 
 
 def with_details(song: Song, target: Format, options: Options) -> tuple[Song, list[str]]:
-    """`song` with the names and settings that the user gave, and a warning of any that are idle."""
+    """`song` with the names and settings that the user gave, and a warning of any not used."""
     if options.title is not None:
         # Other games may add the subtitle to the title, which is then not the one asked for.
         subtitle = song.subtitle if target.owns(song.attachment) else ""
@@ -146,7 +148,10 @@ def _with_shared_keys(charts: Sequence[Chart], losses: list[Loss]) -> tuple[Char
         other = Side.OPPONENT if chart.side is Side.PLAYER else Side.PLAYER
         keys = counts.get((chart.path, chart.name, other), 0)
         if keys > chart.keys:
-            message = f"side of {chart.keys} keys got {keys}, since both sides need the same count"
+            message = (
+                f"a side with {chart.keys} keys now has {keys}, since both sides must have "
+                "the same number"
+            )
             losses.append(Loss("keys", 1, message))
             chart = replace(chart, keys=keys)
         widened.append(chart)
@@ -157,8 +162,15 @@ def _why_unwritable(chart: Chart, target: Format, options: Options) -> str:
     """Why `target` cannot hold a chart, if it cannot."""
     for_forks = chart.keys not in target.keys and chart.keys in target.extra_keys
     if for_forks and not options.extra_keys and not chart.unplayable_reason:
-        split = ", or --side both to split it in two" if chart.keys == 8 else ""
-        return f"stock engines would play its {chart.keys} keys wrongly (use --extra-keys{split})"
+        split = (
+            ", or --side both to split it between the player and the opponent"
+            if chart.keys == 8
+            else ""
+        )
+        return (
+            f"it has {chart.keys} keys, and the unmodified engines play only 4 (use "
+            f"--extra-keys for an engine that plays more{split})"
+        )
     if target.owns(chart.attachment) or Feature.UNPLAYABLE in target.keeps:
         return ""
     if chart.is_helper and Feature.HELPER_CHARTS in target.keeps and chart.keys in target.keys:
@@ -192,10 +204,10 @@ def adapt(
                 chart = replace(chart, keys=chart.keys + 1)
                 lost["key-count"] += 1
             if Feature.STACKS not in target.keeps:
-                chart, settled = resolve_overlaps(
+                chart, overlap_losses = resolve_overlaps(
                     chart, cut_overlaps=Feature.OVERLAPS not in target.keeps
                 )
-                losses += settled
+                losses += overlap_losses
         charts.append(chart)
     charts = _with_known_tracks(_named_apart(charts, target), target.keeps, lost)
 

@@ -48,7 +48,9 @@ class Destination(NamedTuple):
         if not (self.loose and target.one_file_a_folder):
             return []
         rivals = rivals_of(os.path.join(self.root, self.file_name))
-        cause = "the game loads only one from a song's folder, so give each a folder of its own"
+        cause = (
+            "the game loads only one of them from a song's folder, so give each a folder of its own"
+        )
         return [f"{rivals[0]} is beside {self.file_name}; {cause}"] if rivals else []
 
     def place_of(self, number: int) -> str:
@@ -74,7 +76,7 @@ def choose_target(dest: str | None, to: str | None) -> Format:
         )
     if target is None:
         raise ChartkitError(
-            f"say which format to write with --to ({names}), or end DEST in its suffix"
+            f"say which format to write with --to ({names}), or give DEST an ending such as .sm"
         )
     return target
 
@@ -160,7 +162,7 @@ class OutputLayout:
         return [place(found) for found in songs]
 
     def _is_songs_folder(self, pack_count: int) -> bool:
-        """Whether the root is to hold packs, and not to be one. Its place in a game settles it."""
+        """Whether the root holds packs or is one. Inside a game, its place decides that."""
         parent, name = os.path.split(os.path.abspath(self.root))
         songs_folder = self._target.layout.songs_folder.casefold()
         if name.casefold() == songs_folder:

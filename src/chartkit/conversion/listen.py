@@ -64,15 +64,18 @@ def _with_timed_chart(song: Song, options: Options) -> tuple[Song, Heard]:
     if song.lyrics:
         chart, content = (
             starter_chart(song.lyrics, grid=grid),
-            "each tap is on its word's nearest 16th",
+            "each word has a tap on the nearest 16th note",
         )
     else:
         # Some games list no chart that is empty, and these prove the grid at both its ends.
         last_row = max(int(grid.measure_at(attacks.length_ms - 500)), 0) * ROWS_PER_MEASURE
         marks = ((row, 0, Kind.TAP, row, None, 0) for row in sorted({0, last_row}))
         chart = Chart(_KEYS, notes_from_rows(grid, marks), grid, name="Normal")
-        content = "the notes only mark the first and last bars"
-    line = f"timed at {tempo.bpm:g} BPM from {grid.start_ms:,.0f} ms into the audio; {content}"
+        content = "its only notes mark the first and last bars, so it is ready for you to chart"
+    line = (
+        f"the chart was timed at {tempo.bpm:g} BPM, with its first beat {grid.start_ms:,.0f} "
+        f"ms into the audio; {content}"
+    )
     return replace(song, charts=(chart,)), Heard(
         {}, (line,), _tempo_doubts(tempo, doubt), not doubt
     )
@@ -134,7 +137,10 @@ def _measured(song: Song, options: Options) -> Heard:
 
 
 def _fell_back(cause: str) -> str:
-    return f"listening could not place the chart, so only the games' rules were used: {cause}"
+    return (
+        "listening could not place the chart, so it was moved only by the usual difference "
+        f"between the games: {cause}"
+    )
 
 
 def _why_not_moved(measurements: Sequence[Measurement]) -> str:
@@ -157,7 +163,7 @@ def _still_out(measured: Measurement) -> list[str]:
     ]
     if found.drift_ms:
         texts.append(
-            f"the chart drifts, so its ends are still {abs(found.drift_ms) / 2:.0f} ms out; "
-            "`chartkit sync` gives the BPM that cures it"
+            "the chart drifts, so its start and end are still "
+            f"{abs(found.drift_ms) / 2:.0f} ms off; `chartkit sync` gives the right BPM"
         )
     return texts

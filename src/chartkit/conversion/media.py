@@ -10,6 +10,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from chartkit.conversion.losses import BANNER_LEFT_OUT
 from chartkit.conversion.media_files import Copy, MediaFile, Mixdown, Speed, make_all
 from chartkit.conversion.rates import rate_mark
 from chartkit.documents.text import Names, safe_name
@@ -115,11 +116,12 @@ class Media:
             )
         elif self._speed.keep_pitch and _SHARP_RATES[0] <= self._rate <= _SHARP_RATES[1]:
             self.warnings.append(
-                "--keep-pitch softens attacks; most stay within 5 ms of their time"
+                "--keep-pitch softens drum hits and other sharp sounds a little; most "
+                "stay within 5 ms of their time"
             )
         elif self._speed.keep_pitch:
             self.doubts.append(
-                "outside {:g}x to {:g}x, --keep-pitch blurs attacks, "
+                "outside {:g}x to {:g}x, --keep-pitch blurs sharp sounds, "
                 "so notes may not feel on the music".format(*_SHARP_RATES)
             )
         return song
@@ -135,17 +137,17 @@ class Media:
             return found
         if found is None or self._folder is None:
             shown = posixpath.basename(name.replace("\\", "/"))
-            self.missing.append(Loss("audio", 1, f"audio file was not found: {shown}"))
+            self.missing.append(Loss("audio", 1, f"the audio file was not found: {shown}"))
             return None
         try:
             with self._folder.open(found) as file:
                 if not file.read(1):
                     raise ReadError("it is empty", found)
         except ChartkitError as error:
-            self.losses.append(Loss("audio", 1, f"file was left out: {error}"))
+            self.losses.append(Loss("audio", 1, f"an audio file was left out: {error}"))
             return None
         if suffix_of(name) in AUDIO_SUFFIXES and suffix_of(name) != suffix_of(found):
-            stand_in = f"{name} was not found, so {found} stands in for it"
+            stand_in = f"{name} was not found, so {found} was used instead"
             if suffix_of(name) == ".mp3":
                 self.doubts.append(f"{stand_in}; {_MP3_STAND_IN}")
             else:
@@ -188,7 +190,7 @@ class Media:
     # The new names.
 
     def _tidy(self, name: str) -> str:
-        """A path that stays inside the song's folder and that every format can spell."""
+        """A path that stays inside the song's folder and that every format can write."""
         parts = name.replace("\\", "/").split("/")
         if ".." in parts or not parts[0] or ":" in parts[0]:
             parts = parts[-1:]
@@ -274,7 +276,7 @@ class Media:
         if not tracks and not self.rendered:
             if not self._native and not (self._keysounded and self._plays_samples):
                 if not song.audio:
-                    message = "audio file is needed, but the source has none"
+                    message = "the game needs an audio file, but the source has none"
                     self.missing.append(Loss("audio", 1, message))
                 song = replace(song, audio=song.audio and self._tidy(song.audio), stems=())
         elif target.codec.audio_plan:
@@ -300,7 +302,8 @@ class Media:
         paths: list[str] = []
         if self._options.loose:
             message = (
-                "audio file was not copied: give a folder as the destination to have it laid out"
+                "the audio file was not copied, since the game finds it only in a song's "
+                "folder; give a folder as the destination to get one"
             )
             self.missing.append(Loss("audio", 1, message))
             paths += self._tracks("") or [""]
@@ -314,14 +317,13 @@ class Media:
         return replace(song, audio=paths[0], stems=tuple(paths[1:]))
 
     def _bring_art(self, song: Song) -> Song:
-        def brought(name: str, feature: Feature) -> str:
+        def brought(name: str, feature: Feature, left_out: str) -> str:
             found = self._find(name, IMAGE_SUFFIXES + _EXTRA_SUFFIXES)
             if feature not in self._target.keeps:
-                message = f"picture was left out: {self._target.title} shows no such one"
-                self.losses.append(Loss("art", found is not None, message))
+                self.losses.append(Loss("art", found is not None, left_out))
                 return name
             if name and found is None:
-                self.missing.append(Loss("art", 1, f"picture was not found: {self._tidy(name)}"))
+                self.missing.append(Loss("art", 1, f"a picture was not found: {self._tidy(name)}"))
                 return name if self._native else self._tidy(name)
             return self._copy(found) if found else name
 
@@ -331,15 +333,17 @@ class Media:
             others = {self._find(name, IMAGE_SUFFIXES) for name in song.other_backgrounds} - {None}
             message = "backgrounds of other difficulties were left out"
             self.losses.append(Loss("backgrounds", len(others), message))
-        background = brought(song.background, Feature.BACKGROUND)
-        return replace(song, background=background, banner=brought(song.banner, Feature.BANNER))
+        left_out = f"the background picture was left out, since {self._target.title} shows none"
+        background = brought(song.background, Feature.BACKGROUND, left_out)
+        banner = brought(song.banner, Feature.BANNER, BANNER_LEFT_OUT)
+        return replace(song, background=background, banner=banner)
 
     def _bring_samples(self, song: Song) -> Song:
         if not self._plays_samples:
             return song
         found = {name: self._find(name, AUDIO_SUFFIXES) for name in _samples(song.charts)}
         lacking = sum(path is None for path in found.values())
-        self.missing.append(Loss("audio", lacking, "keysound files were not found"))
+        self.missing.append(Loss("audio", lacking, "some keysound files were not found"))
         paths = {name: self._bring_sample(path) for name, path in found.items() if path}
         paths = {name: path for name, path in paths.items() if name != path}
         return (
@@ -361,7 +365,14 @@ class Media:
         for name in dict.fromkeys([*names, *(song.other_backgrounds if self._native else ())]):
             found = self._find(name, IMAGE_SUFFIXES + AUDIO_SUFFIXES + _EXTRA_SUFFIXES)
             if found and found.lower().endswith(".osb") and song.retiming != Retiming():
-                self.losses.append(Loss("storyboard", 1, "storyboard file could not be retimed"))
+                self.losses.append(
+                    Loss(
+                        "storyboard",
+                        1,
+                        "the storyboard file (.osb) was left out, since its times could not be "
+                        "moved with the chart",
+                    )
+                )
             elif found and found == self._tidy(found) and self._folder:
                 file = Copy(self._folder, found)
                 if self._paths.get(file) != found:

@@ -57,7 +57,13 @@ class Mixdown:
         damage: set[str] = set()
         if self.chart:
             rendered, missing = audio.render_samples(self.folder, self.chart, damage)
-            losses.append(Loss("audio", len(missing), "keysound files are missing from the mix"))
+            losses.append(
+                Loss(
+                    "audio",
+                    len(missing),
+                    "some keysound files are missing, so the music lacks their sounds",
+                )
+            )
             if rendered is None:
                 raise ReadError("none of the keysound files could be read")
             parts = [rendered]
@@ -82,7 +88,7 @@ class Mixdown:
                 part.length_ms()  # Some damage shows only when a frame is decoded.
         else:
             made = audio.encode(sound, ".ogg", self._comment)
-        losses += (Loss("audio", 1, f"audio file {text}") for text in sorted(damage))
+        losses += (Loss("audio", 1, f"the audio file {text}") for text in sorted(damage))
         return made
 
     def is_in(self, existing: BinaryIO) -> bool:
@@ -134,5 +140,5 @@ def _make(named: tuple[str, MediaFile], dry_run: bool, cancelled: Event) -> Made
         raise
     except ChartkitError as error:
         kind = "audio" if suffix_of(name) in AUDIO_SUFFIXES else "art"
-        return Made(None, [*losses, Loss(kind, 1, f"file was left out: {error}")])
+        return Made(None, [*losses, Loss(kind, 1, f"a file was left out: {error}")])
     return Made(content, losses)

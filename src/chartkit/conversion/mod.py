@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeVar
 
 from chartkit.conversion import cast
 from chartkit.conversion.destination import Destination
+from chartkit.conversion.losses import with_count
 from chartkit.conversion.options import Options
 from chartkit.conversion.report import MOD_LOSS, ModReport, Result
 from chartkit.conversion.song import SaveOptions, Task, failure
@@ -62,11 +63,11 @@ _SONG_TODOS = {
 _MOD_LOSSES = {
     TodoKind.BROKEN: "files or values of the mod could not be read",
     TodoKind.MISSING: "things that the mod names are not in it",
-    TodoKind.STAND_IN: "characters, stages or icons of the mod gave way to stock ones",
+    TodoKind.STAND_IN: "characters, stages or icons of the mod were replaced by the game's own",
     TodoKind.CHECK: "parts of the mod may not look the same",
-    TodoKind.SETTING: "settings of the mod were not carried",
+    TodoKind.SETTING: "settings of the mod were left out",
     TodoKind.SCRIPT: "scripts of the mod must be rewritten",
-    TodoKind.FILE: "other files of the mod were not carried",
+    TodoKind.FILE: "other files of the mod were left out",
 }
 
 
@@ -377,7 +378,8 @@ class _ModConversion:
                 self._results[index] = Result(found.labels, (folder,), "skipped")
             else:
                 cause = (
-                    f"{self._folder} exists without this song; use --force alone to write it anew"
+                    f"{self._folder} exists but lacks this song; use --force without "
+                    "--skip-existing to write the mod again"
                 )
                 self._results[index] = failure(found, cause)
         return self._in_order()
@@ -386,7 +388,10 @@ class _ModConversion:
         facts, songs = {}, self._plan.songs
         for index, each in enumerate(self._run_all(_survey, songs, failure, _READING)):
             if self._is_own and not _layout_of(songs[index]):
-                message = f"{songs[index].labels[0]}: the game does not look here; it was copied"
+                message = (
+                    f"{songs[index].labels[0]}: this file was copied, but the game does not "
+                    "look for a chart there"
+                )
                 self._results[index] = Result(
                     songs[index].labels, status="skipped", warnings=(message,)
                 )
@@ -518,7 +523,7 @@ class _ModConversion:
             else ()
         ):
             if kind := _SONG_TODOS.get(loss.kind):
-                todos.append(Todo(kind, f"{loss.message} ({loss.count:,})"))
+                todos.append(Todo(kind, with_count(loss)))
         todos = sorted(dict.fromkeys(todos), key=lambda todo: list(TodoKind).index(todo.kind))
         located = tuple(t._replace(path=t.path and self._home.label(t.path)) for t in todos)
         report = ModReport(self._home.label("") if self._plan.home else None, self._folder, located)

@@ -102,7 +102,10 @@ class Output:
             songs.append(self._adapted(source, all_media[-1], rate, is_alone=len(rates) == 1))
         song = songs[0] if len(rates) == 1 else as_difficulties(songs, rates)
         if song.lyrics and len(rates) > 1:
-            message = f"rates have no lyrics: a song has one .lrc, which is timed for {rates[0]:g}x"
+            message = (
+                f"the lyrics fit only the {rates[0]:g}x rate, since a song has one .lrc file "
+                "for all its rates"
+            )
             self._losses.append(Loss("lyrics", len(rates) - 1, message))
 
         beside, unsung = dict[str, bytes](), list[Loss]()
@@ -215,12 +218,15 @@ class Output:
         warnings = self._warnings + [text for media in self._media for text in media.warnings]
         warnings += (text for media in self._media for text in media.doubts)
         if (parts := max(self._parts.values(), default=0)) > 1:
-            cause = "their audio or timing differs, or there are too many"
-            warnings.append(f"the charts went to {parts} songs, since {cause}")
+            cause = "their audio or timing differs, or one song cannot hold so many"
+            warnings.append(f"the charts were split into {parts} songs, since {cause}")
         if self._destination.loose:
             warnings += (loss.message for loss in self._missing() if loss.kind == "audio")
             if (suffix := suffix_of(self._destination.file_name)) not in self._target.suffixes:
-                warnings.append(f"this is {self._target.name}, though its name ends in {suffix}")
+                warnings.append(
+                    f"the file was written in the {self._target.name} format, though its name "
+                    f"ends in {suffix}"
+                )
         return list(dict.fromkeys(warnings))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from chartkit.conversion.losses import describe_losses
 from chartkit.formats.base import MenuEntry
 from chartkit.model import Loss
 from chartkit.words import counted
@@ -38,7 +39,7 @@ class Result:
     charts: int = 0
     notes: int = 0  # Judged notes in the output; mines and fakes are not counted.
     lyric_lines: int = 0
-    max_error_ms: float = 0.0  # The worst shift of a note, measured by reading the output back.
+    max_error_ms: float = 0.0  # The largest timing error, measured by reading the output back.
     tempo_changes_added: int = 0
     losses: tuple[Loss, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -57,8 +58,8 @@ class Result:
 
     def fact_lines(self) -> list[str]:
         """What was written and how it was checked, as the command line and the page say it."""
-        verdict = "read back in sync" if self.in_sync else "read back"
-        checked = f", {verdict}: the worst shift is {self.max_error_ms:.2f} ms"
+        verdict = "checked and in sync" if self.in_sync else "checked against the source"
+        checked = f", {verdict}: the largest timing error is {self.max_error_ms:.2f} ms"
         lines = []
         if self.charts:
             held = f"{counted(self.notes, 'note')} in {counted(self.charts, 'chart')}"
@@ -67,19 +68,14 @@ class Result:
             sung = f"{counted(self.lyric_lines, 'line')} of lyrics"
             lines.append(sung if self.charts else sung + checked)
         lines += self.shifts
-        if self.tempo_changes_added:
-            lines.append(f"{counted(self.tempo_changes_added, 'tempo change')} added to keep time")
+        if count := self.tempo_changes_added:
+            added = f"{counted(count, 'BPM change')} {'was' if count == 1 else 'were'} added"
+            lines.append(f"{added} so that the notes and the beat keep their timing")
         return lines
 
     def loss_lines(self) -> list[str]:
-        """The song's own losses, each with its count unless it names its one chart or file."""
-        return [
-            loss.message
-            if loss.count == 1 and loss.kind in ("charts", "audio", "art")
-            else f"{loss.message} ({loss.count:,})"
-            for loss in self.losses
-            if not loss.kind.startswith(MOD_LOSS)
-        ]
+        """The song's own losses, with those that matter most to a player first."""
+        return describe_losses(loss for loss in self.losses if not loss.kind.startswith(MOD_LOSS))
 
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]

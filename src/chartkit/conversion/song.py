@@ -213,8 +213,8 @@ def _snap_advice(song: Song, tempo_changes_added: float) -> list[str]:
     if sum(ms > TOLERANCE_MS for ms in snap_song(song)[1]) < tempo_changes_added / 2:
         return []
     return [
-        "many notes are off the beat, which is why so many tempo changes were needed; "
-        "--snap keeps the tempo as it is and moves the notes instead"
+        "many notes are off the beat, which is why so many BPM changes were needed; "
+        "--snap keeps the BPM as it is and moves the notes instead"
     ]
 
 

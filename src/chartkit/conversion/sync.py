@@ -159,7 +159,7 @@ class Sync:
             and ".mp3" in self._target.audio
             and self._options.rate == 1
         )
-        if name in self._heard_ms:  # Listening has settled all but how the target starts it.
+        if name in self._heard_ms:  # After listening, only the target's start is left to find.
             self._doubt(clocks.audio_doubt(before, self._target) if is_same_file else "")
         elif chart:
             other_game = self._target if is_same_file else None
@@ -187,24 +187,30 @@ class Sync:
         shift_ms = self._shifts_ms[name] = self._shift_ms(needed) + heard_ms
         with_lead = self._source if self._source.clock.lead_ms else self._target
         causes = (
-            "for where the MP3 starts",
-            f"for {with_lead.title}'s early timing",
-            "for the pack's ITG offset",
-            "from listening",
-            "from --shift",
+            "to allow for the silence at the start of the MP3",
+            f"because {with_lead.title} charts are timed ahead of their music",
+            "because ITG packs are timed ahead of their music",
+            "because listening found it off the music",
+            "as --shift asked",
         )
         amounts = (*self._allowed(needed), heard_ms, self._options.shift_ms)
-        parts = ", ".join(
-            f"{ms:+,.1f} {cause}"
+        parts = [
+            f"{_earlier_or_later(ms)} {cause}"
             for ms, cause in zip(amounts, causes, strict=True)
             if abs(ms) >= _WORTH_SAYING_MS
-        )
+        ]
         if parts:
-            way = "earlier" if shift_ms < 0 else "later"
-            self.lines.append(f"{which}moved {abs(shift_ms):,.1f} ms {way}: {parts}")
+            total = f"{_earlier_or_later(shift_ms)} in all: " if len(parts) > 1 else ""
+            self.lines.append(f"{which}the chart was moved {total}{', and '.join(parts)}")
         late_ms = shift_ms - needed.ms - heard_ms
         if abs(late_ms) > TOLERANCE_MS:
             self.in_sync = False
             if self._options.sync == "off":
                 out = f"{abs(late_ms):,.1f} ms {'early' if late_ms < 0 else 'late'}"
-                self.lines.append(f"{which}plays {out} in {self._target.title}, as --sync is off")
+                self.lines.append(
+                    f"{which}it plays {out} in {self._target.title}, as --sync is off"
+                )
+
+
+def _earlier_or_later(shift_ms: float) -> str:
+    return f"{abs(shift_ms):,.1f} ms {'earlier' if shift_ms < 0 else 'later'}"

@@ -70,7 +70,9 @@ def phrase_losses(lines: Sequence[LyricLine], first_ms: float) -> list[Loss]:
 
 def early_loss(lines: Sequence[LyricLine], first_ms: float = 0) -> Loss:
     count = sum(line.time_ms < first_ms - 0.5 for line in lines)
-    return Loss("early-lyrics", count, "lines of lyrics from before the start were moved to it")
+    return Loss(
+        "early-lyrics", count, "lines of lyrics that came before the audio now appear at its start"
+    )
 
 
 def singer_loss(singers: Iterable[str]) -> Loss:

@@ -60,7 +60,9 @@ def write_checked(song: Song, target: Format, options: WriteOptions) -> Checked:
     for chart in unwritten.values():
         raise _failure(song, f"{chart.label} is in none of the files")
     losses = [loss for folder in folders for loss in folder.losses]
-    message = f"scroll speed changes look different in {target.name}; the timing is not affected"
+    message = (
+        f"the scroll speed changes look different in {target.title}, but the timing is not affected"
+    )
     return Checked(folders, worst_ms, [*losses, Loss("scroll", unseen, message)])
 
 
@@ -81,7 +83,9 @@ def _pairs(song: Song, charts: Sequence[Chart], back: Song) -> Iterator[tuple[Ch
 
 def _failure(song: Song, cause: str) -> ConvertError:
     return ConvertError(
-        f"the output failed the read-back check and was not saved: {cause}", song.path
+        "nothing was saved, because the output failed the read-back check against its "
+        f"source: {cause}",
+        song.path,
     )
 
 
@@ -116,7 +120,10 @@ def _check_float32(
     rows = [row for note in theirs for row in (note.row, note.end_row)]
     game_ms = float32.worst_error_ms(back.tempo, rows, times)
     if game_ms > options.tolerance_ms:
-        cause = f"the game's 32-bit arithmetic moves a note by {game_ms:.3g} ms (see --tolerance)"
+        cause = (
+            f"the game's own rounding (32-bit arithmetic) moves a note by {game_ms:.3g} ms; a "
+            "higher --tolerance allows that"
+        )
         raise _failure(song, f"in {chart.label}, {cause}")
     return max(exact_ms, game_ms)
 

@@ -47,9 +47,9 @@ class Doubt(Enum):
     """Why a measurement is not sure."""
 
     FEW_NOTES = "too few notes fall within the audio"
-    NO_MATCH = "the notes do not follow the attacks of this audio"
+    NO_MATCH = "the notes do not follow the sounds in this audio"
     TWO_OFFSETS = "two offsets fit about equally well"
-    SOFT_ATTACKS = "the attacks are too soft or too loose to time"
+    SOFT_ATTACKS = "the sounds in this audio are too soft or too uneven to measure against"
     OUT_OF_RANGE = "the notes fit best outside the range searched"
 
 

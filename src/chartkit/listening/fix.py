@@ -69,7 +69,7 @@ def _why_not(found: SongLocation, song: Song, measured: Measurement, result: Syn
     labels, own = {chart.path for chart in measured.charts}, set(map(id, measured.charts))
     if not result.can_be_moved:
         if result.drift_ms:
-            return "no offset cures a drift; change the BPM in the chart's editor"
+            return "moving the chart cannot fix a drift; change the BPM in the chart's editor"
         return "the offset is right for the rest of the song"
     if found.place.archives:
         return "files in an archive are never rewritten; unzip it to fix them"

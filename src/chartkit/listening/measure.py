@@ -89,7 +89,9 @@ def measure(
         charts = [chart for chart in song.charts if chart.audio == name]
         music = song.folder and song.folder.find(name or song.audio, AUDIO_SUFFIXES)
         if not music and is_keysounded(song):
-            doubt = "its notes play the music themselves, so there is no track to measure against"
+            doubt = (
+                "its music is made of keysounds, so there is no separate track to measure against"
+            )
             yield Measurement(tuple(charts), Alignment(), doubt, None, np.zeros(0), 0.0)
             continue
         attacks, gap_ms = hear(song, charts[0], damage), song_gap(song, charts[0]).ms

@@ -25,7 +25,7 @@ class Side(StrEnum):
 # Ends the name of an opponent's chart in a format that has no sides.
 OPPONENT_MARK = " (opponent)"
 # The `unplayable_reason` of a Funkin chart such as picospeaker.json.
-HELPER_CHART = "it is no difficulty, but a helper chart for a character or a script"
+HELPER_CHART = "it is a helper chart for a character or a script, and not a difficulty to play"
 
 
 class Attachment:

@@ -17,7 +17,7 @@ from chartkit.model.tempo import Pause, TempoChange, TempoMap
 SAME_TIME_MS = 0.999
 
 _MESSAGES = {
-    "stacked-notes": "notes on top of another in their lane were merged with it",
+    "stacked-notes": "notes on top of each other in one lane were merged into one",
     "empty-holds": "holds with no length became taps",
     "shortened-holds": "holds that ran into the next note were cut short",
     "covered-notes": "mines or fakes on top of a note or inside a hold were dropped",

@@ -91,7 +91,7 @@ def _manifest(files: ModFiles) -> Manifest:
         try:
             ini.read_file(["[Flags]", *lines])
         except configparser.ParsingError as error:
-            raise ReadError("this line is no setting", position=error.errors[0][0] - 1) from None
+            raise ReadError("this line is not a setting", position=error.errors[0][0] - 1) from None
     values = {
         key.removeprefix("mod_"): _ini_value(value or "")
         for section in ini.sections()

@@ -145,7 +145,8 @@ class StageScript:
             node = inner
         if root.has_error:
             raise ReadError(
-                "broken Lua, so no props were taken from it", position=node.start_point[0] + 1
+                "this Lua script is broken, so no props were taken from it",
+                position=node.start_point[0] + 1,
             )
         return root
 
@@ -156,7 +157,10 @@ class StageScript:
             listed = ", ".join(map(str, lines[:_LINES_SHOWN]))
             left.append(f"line{'s' if len(lines) > 1 else ''} {listed}{more}")
         if left:
-            message = f"only its fixed props were carried; rewrite {', '.join(left)}"
+            message = (
+                "only the props that this script places in a fixed way were converted; "
+                f"rewrite {', '.join(left)}"
+            )
             self._files.unmodelled.append(Todo(TodoKind.SCRIPT, message, self._path))
 
     def _follow(self, block: Node | None) -> None:

@@ -47,7 +47,8 @@ def _can_be_drawn(character: Character) -> bool:
 
 def _stand_in(what: str, name: str, used: str) -> Todo:
     return Todo(
-        TodoKind.STAND_IN, f"{used} stands in for the {what} {name}, which the output lacks"
+        TodoKind.STAND_IN,
+        f"{used} is used instead of the {what} {name}, which is not in the output",
     )
 
 
@@ -269,14 +270,23 @@ class Port:
 
     def _left_over(self, path: str) -> Todo:
         if posixpath.splitext(path)[1].lower() in _SCRIPTS:
-            return Todo(TodoKind.SCRIPT, f"rewrite it for {self._target.label}", path)
+            return Todo(
+                TodoKind.SCRIPT,
+                f"this script was left out; rewrite it for {self._target.label}",
+                path,
+            )
         if any(each.path == path for each in self._mod.characters.values()):
             return Todo(
-                TodoKind.FILE, "not carried: its atlas or animations are not in the mod", path
+                TodoKind.FILE,
+                "this was left out, since its atlas (sprite sheet) or animations are not "
+                "in the mod",
+                path,
             )
         if any(week.path == path for week in self._mod.weeks):
-            return Todo(TodoKind.FILE, "not carried: none of its songs is in the output", path)
-        return Todo(TodoKind.FILE, "not carried", path)
+            return Todo(
+                TodoKind.FILE, "this was left out, since none of its songs is in the output", path
+            )
+        return Todo(TodoKind.FILE, "this file was left out", path)
 
     def _listings(self, songs: Sequence[MenuSong]) -> list[Listing]:
         """The weeks that have songs in the output, and a hidden one for all other songs."""
@@ -289,7 +299,10 @@ class Port:
             if not any(found.values()):
                 continue
             if absent := [name for name, each in found.items() if not each]:
-                message = f"the week omits songs that the output lacks: {', '.join(absent)}"
+                message = (
+                    "these songs were taken off the week, since they are not in the output: "
+                    f"{', '.join(absent)}"
+                )
                 self._writer.todo(TodoKind.MISSING, message, week.path)
             listings.append(
                 Listing(self._shown(week, names), [each[0] for each in found.values() if each])
@@ -369,6 +382,7 @@ def _needing_psych_v1(mod: Mod) -> Iterator[Todo]:
         for song in week.songs:
             if re.search(r"""[.,'"%?!].*[.,'"%?!]|[~&;:<>#].*[~&;:<>#]""", song.name):
                 message = (
-                    f"before 1.0, Psych misses the folder of {song.name}; take out its punctuation"
+                    f"before 1.0, Psych cannot find the folder of {song.name}; take the "
+                    "punctuation out of its title"
                 )
                 yield Todo(TodoKind.CHECK, message, week.path)

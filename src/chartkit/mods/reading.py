@@ -313,7 +313,7 @@ class ModFiles:
 
     def not_modelled(self, path: str, settings: Sequence[str]) -> None:
         if settings:
-            message = f"these settings were not carried: {', '.join(dict.fromkeys(settings))}"
+            message = f"these settings were left out: {', '.join(dict.fromkeys(settings))}"
             self.unmodelled.append(Todo(TodoKind.SETTING, message, path))
 
     def picture(self, name: str, folders: Sequence[str] = ("images",)) -> Art:

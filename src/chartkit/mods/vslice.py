@@ -388,7 +388,7 @@ class VSliceWriter(ModWriter):
             owned = [pair for pair in owned if pair[1].name not in _DEATH]
             owned += [(role.dead, each) for each in dying]
             if role.dead.scale != character.scale:
-                self.lacks("a death at another scale than the character's", role.dead.path)
+                self.lacks("a death animation of another size than the character", role.dead.path)
         names = {each.name for _, each in owned}
         if role.slot is Slot.PLAYER and "singLEFTmiss" in names and names.isdisjoint(_DEATH):
             self.todo(

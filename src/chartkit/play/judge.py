@@ -121,7 +121,7 @@ def _share(earned: float, possible: float) -> float:
 class Judge:
     """Judges one play of a chart, from `start_ms` on. Times are song times, given in order.
 
-    Stacked and overlapping notes are settled first; `chart` is what is left to play. Windows keep
+    Stacked and overlapping notes are merged or cut first; `chart` is the result. Windows keep
     their real length at any playback `rate`.
     """
 

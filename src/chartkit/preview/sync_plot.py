@@ -117,8 +117,8 @@ def _axes(found: AttackMap, marks: str) -> Iterator[str]:
     yield element("polyline", points=" ".join(points), fill="none", stroke=ACCENT)
     yield text("whole song", right + 35, bottom + 17, FAINT)
     key = (
-        f"Blue is attacks. In sync, a band lies on the white line; above it the {marks} are early, "
-        "and below it late. Neighbouring beats make more bands."
+        "Blue is where sounds start. In sync, a band lies on the white line; above it "
+        f"the {marks} are early, and below it late. Nearby beats make more bands."
     )
     yield text(key, _LEFT, bottom + 40, FAINT)
 

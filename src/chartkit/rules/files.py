@@ -18,7 +18,7 @@ from chartkit.songs.folder import AUDIO_SUFFIXES, is_keysounded
 
 @rule("F001", Severity.ERROR)
 def refused_by_game(context: LintContext) -> Iterator[Hit]:
-    """The file holds something that chartkit can read past, but the game cannot.
+    """The file has a fault that chartkit can read around, but that stops the game.
 
     Why it matters: the song does not load, or is missing from the menu.
 
@@ -32,7 +32,7 @@ def refused_by_game(context: LintContext) -> Iterator[Hit]:
 def skipped_entry(context: LintContext) -> Iterator[Hit]:
     """A line or entry, other than a note, cannot be read.
 
-    Why it matters: the game passes over it without a word, so whatever it was for never happens.
+    Why it matters: the game skips it without any message, so whatever it was for never happens.
 
     Fix: none. Correct it or delete it.
     """
@@ -43,8 +43,8 @@ def skipped_entry(context: LintContext) -> Iterator[Hit]:
 def guessed_reading(context: LintContext) -> Iterator[Hit]:
     """The file can be read in more than one way, and chartkit had to choose.
 
-    Why it matters: games and their forks choose differently, so the chart may not play the same
-    everywhere.
+    Why it matters: games and their modified versions choose differently, so the chart may not play
+    the same everywhere.
 
     Fix: none. Check that this reading is the one that was meant.
     """
@@ -53,7 +53,7 @@ def guessed_reading(context: LintContext) -> Iterator[Hit]:
 
 @rule("F004", Severity.ERROR, ["psych"])
 def nul_padding(context: LintContext) -> Iterator[Hit]:
-    """NUL bytes follow the end of the JSON, as in many charts saved by the base game.
+    """Invisible zero (NUL) bytes follow the chart, as in many charts saved by the base game.
 
     Why it matters: Psych up to 0.7.3 cuts them off, but Psych 1.0 and Phoenix fail to load the
     chart.
@@ -68,8 +68,8 @@ def nul_padding(context: LintContext) -> Iterator[Hit]:
 def mislabelled_lanes(context: LintContext) -> Iterator[Hit]:
     """The `format` label says Psych 1.0, but the lanes look like those of an older chart.
 
-    Why it matters: the player gets the opponent's notes in every section where the camera is on
-    the opponent. A few honest charts look like this too.
+    Why it matters: the player gets the opponent's notes in every section where the camera is on the
+    opponent. A few correct charts look like this too.
 
     Fix: renumbers the lanes of those sections to match the label (unsafe: notes change sides).
     """
@@ -80,11 +80,11 @@ def mislabelled_lanes(context: LintContext) -> Iterator[Hit]:
 def shared_slot(context: LintContext) -> Iterator[Hit]:
     """Two charts of one steps type or instrument have the same difficulty.
 
-    Why it matters: only one is in the menu. In StepMania it is the one with the lowest meter, and
-    the others turn into edits, which many themes hide.
+    Why it matters: only one is in the menu. In StepMania it is the one with the lowest meter
+    (difficulty number), and the others turn into Edit charts, which many themes hide.
 
-    Fix: in StepMania, makes the others edits in the file too, each with a name of its own (safe).
-    To have them all in the menu, give each a free difficulty.
+    Fix: in StepMania, marks the others as Edit charts in the file too, each with a name of its own
+    (safe). To have them all in the menu, give each a difficulty that is not taken.
     """
     return context.reported(Fault.SLOT_CLASH)
 
@@ -95,8 +95,8 @@ def hidden_by_ssc(context: LintContext) -> Iterator[Hit]:
 
     Why it matters: the game loads only the .ssc, so changes made to the .sm never show.
 
-    Fix: none, since either file may be the stale one. Delete the stale file, or convert the other
-    over it with --force.
+    Fix: none, since either file may be the outdated one. Delete the outdated file, or convert the
+    other over it with --force.
     """
     if not context.preferred:
         return
@@ -122,7 +122,7 @@ def missing_audio(context: LintContext) -> Iterator[Hit]:
     """The song's audio is not where the game looks for it.
 
     Why it matters: the chart plays in silence, or does not start. This is only a warning, since
-    charts are often passed round without their audio.
+    charts are often shared without their audio.
 
     Fix: none. Put the audio there, or correct its name in the chart.
     """
@@ -170,9 +170,9 @@ def decimal_comma(context: LintContext) -> Iterator[Hit]:
     refuse the file, so the tempo or the offset is wrong. chartkit reads the comma as a point
     wherever it can mean nothing else.
 
-    Fix: in StepMania, osu! and LRC, writes points for the commas that have one reading (unsafe,
-    since the game then plays the chart differently). Otherwise, type a point in place of each
-    decimal comma.
+    Fix: in StepMania, osu! and LRC, replaces each comma that can only be a decimal comma with a
+    point. That is unsafe, since the game then plays the chart differently. Otherwise, type a point
+    in place of each decimal comma.
     """
     return context.reported(Fault.DECIMAL_COMMA)
 
@@ -181,8 +181,8 @@ def decimal_comma(context: LintContext) -> Iterator[Hit]:
 def stand_in_audio(context: LintContext) -> Iterator[Hit]:
     """The music that the chart names is missing, and another audio file beside it plays instead.
 
-    Why it matters: StepMania takes the first audio file in the folder without a word. That may be
-    the song under a new name, or only its preview.
+    Why it matters: StepMania takes the first audio file in the folder without any message. That may
+    be the song under a new name, or only its preview.
 
     Fix: none. Put the music there, or correct its name in the chart.
     """

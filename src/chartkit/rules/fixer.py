@@ -63,7 +63,7 @@ def fix_file(source: Source, record: Format, options: FixOptions) -> EditedFile:
         if wanted:
             check_patched(wanted, song)
     else:
-        raise ConvertError(f"the fixes were still going after {_MOST_PASSES} passes", source.label)
+        raise ConvertError(f"the fixes had not finished after {_MOST_PASSES} tries", source.label)
     del song
     _verify(_outline(record.read(source)), _outline(record.read(file.result())), all_safe)
     return file

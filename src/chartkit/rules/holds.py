@@ -79,7 +79,7 @@ def _overlaps(context: LintContext, *, inside: bool) -> Iterator[tuple[Chart, No
 def overlapping_holds(context: LintContext) -> Iterator[Hit]:
     """A hold runs more than {most} ms into the next hold of its lane.
 
-    Why it matters: the player has to let go of the first to press the second, and so drops one.
+    Why it matters: the player has to let go of the first to press the second, and so loses one.
 
     Fix: ends the first on the last 32nd note before the second (unsafe).
     """
@@ -124,9 +124,9 @@ def unclosed_hold(context: LintContext) -> Iterator[Hit]:
 
     Why it matters: StepMania deletes the note, head and all.
 
-    Fix: in StepMania, ends the hold on the line before a note that stands between it and its tail,
-    and makes a tap of a head with no such line or no tail (both unsafe, since a note comes back).
-    Otherwise, add the tail.
+    Fix: in StepMania, if another note lies between the head and its tail, ends the hold on the line
+    before that note. If there is no room for that, or no tail at all, it makes the head a tap. Both
+    are unsafe, since they bring back a note that the game was leaving out. Otherwise, add the tail.
     """
     return context.reported(Fault.UNCLOSED_HOLD)
 

@@ -11,12 +11,13 @@ from chartkit.rules.registry import Severity, rule
 
 @rule("L001", Severity.ERROR)
 def bad_stamp(context: LintContext) -> Iterator[Hit]:
-    """A lyric's time stamp is misspelled, counts 60 seconds or more, or ends before it starts.
+    """A lyric's time stamp is mistyped, counts 60 seconds or more, or ends before it starts.
 
-    Why it matters: players leave the line out, or show the stamp as text.
+    Why it matters: music players leave the line out, or show the stamp as text.
 
-    Fix: carries extra seconds into the minutes (safe), and respells a stamp that only has the wrong
-    brackets or punctuation (unsafe, since a line comes back). Otherwise, write it like [01:02.50].
+    Fix: turns extra seconds into minutes, so [00:75.00] becomes [01:15.00] (safe). It also corrects
+    a stamp that only has the wrong brackets or punctuation, which is unsafe, since a hidden line
+    then appears. Otherwise, write it like [01:02.50].
     """
     return context.reported(Fault.BAD_STAMP)
 

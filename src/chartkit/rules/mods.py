@@ -69,7 +69,7 @@ def _unreadable(context: ModContext) -> Iterator[tuple[Todo, bool]]:
 
 @rule("M001", Severity.ERROR, FUNKIN, scope=Scope.MOD)
 def broken_mod_file(context: ModContext) -> Iterator[FileHit]:
-    """A week, V-Slice's manifest, or a character or stage that a chart uses cannot be parsed.
+    """A week, V-Slice's manifest, or a character or stage that a chart uses cannot be read.
 
     Why it matters: the game crashes as it opens the menu or the song, or leaves it out. Psych 0.7
     and later forgive a trailing comma or a comment in a week, but older versions do not.
@@ -81,7 +81,7 @@ def broken_mod_file(context: ModContext) -> Iterator[FileHit]:
 
 @rule("M002", Severity.WARNING, FUNKIN, scope=Scope.MOD)
 def bad_mod_value(context: ModContext) -> Iterator[FileHit]:
-    """A value in a mod's file is of the wrong kind, or another of its files cannot be parsed.
+    """A value in a mod's file is of the wrong kind, or another of its files cannot be read.
 
     Why it matters: the mod starts, but a character, a stage or a menu may not look as was meant.
 
@@ -234,7 +234,8 @@ def missing_atlas(context: ModContext) -> Iterator[FileHit]:
     """A character that a chart uses lacks its picture, or the file that lists its frames.
 
     Why it matters: no other art takes its place, so the game crashes as the song loads or the
-    character cannot be seen. A character may borrow a stock character's atlas.
+    character cannot be seen. The two files together are its atlas, or sprite sheet. A character may
+    use the atlas of one that comes with the game.
 
     Fix: none. Put the atlas's files in the mod's images folder, or correct their name.
     """

@@ -38,9 +38,9 @@ def duplicate_note(context: LintContext) -> Iterator[Hit]:
     Why it matters: one is drawn on top of the other, so the player sees one note and misses the
     second.
 
-    Fix: removes one. That is safe only when the file says the very same about both. When they
-    differ in any way, as with a tap on a hold's head, another sample set or the fields of a fork,
-    it is unsafe, and keeps the longer, or else the one that the file says more about.
+    Fix: removes one. That is safe only when the two are exact copies. If they differ in any way,
+    such as a tap on the start of a hold, or notes with different hit sounds, the fix is unsafe. It
+    then keeps the longer note, or else the one that has more settings.
     """
     for chart in context.charts:
         for lane in filter(None, context.lanes(chart)):
@@ -96,9 +96,9 @@ def lane_out_of_range(context: LintContext) -> Iterator[Hit]:
 
 @rule("N003", Severity.ERROR)
 def unreadable_note(context: LintContext) -> Iterator[Hit]:
-    """Something stands where a note should be, but is not one.
+    """Text that should be a note cannot be read as one.
 
-    Why it matters: the game leaves it out without a word.
+    Why it matters: the game leaves it out without any message.
 
     Fix: none. Correct it or delete it.
     """
@@ -112,10 +112,10 @@ def wrong_section(context: LintContext) -> Iterator[Hit]:
     Why it matters: it plays in time, but the Psych 1.0 editor moves it into its section on opening
     the chart, and older editors do not show it.
 
-    Fix: files it in the right section, on the same side, adding sections at the end if need be
-    (safe, unless that section's slower tempo would make a tap of its sustain, or the note is so far
-    past the end that its time is likelier mistyped). If the lanes contradict the format label,
-    settle that first.
+    Fix: moves it to the right section, on the same side, and adds sections at the end if they are
+    needed. That is safe, with two exceptions: when that section's slower tempo would turn its hold
+    into a tap, and when the note is so far past the end that its time was probably mistyped. If the
+    chart's lanes do not match its format label (F005), fix that first.
     """
     hits = list(context.reported(Fault.WRONG_SECTION))
     fragile = set(_drawn_only_where_stored(context)) if hits else set()
@@ -143,7 +143,7 @@ def _drawn_only_where_stored(context: LintContext) -> Iterator[str | None]:
 def note_before_audio(context: LintContext) -> Iterator[Hit]:
     """A note comes before the audio starts.
 
-    Why it matters: it has no music to go by, and JS Engine skips any note before zero.
+    Why it matters: the player has no music to time it by, and JS Engine skips any note before zero.
 
     Fix: in Psych, moves a note that is up to {limit} ms early to zero (safe, unless another is
     there). Otherwise, add silence to the audio and move the chart with `convert --shift`.

@@ -47,13 +47,16 @@ def _loading(engines: list[Engine], chart: Chart, file: PsychFile) -> list[Engin
 
 @rule("S001", Severity.WARNING, ["psych"])
 def missing_bpm_seed(context: LintContext) -> Iterator[Hit]:
-    """Sustains are stored before the first section that has `changeBPM`.
+    """Holds (sustains) come before the first section that has `changeBPM` turned on.
 
-    Why it matters: some builds of JS Engine take a step to be zero until such a section, and play
-    all of these sustains as taps. In a chart with one tempo, that is every sustain.
+    Why it matters: Funkin builds a hold from pieces that are one step (a 16th note) long. Some
+    builds of JS Engine do not know how long a step is until a section sets the BPM, so they play
+    all earlier holds as taps. In a chart with one tempo, that is every hold. Setting the BPM in the
+    first section is called seeding it.
 
-    Fix: flags the first section with the song's BPM, in place of the stale one that it may hold.
-    Nothing moves on any engine (safe). A later edit of the song's BPM must change that section too.
+    Fix: turns on `changeBPM` in the first section and gives it the song's BPM, replacing any old
+    BPM left there. Nothing moves on any engine (safe). If you later change the song's BPM, change
+    that section's too.
     """
     lost: dict[int, list[tuple[Chart, list[Note]]]] = {}
     for chart, file, engines in _charts(context):
@@ -67,22 +70,26 @@ def missing_bpm_seed(context: LintContext) -> Iterator[Hit]:
         count = sum(len(notes) for _, notes in sides)
         what = "1 sustain is" if count == 1 else f"{count:,} sustains are"
         message = f"{what} stored before any changeBPM section, and lost on some JS Engine builds"
-        action = f"flag the first section with the song's {chart.tempo.changes[0].bpm:g} BPM"
+        action = (
+            "turn on changeBPM in the first section, with the song's "
+            f"{chart.tempo.changes[0].bpm:g} BPM"
+        )
         yield Hit(message, chart, holds[0], Fix(action, True, seeded))
 
 
 @rule("S002", Severity.WARNING, ["psych", "vslice", "codename"], safe=TOLERANCE_MS)
 def vanishing_sustain(context: LintContext) -> Iterator[Hit]:
-    """A sustain is too short for an engine to draw any of it.
+    """A hold (sustain) is too short for a Funkin engine to draw any of it.
 
-    Why it matters: it plays as a tap. Psych up to 0.7, Kade and the base game need a whole step of
-    the song's first tempo, and even a length that an editor saved as one step can fall short in its
-    last digit. Psych 1.0 and later JS Engine builds need half a step of the section's tempo.
-    Codename needs over three quarters of a step of the first tempo, and V-Slice over 10 ms.
+    Why it matters: it plays as a tap. Psych up to 0.7, Kade and the base game need a whole step (a
+    16th note) at the song's first tempo, and even a length that an editor saved as one step can
+    fall short in its last digit. Psych 1.0 and later JS Engine builds need half a step of the
+    section's tempo. Codename needs over three quarters of a step of the first tempo, and V-Slice
+    over 10 ms.
 
-    Fix: lengthens it to just past what the engines need. That is safe up to {safe} ms and unsafe
-    beyond, and never runs into the next note. Where there is no room, move that note or make this
-    one a tap.
+    Fix: makes it just longer than the engines need. That is safe up to {safe} ms and unsafe beyond,
+    and never runs into the next note. Where there is no room, move that note or make this one a
+    tap.
     """
     yield from _sustain_hits(context, vanishing=True)
     for chart, engine, longest_tap_ms in _charts_with_one_limit(context):
@@ -109,7 +116,7 @@ def _charts_with_one_limit(context: LintContext) -> Iterator[tuple[Chart, str, f
 
 @rule("S003", Severity.WARNING, ["psych"], safe=TOLERANCE_MS)
 def shortened_sustain(context: LintContext) -> Iterator[Hit]:
-    """A sustain is at most {safe} ms short of a whole number of steps.
+    """A hold (sustain) is at most {safe} ms short of a whole number of steps (16th notes).
 
     Why it matters: Psych up to 0.7, Kade and the base game round down, so it loses its last step.
 
@@ -156,11 +163,11 @@ def _judge(length: float, whole_ms: float, half_ms: float) -> list[tuple[str, li
 
     `whole_ms` and `half_ms` are the least that engines which floor and which round will draw.
     """
-    spelled = f"the {length:.6g} ms sustain"
+    subject = f"the {length:.6g} ms sustain"
 
     def too_short(need: float, engines: str) -> tuple[str, list[float]]:
         short = f"{need - length:.3g} ms" if need - length >= 1e-3 else "a hair"
-        message = f"{spelled} is {short} too short for {engines} to draw, so it plays as a tap"
+        message = f"{subject} is {short} too short for {engines} to draw, so it plays as a tap"
         return message, [_with_small_lifts(_past(need), whole_ms, half_ms)]
 
     needs = ((whole_ms, "Psych 0.7 and older"), (half_ms, "Psych 1.0"))
@@ -172,7 +179,7 @@ def _judge(length: float, whole_ms: float, half_ms: float) -> list[tuple[str, li
             return [(too_short(max(whole_ms, half_ms), "every engine")[0], [most, least])]
     if verdicts or (cure := _with_small_lifts(length, whole_ms, half_ms)) == length:
         return verdicts
-    return [(f"{spelled} loses its last step on Psych 0.7 and older", [cure])]
+    return [(f"{subject} loses its last step on Psych 0.7 and older", [cure])]
 
 
 def _past(length: float) -> float:

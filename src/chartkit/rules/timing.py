@@ -37,10 +37,10 @@ def no_tempo(context: LintContext) -> Iterator[Hit]:
     Why it matters: osu! and Quaver refuse the file, Funkin divides by zero, and games that store
     beats play the notes at a fallback tempo that is not the song's.
 
-    Fix: --bpm with --fix writes the tempo that you give. Without it, the fix is unsafe: where notes
-    are stored as times, the tempo is inferred from them, and none moves; where they are stored as
-    beats, it is the file's #DISPLAYBPM or else the fallback. Otherwise, type the BPM
-    into the file that is named.
+    Fix: writes the tempo that you give with --bpm. Without --bpm, chartkit has to guess, so the fix
+    is unsafe. Where notes are stored as times, as in osu!, it works the tempo out from them, and no
+    note moves. Where they are stored as beats, as in StepMania, it takes the file's #DISPLAYBPM, or
+    else the tempo that the game falls back on. Otherwise, type the BPM into the file that is named.
     """
     asked = context.bpm is not None
     read_only = context.song.format and format_named(context.song.format).read_only
@@ -103,31 +103,31 @@ def late_tempo(context: LintContext) -> Iterator[Hit]:
     """There is a tempo, but not from the start: no BPM at beat 0, or a green line before any red.
 
     Why it matters: StepMania skips that first BPM and plays the opening at the second, so the whole
-    chart is out of sync. osu! has no tempo for the green line to scale, and programs disagree about
-    a MIDI file's opening.
+    chart is out of sync. In osu!, a green line changes the speed that a red line has set, so it
+    cannot come first. Programs disagree about how fast such a MIDI file starts.
 
-    Fix: states the opening tempo at the start, and moves no note. That is safe, unless the file has
-    a BPM that cannot be read, which may be the opening one. Correct that first.
+    Fix: writes the opening tempo at the very start, and moves no note. That is safe, unless the
+    file has a BPM that cannot be read, which may be the opening one. Correct that first.
     """
     is_safe = all(hit.fix and hit.fix.safe for hit in context.reported(Fault.BAD_BPM))
     for hit in context.reported(Fault.LATE_SEED):
         late = [chart.tempo for chart in context.song.charts if not chart.tempo.seeded]
         if late and not hit.fix:
-            action = f"state the opening tempo, {late[0].changes[0].bpm:g} BPM, at the start"
+            action = f"write the opening tempo, {late[0].changes[0].bpm:g} BPM, at the very start"
             hit = hit._replace(fix=Fix(action, is_safe, seeded))
         yield hit
 
 
 @rule("T003", Severity.ERROR)
 def bad_bpm(context: LintContext) -> Iterator[Hit]:
-    """A BPM is zero, negative or not a number. The warps of an .sm's negative BPMs are not faults.
+    """A BPM is zero, negative or not a number. A negative BPM that makes an .sm warp is fine.
 
     Why it matters: some games drop the entry and go on at the tempo before it. Psych divides by it,
     and its beat stops.
 
-    Fix: in StepMania, osu! and Psych, writes down what chartkit reads, which is that the tempo does
-    not change there. That is safe for a plain zero, and unsafe for anything that may be a mistyped
-    tempo. If a change was meant, type the right BPM.
+    Fix: in StepMania, osu! and Psych, removes the tempo change, so that the tempo before it goes
+    on. That is safe for a plain zero, and unsafe for anything that may be a mistyped tempo. If a
+    change was meant, type the right BPM.
     """
     return context.reported(Fault.BAD_BPM)
 

@@ -147,7 +147,10 @@ def audio_doubt(audio: AudioStart, first: Format, second: Format | None = None) 
     headers: tuple[Mp3Header, ...]
     if audio is AudioKind.MISSING_MP3:
         headers = _POSSIBLE_MP3S
-        cause = "games start MP3s differently, and this one is missing or unreadable"
+        cause = (
+            "games skip different amounts of silence at the start of an MP3, and this one is "
+            "missing or unreadable"
+        )
     elif isinstance(audio, Mp3Header) and not (ours and theirs):
         unknown = second if ours and second else first
         headers, cause = (audio,), f"it is not known where {unknown.title} starts an MP3"

@@ -98,7 +98,7 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
             return name
         if name or (suffixes is AUDIO_SUFFIXES and len(set(candidates)) > 1):
             cause = f"{name} was not found" if name else "no audio file is named"
-            message = f"{cause}, so {candidates[0]} from the same folder stands in for it"
+            message = f"{cause}, so {candidates[0]} from the same folder is used instead"
             fault = Fault.STAND_IN_AUDIO if name and suffixes is AUDIO_SUFFIXES else Fault.GUESSED
             notices.append(Notice(fault, message, path=source.label))
         return candidates[0]

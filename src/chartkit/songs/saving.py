@@ -22,7 +22,9 @@ from chartkit.songs.trees import is_inside
 # These gain nothing from being packed again.
 _PACKED = (".ogg", ".mp3", ".png", ".jpg", ".jpeg", ".mp4")
 _EXISTS = "this file exists already; use --force to replace it"
-_IS_SOURCE = "this file exists already, and is a source; --force replaces it and keeps a backup"
+_IS_SOURCE = (
+    "this file exists already, and is a source of this song; --force replaces it and keeps a backup"
+)
 _RIVAL = "the game loads only one {} from a song's folder; --force moves this one to a backup"
 
 
@@ -73,7 +75,7 @@ class Plan:
 
     def warnings(self) -> list[str]:
         return [
-            f"{on_disk(self.folder, path)} makes way for the output, and is kept as "
+            f"{on_disk(self.folder, path)} made way for the output, and is kept as "
             + posixpath.basename(backup)
             for path, backup in self.backups.items()
         ]

@@ -18,7 +18,7 @@ _Job = TypeVar("_Job")
 _Done = TypeVar("_Done")
 
 _MOST_WORKERS = 61  # Windows allows no more.
-_DIED = "the process working on this song died, perhaps for lack of memory"
+_DIED = "the work on this song stopped unexpectedly, perhaps for lack of memory"
 
 
 def cores() -> int:

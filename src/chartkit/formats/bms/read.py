@@ -78,7 +78,7 @@ class BmsFile(SetFile):
         return [Loss("video", len(shown & pictures.keys()), message), self.random_loss()]
 
     def random_loss(self) -> Loss:
-        message = "lines of other #RANDOM choices were left out"
+        message = "the chart has #RANDOM choices, and all but the first of each were left out"
         return Loss("random", len(self.script.skipped_lines), message)
 
 

@@ -147,7 +147,10 @@ class Script:
                 argument = _with_point(command, argument, at, notices)
             if command in _CONTROL:
                 if command == "RANDOM" and not drawn:
-                    message = "the chart changes at random; the first of each choice was taken"
+                    message = (
+                        "the chart changes at random (#RANDOM); chartkit took the first "
+                        "choice each time"
+                    )
                     notices.append(Notice(Fault.GUESSED, message, at))
                     drawn = True
                 flow.follow(command, argument)

@@ -118,7 +118,7 @@ class Timeline:
                 message = "a BPM that is not a number above 0 is ignored"
                 self._notices.append(Notice(Fault.BAD_BPM, message, line))
         if 0 not in bpms:
-            message = f"there is no #BPM to start with; {_FALLBACK_BPM:g} was taken"
+            message = f"there is no #BPM to start with, so {_FALLBACK_BPM:g} was assumed"
             self._notices.append(Notice(Fault.LATE_SEED if bpms else Fault.NO_TEMPO, message))
         return bpms
 
@@ -267,4 +267,8 @@ class NoteReader:
                 notes[-1] = BmsNote(lane, Kind.HOLD, notes[-1].head, obj)
                 open_note = False
             else:
-                self._report(Fault.ORPHAN_TAIL, "an #LNOBJ end follows no note", obj)
+                self._report(
+                    Fault.ORPHAN_TAIL,
+                    "this ends a long note (#LNOBJ), but no note comes before it",
+                    obj,
+                )

@@ -100,6 +100,9 @@ def lyric_entries(
             end = last_tick + _LAST_LINE_BEATS * clock.ticks_per_beat
         if end and end > last_tick and (not following or end <= following.syllables[0][0]):
             entries.append(entry(end, 'E "phrase_end"'))
-    message = "translations or overlapping lines of lyrics were joined to the line before"
+    message = (
+        "translations or overlapping lines of lyrics were joined to the line before, since "
+        "the game shows one line at a time"
+    )
     joined = Loss("lyric-lines", len(lines) - len(phrases), message)
     return entries, [joined, *phrase_losses(lines, clock.time(0))]

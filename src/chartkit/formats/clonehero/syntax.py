@@ -164,7 +164,9 @@ class ChartDocument(NamedTuple):
 
     def parts_loss(self) -> Loss:
         names = ", ".join(self.other_parts)
-        return Loss("instruments", len(self.other_parts), f"other parts were left out: {names}")
+        return Loss(
+            "instruments", len(self.other_parts), f"other instruments were left out: {names}"
+        )
 
 
 @dataclass(frozen=True)

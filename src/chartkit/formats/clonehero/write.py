@@ -40,7 +40,9 @@ def file_paths(options: WriteOptions) -> tuple[str, str]:
     path = options.path("notes.chart", only=True)
     stem, suffix = posixpath.splitext(path)
     if suffix.lower() == ".mid":
-        raise ConvertError("Clone Hero charts are written as .chart; give a name that ends so")
+        raise ConvertError(
+            "Clone Hero charts are written as .chart files; give a name that ends in .chart"
+        )
     return path, "song.ini" if stem.lower() == "notes" else stem + ".ini"
 
 

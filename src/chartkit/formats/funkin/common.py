@@ -91,7 +91,7 @@ class FunkinFile(Attachment):
         return tuple(replace(chart, attachment=self) for chart in self.original)
 
     def losses(self) -> list[Loss]:
-        return [Loss("long-mines", self.long_mines, "hurt notes lost their tails")]
+        return [Loss("long-mines", self.long_mines, "long hurt notes lost their length")]
 
 
 class DifficultySides(NamedTuple):

@@ -91,7 +91,7 @@ def animations(event: Event) -> list[tuple[str, str]]:
 def short_holds(charts: Iterable[Chart], is_tap: Callable[[Note], bool], where: str) -> Loss:
     """The holds that are written whole, but that `where` draws no sustain for."""
     holds = (note for chart in charts for note in chart.notes if note.end_ms > note.time_ms)
-    message = f"holds are too short for {where}, and play as taps there (see `chartkit lint`)"
+    message = f"some holds are too short for {where}, and play as taps there; see `chartkit lint`"
     return Loss("short-holds", sum(map(is_tap, holds)), message)
 
 
@@ -117,7 +117,10 @@ def unsupported(
     return [
         *(
             Loss(
-                "events", count, f'"{name[:60]}" events are kept, but need a script in this engine'
+                "events",
+                count,
+                f'"{name[:60]}" events were kept, but do nothing in this engine until you '
+                "add a script",
             )
             for name, count in sorted(Counter(event.name for event in idle).items())
         ),
@@ -125,12 +128,15 @@ def unsupported(
             Loss(
                 "note-types",
                 count,
-                f'"{name[:60]}" notes keep their type, but are plain without a script',
+                f'"{name[:60]}" notes kept their type, but act as plain notes until you '
+                "add a script",
             )
             for name, count in sorted(types.items())
         ),
         Loss(
-            "song-settings", len(settings), f"settings were left out: {', '.join(sorted(settings))}"
+            "song-settings",
+            len(settings),
+            f"these settings of the song were left out: {', '.join(sorted(settings))}",
         ),
     ]
 

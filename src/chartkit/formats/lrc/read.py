@@ -115,7 +115,7 @@ class _Reader:
         if _BROKEN_STAMP.match(text):
             self._notice(Fault.BAD_STAMP, "the stamp is not like [01:02.50]; the line is not shown")
         else:
-            self._notice(Fault.SKIPPED, "the line has no stamp, so it is not shown")
+            self._notice(Fault.SKIPPED, "the line has no time stamp, so it is not shown")
 
     def _sung(self, text: str, spans: list[tuple[float, float | None]]) -> int:
         """Add the lines of a stamped text, and return their origin; 0 if it is empty."""

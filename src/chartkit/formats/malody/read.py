@@ -221,7 +221,10 @@ def _read_bpms(times: Sequence[Any], notices: list[Notice]) -> dict[float, float
             continue
         notices += comma_notices("the BPM", entry["bpm"], position)
         if entry.get("delay"):
-            message = "what delay does is not known, so it was not applied: check the sync"
+            message = (
+                "this tempo has a `delay`, whose meaning is not known, so it was not "
+                "applied; check the sync"
+            )
             notices.append(Notice(Fault.GUESSED, message, position))
         if bpm < SLOWEST_BPM:
             notices.append(Notice(Fault.BAD_BPM, f"a BPM of {bpm:g} is ignored", position))

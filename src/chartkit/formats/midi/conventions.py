@@ -304,8 +304,13 @@ def spread_over_lanes(
                 key.end if is_hold else tick,
             )
             lane_notes.append(LaneNote(key, lane, Kind.HOLD if is_hold else Kind.TAP, key.end))
-    message = f"notes were left out that doubled another or found none of the {lanes} lanes free"
+    message = (
+        f"notes were left out because they doubled another note, or because all {lanes} lanes "
+        "were in use"
+    )
     return lane_notes, [
         Loss("crowded-notes", len(keys) - len(lane_notes), f"{message} (see --keys)"),
-        Loss("shortened-holds", shortened, "long notes were cut short to free their lane"),
+        Loss(
+            "shortened-holds", shortened, "long notes were cut short to make room for the next note"
+        ),
     ]

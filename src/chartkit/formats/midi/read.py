@@ -104,7 +104,7 @@ def _reading(
     if not reading:
         return _music(smf, clock, source, MidiLyrics() if smf.type == 2 else lyrics_read)
     played = sum(len(part.lane_notes) for part in reading.parts) + reading.markers
-    message = "MIDI notes that stand for no lane were left out"
+    message = "MIDI notes whose pitch belongs to no lane were left out"
     return reading, [Loss("other-notes", sum(map(len, smf.keys)) - played, message)]
 
 

@@ -331,7 +331,7 @@ _BAD_RED = Repair(
     "make it a green line if it sets a speed or sounds, or else remove it", True, _repair_bad_reds
 )
 _UNTIE = Repair("remove the line that has no effect", True, _untie)
-_SEED = Repair("repeat the first red line, whole bars earlier", True, _seed)
+_SEED = Repair("add a copy of the first red line, a whole number of bars earlier", True, _seed)
 _WRITE_POINTS = Repair(WRITE_POINTS, False, _write_points)
 
 

@@ -85,8 +85,12 @@ class QuaFile(SetFile):
                 layered += max(len(entry.get("KeySounds") or ()) - 1, 0)
                 long_mines += note.kind is Kind.MINE and entry.get("EndTime") not in (None, "0")
         return [
-            Loss("scroll-groups", grouped, "notes with a scroll speed of their own lost it"),
-            Loss("keysounds", layered, "keysounds beyond the first of a note were left out"),
+            Loss(
+                "scroll-groups",
+                grouped,
+                "notes that had a scroll speed of their own now move with the rest",
+            ),
+            Loss("keysounds", layered, "notes with several keysounds kept only the first"),
             Loss("long-mines", long_mines, "long mines lost their length"),
         ]
 
@@ -229,7 +233,7 @@ def read_reds(root: Entry, notices: list[Notice]) -> list[RedLine]:
         time_ms, bpm = point.bounded("StartTime"), point.number("Bpm")
         beats = _SIGNATURES.get(point.text("Signature")) or int(point.bounded("Signature")) or 4
         if bpm <= 0:
-            message = f"a timing point with a BPM of {bpm:g} counts no beats"
+            message = f"a timing point has a BPM of {bpm:g}, which cannot be used as a tempo"
             notices.append(Notice(Fault.BAD_BPM, message, point.line, time_ms))
         if time_ms in reds:
             notices.append(_tied("timing points", point, time_ms))

@@ -171,7 +171,10 @@ def _tempo(tags: Sequence[Tag], notices: list[Notice]) -> TempoMap:
         if length_ms > 0:
             freezes[row] = length_ms
         elif length_ms:
-            message = "a negative freeze was left out, since StepMania makes no warp of one"
+            message = (
+                "a freeze with a negative length was left out, since StepMania does not skip "
+                "ahead for it"
+            )
             notices.append(Notice(Fault.SKIPPED, f"{message}; later notes may be late", line))
     return TempoMap(
         merged_changes(bpms, {}, FALLBACK_BPM),

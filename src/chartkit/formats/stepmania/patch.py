@@ -243,7 +243,7 @@ def repairs(song: Song, bpm: float | None) -> Iterator[tuple[Notice, Repair]]:
         ),
         Fault.NO_TEMPO: Repair(give_tempo, False, partial(_give_tempo, bpm)),
         Fault.SLOT_CLASH: Repair(
-            "make the one with the higher meter an edit", plain_slots, _demote
+            "turn the chart with the higher meter into an Edit chart", plain_slots, _demote
         ),
         Fault.DECIMAL_COMMA: Repair(WRITE_POINTS, False, _write_points),
     }

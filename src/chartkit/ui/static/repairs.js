@@ -11,7 +11,7 @@ export function showRepairs(busy, songs, unread) {
     unread > 0 && unreadNotice(songs, unread),
     repaired && banner("good",
       [h("p", h("strong", repaired.files > 1 ? `Repaired ${counted(repaired.files, "file")}` : ["Repaired ", h("bdi", repaired.name)])),
-        h("p", "Converting uses the repaired copy. To mend your own, replace it with this download.")],
+        h("p", "Converting uses the repaired copy. To repair your own, replace it with this download.")],
       h("a.button", { href: repaired.url, download: true }, icon("download"), "Download repaired")),
     safe + unsafe > 0 && banner("warning",
       [h("p", h("strong", `${counted(safe + unsafe, "fault")} can be repaired`)), h("p", "You see what would change before anything does.")],

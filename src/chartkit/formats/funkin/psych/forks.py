@@ -264,7 +264,7 @@ def _maru_losses(body: Json) -> Iterator[Loss]:
     music_ms, voices_ms = _maru_offsets(body)
     if music_ms != voices_ms:
         gap = f"{abs(music_ms - voices_ms):g} ms from the instrumental's"
-        yield Loss("voice-offset", 1, f"offset of the voices, {gap}, was left out")
+        yield Loss("voice-offset", 1, f"the voices' own offset, {gap}, was left out")
 
 
 def _has_fire_lanes(evidence: Evidence) -> bool:

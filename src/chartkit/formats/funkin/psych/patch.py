@@ -172,8 +172,12 @@ _REPAIRS = {
     Fault.NUL_PADDING: Repair("remove them", True, _unpad),
     Fault.REFUSED: _tree_repair("give it an empty list", True, _add_lists),
     Fault.MISLABELLED: _tree_repair("renumber the lanes to match the label", False, _relane),
-    Fault.BAD_BPM: _tree_repair("write the tempo that is in force there", True, _state_bpms),
-    Fault.WRONG_SECTION: _tree_repair("file it where it falls, on the same side", True, _refile),
+    Fault.BAD_BPM: _tree_repair(
+        "replace it with the BPM that is already playing there", True, _state_bpms
+    ),
+    Fault.WRONG_SECTION: _tree_repair(
+        "move it to the section that its time falls in, on the same side", True, _refile
+    ),
 }
 # Until the first is fixed, the section or the side that the others would write may be wrong.
 _WAITS_FOR = {

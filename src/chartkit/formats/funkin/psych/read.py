@@ -253,7 +253,10 @@ def _lanes(
         return lanes._replace(keys=given, player_keys=None) if given else lanes
     keys, *others = [given] if given else syntax.key_counts(body, sections_of(body))
     if others and keys != KEYS:
-        message = f"mania can mean {keys} or {others[0]} keys here; {keys} was taken (see --keys)"
+        message = (
+            f"the `mania` field can mean {keys} or {others[0]} keys here; {keys} was taken "
+            "(use --keys if that is wrong)"
+        )
         notices.append(Notice(Fault.GUESSED, message, f"{prefix}mania"))
     return Lanes(keys, syntax.dialect_of(body) is Dialect.V1)
 
@@ -261,7 +264,10 @@ def _lanes(
 def _label_notices(body: Json, in_view: Counter[tuple[bool, Side]], prefix: str) -> list[Notice]:
     label = text_of(body.get("format"))[:40]
     if syntax.dialect_of(body) is not Dialect.V1:
-        message = f"the format {label!r} is a fork's; its lanes were read as Psych 1.0 reads them"
+        message = (
+            f"the format label {label!r} comes from a modified engine; its lanes were read as "
+            "Psych 1.0 reads them"
+        )
         return [Notice(Fault.GUESSED, message, f"{prefix}format")] if label else []
     players, opponents = in_view[False, Side.PLAYER], in_view[False, Side.OPPONENT]
     # A chart whose camera never turns to the player's notes is a solo, not a mix-up.
@@ -351,7 +357,7 @@ class NoteReader:
             Loss(
                 "strumlines",
                 self._on_strumlines,
-                "notes on further strumlines, which the game plays by itself, were left out",
+                "notes of extra strumlines, which the game plays by itself, were left out",
             ),
             Loss(
                 "repeated-notes",
@@ -435,7 +441,10 @@ class NoteReader:
         elif name != common.HURT_NOTE and not isinstance(stored_type, list | dict):
             self._details[stored_type] = common.detail_of(name)
         if length is None and sustain is not None:
-            report(Fault.GUESSED, f"the length {text_of(sustain)[:20]!r} is no number; it is a tap")
+            report(
+                Fault.GUESSED,
+                f"the length {text_of(sustain)[:20]!r} is not a number, so the note is a tap",
+            )
             name = ""  # This is an event left on a lane, and the fourth element is its value.
         if rounds and lanes.high is not HighLanes.TYPES:
             self.highest_folded = max(self.highest_folded, int(lane))

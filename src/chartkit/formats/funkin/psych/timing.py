@@ -114,7 +114,9 @@ def _lengths(body: Json, sections: Sequence[Json], notices: list[Notice], prefix
         value, path = section.get(field), f"{prefix}notes[{index}].{field}"
         steps = STEPS if value is None else (number(value) or 0) * unit
         if not 0 < steps <= _MOST_STEPS:
-            message = f"{text_of(value)[:20]} is no length for a section; 4 beats were assumed"
+            message = (
+                f"a section cannot have the length {text_of(value)[:20]}, so 4 beats were assumed"
+            )
             notices.append(Notice(Fault.GUESSED, message, path))
             steps = STEPS
         elif steps != STEPS and not has_beats and not has_warned:

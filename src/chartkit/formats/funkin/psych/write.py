@@ -57,7 +57,14 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
             root, timing = rewrite.chart(takes_shared_events=bool(others))
         else:
             root, timing, missed = _new_chart(song, pair, form)
-            losses.append(Loss("camera", missed, "camera turns within a section were left out"))
+            losses.append(
+                Loss(
+                    "camera",
+                    missed,
+                    "camera turns in the middle of a section were left out, since Psych turns "
+                    "only between sections",
+                )
+            )
             losses.append(_short_holds(pair, timing, form))
         added += added_changes(pair.lead.tempo, [change.bpm for change in timing.tempo.changes])
         suffix = names.take(common.difficulty_slug(pair), numbered="{}-{}")
@@ -109,10 +116,11 @@ def _warnings(song: Song) -> list[str]:
             short += sum(0 < note.end_ms - note.time_ms < whole_ms for note in chart.notes)
         early += bisect_left(chart.notes, -TOLERANCE_MS, key=by_time)
     counts = {
-        "holds are under one step, so some engines play them as taps (see `chartkit lint`)": short,
-        "notes come before the audio, and JS Engine skips those": early,
+        "some engines play holds that are under one step (a 16th note) as taps; see "
+        "`chartkit lint`": short,
+        "JS Engine skips notes that come before the audio starts": early,
     }
-    return [f"{text} ({count:,})" for text, count in counts.items() if count]
+    return [f"{text} ({count:,} here)" for text, count in counts.items() if count]
 
 
 def _new_chart(

@@ -292,7 +292,7 @@ def _losses(song: Song, pairs: Sequence[DifficultySides], main: DifficultySides)
     own_events = sum(event.name != CAMERA for event in cues - set(main.cues(song.lyrics)))
     own_grids = sum(not funkin_grid.same_grid(pair.lead.tempo, main.lead.tempo) for pair in others)
     own_casts = sum(pair.cast[:4] != main.cast[:4] for pair in others)
-    shared = f"all difficulties share those of {main.lead.name}"
+    shared = f"a V-Slice song has only one set, so all difficulties use those of {main.lead.name}"
     return [
         *writing.unsupported(pairs, VSliceFile.family, BUILT_IN, WORKING_KINDS),
         writing.short_holds(
