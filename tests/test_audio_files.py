@@ -133,7 +133,7 @@ def test_a_game_whose_decoder_is_unknown_keeps_its_own_mp3(tmp_path):
 @pytest.mark.parametrize("to", ["sm", "psych"])
 def test_an_empty_file_is_a_named_loss(tmp_path, to):
     (loss,) = port(tmp_path, "a.ogg", b"", to).losses
-    assert loss.message == "file was left out: a.ogg: it is empty"
+    assert loss.message == "an audio file was left out: a.ogg: it is empty"
     assert not list((tmp_path / "out").rglob("*.ogg"))
 
 

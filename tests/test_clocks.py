@@ -180,12 +180,14 @@ def test_the_report_gives_the_shift_and_its_parts(tmp_path):
     write_tree(tmp_path, song_files("osu", "info-lame"))
     args = ("convert", tmp_path / "a.osu", tmp_path / "a.sm", "--dry-run")
     assert run(*args).stdout.splitlines()[1:3] == [
-        "  2 notes in 1 chart, read back in sync: the worst shift is 0.00 ms",
-        "  moved 71.2 ms later: +51.2 for where the MP3 starts, +20.0 for osu!mania's early timing",
+        "  2 notes in 1 chart, checked and in sync: the largest timing error is 0.00 ms",
+        "  the chart was moved 71.2 ms later in all: 51.2 ms later to allow for the silence at the "
+        "start of the MP3, and 20.0 ms later because osu!mania charts are timed ahead of their "
+        "music",
     ]
     (result,) = json.loads(run(*args, "--shift", -5, "--json").stdout)["results"]
     assert result["shift_ms"] == pytest.approx(66.2, abs=0.05)
-    assert result["shifts"][0].endswith("-5.0 from --shift")
+    assert result["shifts"][0].endswith("5.0 ms earlier as --shift asked")
 
 
 def test_sync_off_keeps_the_numbers_and_does_not_claim_sync(tmp_path):

@@ -34,7 +34,7 @@ def test_sync_audio_puts_the_port_on_its_music(tmp_path, source, target):
     folder = song_folder(tmp_path / "in", 51, source)
     (result,) = chartkit.convert(folder, tmp_path / "out", target, BY_EAR)
     assert result.in_sync
-    assert "from listening" in result.shifts[0]
+    assert "because listening found" in result.shifts[0]
     assert heard_times(tmp_path / "out") == pytest.approx(music()[1], abs=2)
 
 
@@ -49,7 +49,7 @@ def test_where_listening_is_unsure_the_games_rules_are_used_and_that_is_said(tmp
     folder = song_folder(tmp_path / "in", charts=[chart_of(times)])
     (result,) = chartkit.convert(folder, tmp_path / "out", "osu", BY_EAR)
     assert (result.shift_ms, result.in_sync) == (-20, False)
-    assert "only the games' rules" in result.warnings[0]
+    assert "only by the usual difference between the games" in result.warnings[0]
 
 
 @pytest.mark.parametrize("target", [*GAMES, "midi"])

@@ -59,7 +59,7 @@ def test_a_song_folder_becomes_an_osz(tmp_path):
     names = zipfile.ZipFile(tmp_path / "x.osz").namelist()
     assert sorted(name.rpartition(".")[2] for name in names) == ["ogg", "osu", "osu", "wav"]
     assert chartkit.load(tmp_path / "x.osz").audio == "whatever.ogg"  # The game falls back to it.
-    assert {"kind": "audio", "count": 1, "message": "keysound files were not found"} in result[
+    assert {"kind": "audio", "count": 1, "message": "some keysound files were not found"} in result[
         "losses"
     ]
 
@@ -153,7 +153,7 @@ def test_missing_audio_is_a_named_loss(tmp_path):
     )
     assert (code, result["losses"]) == (
         0,
-        [{"kind": "audio", "count": 1, "message": "audio file was not found: audio.ogg"}],
+        [{"kind": "audio", "count": 1, "message": "the audio file was not found: audio.ogg"}],
     )
 
 

@@ -96,7 +96,7 @@ def blame(job, cause):
 )
 def test_a_worker_that_dies_or_crashes_fails_only_its_own_song():
     done = list(run_all(die_on_two, iter(range(80)), blame, 2))
-    assert "died" in done.pop(2)
+    assert "stopped unexpectedly" in done.pop(2)
     assert "KeyError" in done.pop(3)
     assert done == [0, 1, 3, *range(5, 80)]
 

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     )
     from chartkit.rules import Finding, Report, check_song, lint, lint_each, validate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Chart",
     "ChartkitError",

@@ -113,7 +113,7 @@ def test_the_report_ends_with_what_is_left_and_never_says_nothing_lost(tmp_path)
         "Bullet",
         "Explode",
         "mines",
-        "bf stands in for the character ghost",
+        "bf is used instead of the character ghost",
         "hud.lua",
         "a.ogg",
     ):

@@ -216,7 +216,7 @@ def test_a_chart_names_only_what_the_output_or_the_engine_has(target, wanted):
     _, [lineup], todos = port_of(target, ghost, Lineup("pico-playable", "ghost", "nene", "spooky"))
     assert lineup[:4] == wanted
     said = " ".join(todo.message for todo in todos if todo.kind is TodoKind.STAND_IN)
-    assert "dad stands in for the character ghost" in said
+    assert "dad is used instead of the character ghost" in said
     assert ("nene" in said) == (target != "vslice")
 
 
@@ -246,7 +246,7 @@ def test_a_setting_with_no_counterpart_is_named():
     stage = '<stage><sprite name="a" sprite="a" skewy="0.1" zoomfactor="1"/><ratings/></stage>'
     todos = ported({"data/config/modpack.ini": "", "data/stages/s.xml": stage}, "vslice")[2]
     assert [t.message for t in todos if t.kind is TodoKind.SETTING] == [
-        "these settings were not carried: <ratings>, skewy"
+        "these settings were left out: <ratings>, skewy"
     ]
 
 
@@ -255,7 +255,7 @@ def test_a_setting_with_no_counterpart_is_named():
     [
         ("weeks/w.json", '{\n"songs": [}', "2:11", "broken JSON"),
         ("characters/c.json", '{"animations": [{"fps": "fast"}]}', "animations[0].fps", "a number"),
-        ("stages/s.lua", "function onCreate()\n\nmakeLuaSprite('a' 1)\nend", 3, "broken Lua"),
+        ("stages/s.lua", "function onCreate()\n\nmakeLuaSprite('a' 1)\nend", 3, "script is broken"),
         ("data/stages/s.xml", "<stage>\n<dad></stage>", "2:8", "broken XML"),
         (
             "data/stages/s.xml",
@@ -264,7 +264,7 @@ def test_a_setting_with_no_counterpart_is_named():
             "entities",
         ),
         ("data/characters/c.xml", '<c><anim indices="0..999999999"/></c>', None, "past the limit"),
-        ("data/config/modpack.ini", "[Common]\n=3", 2, "no setting"),
+        ("data/config/modpack.ini", "[Common]\n=3", 2, "not a setting"),
     ],
 )
 def test_what_cannot_be_read_is_reported_with_its_place(path, text, position, cause):

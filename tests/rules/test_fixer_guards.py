@@ -59,4 +59,4 @@ def test_a_repair_that_never_ends_is_stopped(monkeypatch, tmp_path):
     error = lint_with(
         monkeypatch, tmp_path, MAP, repairs=lambda song, _: ((n, endless) for n in song.notices)
     )
-    assert "still going after 50 passes" in error
+    assert "not finished after 50 tries" in error

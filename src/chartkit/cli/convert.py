@@ -315,6 +315,5 @@ def _summary(results: list[Result], dry_run: bool) -> None:
     say()
     verb = "Would convert" if dry_run else "Converted"
     say(
-        f"{verb} {len(done):,} of {counted(len(results), 'song')}, with {notes}. The "
-        f"largest timing error is {worst:.2f} ms{rest}."
+        f"{verb} {len(done):,} of {counted(len(results), 'song')}: {notes}, largest " f"timing error {worst:.2f} ms{rest}."
     )

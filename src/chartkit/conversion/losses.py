@@ -76,7 +76,7 @@ _MINOR = {
     "repeated-notes": "doubled notes that the game also drops",
     "lyric-words": "the timing of single words in the lyrics",
     "lyric-colours": "the colours of the lyrics",
-    "singers": "singers' names",
+    "singers": "who sings each part",
     "untimed-lyrics": "lyrics that have no time",
 }
 

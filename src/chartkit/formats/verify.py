@@ -83,8 +83,7 @@ def _pairs(song: Song, charts: Sequence[Chart], back: Song) -> Iterator[tuple[Ch
 
 def _failure(song: Song, cause: str) -> ConvertError:
     return ConvertError(
-        "nothing was saved, because the output failed the read-back check against its "
-        f"source: {cause}",
+        f"the output failed the read-back check and was not saved: {cause}",
         song.path,
     )
 
