@@ -182,7 +182,7 @@ def test_the_report_gives_the_shift_and_its_parts(tmp_path):
     assert run(*args).stdout.splitlines()[1:3] == [
         "  2 notes in 1 chart, checked and in sync: the largest timing error is 0.00 ms",
         "  the chart was moved 71.2 ms later in all: 51.2 ms later to allow for the silence at the "
-        "start of the MP3, and 20.0 ms later because osu!mania charts are timed ahead of their "
+        "start of the MP3; 20.0 ms later because osu!mania charts are timed ahead of their "
         "music",
     ]
     (result,) = json.loads(run(*args, "--shift", -5, "--json").stdout)["results"]

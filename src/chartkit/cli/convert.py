@@ -315,5 +315,6 @@ def _summary(results: list[Result], dry_run: bool) -> None:
     say()
     verb = "Would convert" if dry_run else "Converted"
     say(
-        f"{verb} {len(done):,} of {counted(len(results), 'song')}: {notes}, largest " f"timing error {worst:.2f} ms{rest}."
+        f"{verb} {len(done):,} of {counted(len(results), 'song')}: {notes}, largest "
+        f"timing error {worst:.2f} ms{rest}."
     )

@@ -56,6 +56,7 @@ _UNITS = {
     "cast": "",
     "strumlines": "note",
     "extra-strumlines": "note",
+    "note-singers": "note",
     "camera": "turn",
     "song-settings": "",
     "fork-settings": "",
@@ -76,7 +77,7 @@ _MINOR = {
     "repeated-notes": "doubled notes that the game also drops",
     "lyric-words": "the timing of single words in the lyrics",
     "lyric-colours": "the colours of the lyrics",
-    "singers": "who sings each part",
+    "singers": "singers' names",
     "untimed-lyrics": "lyrics that have no time",
 }
 

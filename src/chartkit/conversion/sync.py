@@ -201,7 +201,7 @@ class Sync:
         ]
         if parts:
             total = f"{_earlier_or_later(shift_ms)} in all: " if len(parts) > 1 else ""
-            self.lines.append(f"{which}the chart was moved {total}{', and '.join(parts)}")
+            self.lines.append(f"{which}the chart was moved {total}{'; '.join(parts)}")
         late_ms = shift_ms - needed.ms - heard_ms
         if abs(late_ms) > TOLERANCE_MS:
             self.in_sync = False

@@ -47,7 +47,7 @@ _NOTES = ("NOTES", "NOTES2")
 _WIDEST = 64
 _MESSAGES = {
     Fault.ORPHAN_TAIL: "a hold tail in lane {} has no head",
-    Fault.UNCLOSED_HOLD: "a hold in lane {} has no tail before the next note or the end, so the game deletes " "it",
+    Fault.UNCLOSED_HOLD: "a hold in lane {} is never ended, so the game deletes it",
     Fault.UNKNOWN_CELL: "lane {} holds a character that is not a note",
     Fault.LANE_RANGE: "a note lies past the last of the {} lanes",
 }
