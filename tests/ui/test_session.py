@@ -1,5 +1,6 @@
 """What the server does with drops, conversions and repairs, asked as the page asks."""
 
+import re
 import zipfile
 from dataclasses import fields
 from io import BytesIO
@@ -90,6 +91,11 @@ def test_the_form_has_each_option_of_the_library_once(server):
     offered = [option["name"] for option in server.call("GET", "/choices")["options"]]
     wanted = {field.name for field in fields(Options)} - {"rate"} | {"encoding", "keys", "tracks"}
     assert sorted(offered) == sorted(wanted)
+
+
+def test_the_forms_help_does_not_speak_of_typing_commands(server):
+    text = " ".join(option["help"] for option in server.call("GET", "/choices")["options"])
+    assert not re.search("`chartkit |it again|[Rr]epeat", text)
 
 
 def test_a_chart_in_nested_archives_is_repaired_and_the_rest_is_kept(server):

@@ -59,8 +59,8 @@ _GROUPS = {
 _PLACES = {flag: (group, label) for group in _GROUPS for flag, label in _GROUPS[group].items()}
 # What the command line's help says of typing a command, and what that means in a form.
 _REWORDING = {
-    " or number in `chartkit info`": "",
-    "Repeatable.": "For several, list them with a comma and a space.",
+    " or its number in `chartkit info`": "",
+    "Give it again for": "Use a comma and a space to list",
     "repeat it": "list them with a comma and a space,",
 }
 
