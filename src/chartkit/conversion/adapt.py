@@ -104,7 +104,9 @@ def choose_charts(song: Song, target: Format, options: Options) -> tuple[Song, l
     )
     refused = [f"{chart.label}: {cause}" for chart, cause in causes if cause]
     if not kept:
-        raise ConvertError(f"cannot be written as {target.name}. {'; '.join(refused)}", song.path)
+        raise ConvertError(
+            f"this song cannot be written as {target.name}. {'; '.join(refused)}", song.path
+        )
     losses = [Loss("charts", 1, f"skipped the chart {cause}") for cause in refused]
     if target.sides_share_keys:
         kept = _with_shared_keys(kept, losses)

@@ -14,7 +14,7 @@ _UNITS = {
     "audio": "",
     "charts": "",
     "variations": "",
-    "instruments": "",
+    "instruments": "part",
     "notes": "note",
     "other-tracks": "note",
     "crowded-notes": "note",
@@ -64,7 +64,7 @@ _UNITS = {
     "lyric-lines": "line",
     "early-lyrics": "line",
     "art": "",
-    "video": "video",
+    "video": "file",
     "storyboard": "",
 }
 _RANKS = {kind: rank for rank, kind in enumerate(_UNITS)}

@@ -214,7 +214,8 @@ class Port:
             writer.files[writer.character_path.format(name)] = data
         if character.atlases[0].kind is ArtKind.ANIMATE:
             message = (
-                "check where the character stands: each engine anchors an Animate atlas its own way"
+                "check where the character stands, since each engine positions an Adobe "
+                "Animate atlas differently"
             )
             writer.todo(TodoKind.CHECK, message, character.path)
         writer.carried.update((character.path, dead.path if dead else ""))

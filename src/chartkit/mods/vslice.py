@@ -393,7 +393,8 @@ class VSliceWriter(ModWriter):
         if role.slot is Slot.PLAYER and "singLEFTmiss" in names and names.isdisjoint(_DEATH):
             self.todo(
                 TodoKind.CHECK,
-                "V-Slice needs death animations in the player's own file",
+                "V-Slice needs death animations in the player's own file; add them to "
+                "this character",
                 character.path,
             )
         for owner, animation in owned:

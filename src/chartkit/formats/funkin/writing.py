@@ -91,7 +91,7 @@ def animations(event: Event) -> list[tuple[str, str]]:
 def short_holds(charts: Iterable[Chart], is_tap: Callable[[Note], bool], where: str) -> Loss:
     """The holds that are written whole, but that `where` draws no sustain for."""
     holds = (note for chart in charts for note in chart.notes if note.end_ms > note.time_ms)
-    message = f"some holds are too short for {where}, and play as taps there; see `chartkit lint`"
+    message = f"holds that are too short for {where} play as taps there; see `chartkit lint`"
     return Loss("short-holds", sum(map(is_tap, holds)), message)
 
 

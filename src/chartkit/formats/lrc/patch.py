@@ -136,7 +136,7 @@ def _each_line(correct: Callable[[str], str], song: Song, notices: Sequence[Noti
     return editor.edits()
 
 
-_CARRY = Repair("carry the seconds into the minutes", True, partial(_each_line, _seconds_carried))
+_CARRY = Repair("turn the extra seconds into minutes", True, partial(_each_line, _seconds_carried))
 _POINTS = Repair("write a decimal point", False, partial(_each_line, _with_points))
 _CORRECT = Repair("correct the stamp", False, partial(_each_line, _corrected))
 

@@ -77,7 +77,10 @@ class _Reader:
                 comma_notice("the stamp", stamp_text.replace(",", "."), self.number)
             )
         if stamp.overflows:
-            message = f"the stamp {stamp_text} has more than 59 seconds, which some players refuse"
+            message = (
+                f"the time stamp {stamp_text} has more than 59 seconds, which some music "
+                "players refuse"
+            )
             self._notice(Fault.BAD_STAMP, message, time_ms)
         return time_ms
 

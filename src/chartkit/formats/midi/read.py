@@ -121,7 +121,10 @@ def _music(
     name, guess = " + ".join(each.name for each in chosen), ""
     if not source.options.tracks:
         tracks = conventions.listing([each.name for each in choices])
-        guess = f"this is music, not a chart: {name} was spread over {lanes} lanes (see --keys)"
+        guess = (
+            f"this is music, not a chart, so the track {name} was spread over {lanes} lanes "
+            "(--keys sets how many)"
+        )
         guess += f"; --track chooses from {tracks}" if len(choices) > 1 else ""
         others = sum(len(each.keys) for each in choices) - len(keys)
         message = f"notes of tracks other than {name} were left out; --track chooses from {tracks}"
