@@ -355,3 +355,15 @@ def test_folders_and_files_are_found_in_any_letter_case(tmp_path):
     assert (chart["stage"], chart["strumLines"][0]["characters"]) == ("LAB", ["ROBO"])
     assert {"data/stages/LAB.xml", "data/characters/ROBO.xml"} <= out.keys()
     assert not report["mods"][0]["todo"]
+
+
+def test_a_song_that_leaves_its_mod_but_not_its_engine_still_loads(tmp_path):
+    source = psych_mod({"data/one/one-hard.json": chart("One")})
+    for engine in ENGINES[1:]:
+        convert(write_tree(tmp_path / "m", source), tmp_path / engine, engine)
+    (result,) = chartkit.convert(tmp_path / "vslice/m/data/songs/one", tmp_path / "v", "vslice")
+    assert chartkit.load(tmp_path / "v").attachment.cast.stage == "mainStage"
+    assert any("the stage lab" in loss.message for loss in result.losses)
+    chartkit.convert(tmp_path / "codename/m/songs/one/charts/hard.json", tmp_path / "c", "codename")
+    (meta,) = tmp_path.glob("c/*/songs/one/meta.json")
+    assert json.loads(meta.read_text())["difficulties"] == ["hard"]

@@ -70,8 +70,12 @@ def recast_alone(
     if not lineups or (is_own and not is_new_mod):
         return song, [], []
     mod = Mod(Engine(song.format), Manifest(""))
+    # Psych and Codename fall back on stock ones by themselves. V-Slice refuses an unknown stage.
+    needs_stage = is_new_mod and engine is Engine.VSLICE
     caster = (
-        Port(mod, engine, lineups) if is_new_mod and not is_own else StockCast(mod, engine, lineups)
+        Port(mod, engine, lineups)
+        if is_new_mod and not is_own
+        else StockCast(mod, engine, lineups, needs_stage=needs_stage)
     )
     losses = [
         Loss("cast", 1, t.message)

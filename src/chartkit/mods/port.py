@@ -55,11 +55,14 @@ def _stand_in(what: str, name: str, used: str) -> Todo:
 class StockCast:
     """The `lineups` for charts whose characters and stages are not ported with them.
 
-    Stock ids become the target's. All other names stay, for a mod to supply.
+    Stock ids become the target's. All other names stay, for a mod to supply. With
+    `needs_stage`, an unknown stage gives way to the stock one.
     """
 
-    def __init__(self, mod: Mod, target: Engine, lineups: Iterable[Lineup]) -> None:
-        self._mod, self._target = mod, target
+    def __init__(
+        self, mod: Mod, target: Engine, lineups: Iterable[Lineup], *, needs_stage: bool = False
+    ) -> None:
+        self._mod, self._target, self._needs_stage = mod, target, needs_stage
         self.todos: list[Todo] = []
         self.lineups = {lineup: self._cast(lineup) for lineup in dict.fromkeys(lineups)}
 
@@ -93,7 +96,8 @@ class StockCast:
             return name
         if counterpart:
             return name if counterpart.lower() == name.lower() else counterpart
-        if mod.engine and table.counterpart(name, mod.engine, mod.engine):
+        is_stock = mod.engine and table.counterpart(name, mod.engine, mod.engine)
+        if is_stock or (is_stage and self._needs_stage):
             self.todos.append(_stand_in(what, name, stand_in))
             return stand_in
         message = f"the {what} {name} is not in the output, so the game needs it from elsewhere"

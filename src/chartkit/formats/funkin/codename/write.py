@@ -43,7 +43,7 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     main_meta, listed = None, [stems[at] for at in common.menu_order(pairs)]
     for part, pair, stem in zip(parts, pairs, stems, strict=True):
         path = options.path(f"{folder}/charts/{stem}.json", only=len(pairs) == 1)
-        meta = part.meta(listed)
+        meta = part.meta(listed, is_whole_song=not (options.loose or options.own_mod))
         files[path] = part.chart(takes_shared_events=bool(others))
         charts[path] = pair.charts
         if meta != main_meta:
@@ -113,7 +113,7 @@ class _Difficulty:
             self._tempo_events = tempo_events(points, bpm)
             self.added = funkin_grid.added_changes(lead.tempo, [point.bpm for point in points])
 
-    def meta(self, stems: list[str]) -> bytes:
+    def meta(self, stems: list[str], *, is_whole_song: bool) -> bytes:
         song, stored_json = self._song, self._file and self._file.meta
         editor = stored_json.editor() if stored_json else None
         new = {"difficulties": stems, "needsVoices": bool(common.voices(song) or self._file)}
@@ -125,6 +125,8 @@ class _Difficulty:
         if not editor and isinstance(file := song.attachment, common.FunkinFile) and file.menu_look:
             meta |= {"icon": file.menu_look[0], "color": f"#{file.menu_look[1]}"}
         if listed := list_of(meta.get("difficulties")):
+            if is_whole_song:  # Freeplay would offer a difficulty that has no chart.
+                listed = [name for name in listed if text_of(name).lower() in map(str.lower, stems)]
             known = {text_of(name).lower() for name in listed}
             meta["difficulties"] = [*listed, *(s for s in stems if s.lower() not in known)]
         return editor.result() if editor else dump(meta, "\t")

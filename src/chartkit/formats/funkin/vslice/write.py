@@ -51,6 +51,12 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     slots = _slots(pairs)
     written = _write_notes(root, meta, pairs, slots, file, offset_ms, move)
     meta |= common.credit_fields(song, main.lead.creator)
+    if (
+        file
+        and meta["playData"].get("stage")
+        and text_of(meta["playData"]["stage"]) != file.cast.stage
+    ):
+        meta["playData"]["stage"] = file.cast.stage
     if not file or file.title != song.title:
         meta["songName"] = song.title
 
