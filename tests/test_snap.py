@@ -6,7 +6,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import make_chart, make_song, osu_text, played, run, write_tree
+from support import FIXTURES, make_chart, make_song, osu_text, played, run, write_tree
 
 import chartkit
 from chartkit import Options, TempoMap
@@ -24,7 +24,8 @@ def by_hand(tmp_path):
     """Eighths at 120 BPM, played up to 12 ms off, and one that is 17 ms late."""
     chance = random.Random(1)
     times = [517, *(250 * step + chance.randint(-12, 12) for step in range(3, 66))]
-    return write_tree(tmp_path, {"a.osu": osu_text(times), "audio.ogg": "OggS"}) / "a.osu"
+    audio = (FIXTURES / "demo" / "comet.ogg").read_bytes()
+    return write_tree(tmp_path, {"a.osu": osu_text(times), "audio.ogg": audio}) / "a.osu"
 
 
 def test_a_played_chart_keeps_one_tempo_and_is_not_called_in_sync(by_hand, tmp_path):
