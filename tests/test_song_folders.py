@@ -11,7 +11,7 @@ SM = "#TITLE:Comet;#MUSIC:audio.ogg;#BPMS:0=120;#NOTES:dance-single::Hard:1::\n1
 
 def test_a_named_file_is_not_a_second_simfile_of_its_song(tmp_path):
     write_tree(tmp_path, {"a/a.osu": osu_text(), "a/audio.ogg": OGG})
-    source, out = tmp_path / "a/a.osu", tmp_path / "out"
+    source, out = tmp_path / "a/a.osu", tmp_path / "Songs/Pack/Comet"
     chartkit.convert(source, out / "one.sm")
     first = (out / "one.sm").read_bytes()
     (refused,) = chartkit.convert(source, out / "two.sm")
@@ -20,6 +20,14 @@ def test_a_named_file_is_not_a_second_simfile_of_its_song(tmp_path):
     chartkit.convert(source, out / "two.sm", force=True)
     assert listing(out) == ["audio.ogg", "one.sm.bak", "two.sm"]
     assert (out / "one.sm.bak").read_bytes() == first
+
+
+def test_named_files_can_be_collected_in_a_folder_outside_the_game(tmp_path):
+    write_tree(tmp_path, {"a/a.osu": osu_text(), "a/audio.ogg": OGG})
+    for name in ("one.sm", "two.sm"):
+        (result,) = chartkit.convert(tmp_path / "a/a.osu", tmp_path / "out" / name)
+    assert listing(tmp_path / "out") == ["audio.ogg", "one.sm", "two.sm"]
+    assert any("loads only one" in warning for warning in result.warnings)
 
 
 def test_a_rated_copy_is_not_put_beside_its_source(tmp_path):

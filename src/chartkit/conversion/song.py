@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 from typing import NamedTuple
 
 from chartkit.conversion.adapt import DROPPED_NOTES, choose_charts, with_details
@@ -185,7 +186,15 @@ def convert_song(
 
 
 def _is_playable_copy(song: Song, path: str) -> bool:
-    """Whether the simfile at `path` is of the same song, and has its music beside it."""
+    """Whether the simfile at `path` is of the same song, in a song folder with its music.
+
+    That is the source's own folder, or one in a pack in the game's `Songs`. In any other folder,
+    a user who names each output is only collecting files.
+    """
+    folder = PurePath(os.path.abspath(path)).parent
+    is_installed = folder.parent.parent.name.casefold() == "songs"
+    if not (is_installed or same_file(str(folder), os.path.dirname(os.path.abspath(song.path)))):
+        return False
     try:
         other = load_found(only_song(path))
     except ChartkitError:
