@@ -97,6 +97,7 @@ def test_a_dry_run_saves_nothing_and_strict_fails_on_a_loss(here):
         (["nope.osu", "x.sm"], "nope.osu: there is no such file"),
         (["a.osu"], "--to"),
         (["a.osu", "--to", "ksf"], "no format called 'ksf'"),
+        (["a.osu", "--to", "quaver"], "qua for Quaver"),
         (["a.osu", "x.sm", "--chart", "Oni"], "the charts are: 1 Hard"),
         (["a.osu", "x.lrc"], "no lyrics"),
         (["a.osu", "x.sm", "--encoding", "klingon"], "no encoding called"),

@@ -69,7 +69,7 @@ def choose_target(dest: str | None, to: str | None) -> Format:
     target = registry.format_named(to) if to else None
     if target is None and dest and is_file(dest):
         target = registry.target_for_suffix(suffix_of(dest))
-    names = ", ".join(registry.target_formats())
+    names = registry.choices(registry.target_formats())
     if target and target.read_only:
         raise ChartkitError(
             f"chartkit reads {target.name} but does not write it; choose from {names}"

@@ -61,11 +61,16 @@ def target_formats() -> dict[str, Format]:
     return {name: record for name, record in FORMATS.items() if not record.read_only}
 
 
+def choices(formats: dict[str, Format]) -> str:
+    """The names to type, each with its game, since "qua" alone does not say that it is Quaver."""
+    return ", ".join(f"{name} for {record.title}" for name, record in formats.items())
+
+
 def format_named(name: str) -> Format:
     try:
         return FORMATS[name.lower().removeprefix(".")]
     except KeyError:
-        names = ", ".join(FORMATS)
+        names = choices(FORMATS)
         raise ChartkitError(f"there is no format called {name!r}; choose from {names}") from None
 
 
