@@ -170,6 +170,8 @@ class Codec(NamedTuple):
     # In place of `patch` for a song that has only been shifted, given its file: the edits to that
     # file, or to those beside it that hold its offset.
     shift: Callable[[Song, Source], list[FileEdits]] | None = None
+    # The same for a file of events that the song's other charts play too.
+    shift_shared_events: Callable[[Song, Source], list[FileEdits]] | None = None
 
 
 @dataclass(frozen=True)

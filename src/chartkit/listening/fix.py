@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from chartkit.documents.edited_file import EditedFile
@@ -17,8 +18,10 @@ from chartkit.listening.report import FixedFile, SyncResult
 from chartkit.model import CAMERA, Retiming, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.transform import retime
-from chartkit.songs.discover import SongLocation
+from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.saving import rewrite_file
+
+_Move = tuple[list[EditedFile], list[str]]
 
 
 def move_charts(
@@ -39,9 +42,10 @@ def move_charts(
     record, fixed = registry.format_named(found.format), list[FixedFile]()
     try:
         # Every file is checked before any is saved, so that difficulties stay together.
-        moves = [_moved(source, record, shift_ms) for source in sources]
-        for file in (file for files, _ in moves for file in files):
-            label = file.original.label
+        moves = _moved_with_shared_events(sources, record, shift_ms) or [
+            _moved(source, record, shift_ms) for source in sources
+        ]
+        for label, file in {f.original.label: f for files, _ in moves for f in files}.items():
             kept = rewrite_file(label, file.result().data, backup=backup) if save else None
             fixed.append(FixedFile(label, kept, "" if save else file.diff()))
     except ChartkitError as error:
@@ -54,6 +58,11 @@ def move_charts(
     warnings += (
         f"{source.label} was not moved, as the game loads the other file in its place"
         for source in found.sources(found.hidden)
+    )
+    warnings += (
+        f"the storyboard {os.path.basename(path)} was not moved, so it keeps its old timing"
+        for path in song.files
+        if path.lower().endswith(".osb")
     )
     is_cured = save and not (result.drift_ms or result.stretches)
     return replace(
@@ -81,7 +90,26 @@ def _why_not(found: SongLocation, song: Song, measured: Measurement, result: Syn
     return ""
 
 
-def _moved(source: Source, record: Format, shift_ms: float) -> tuple[list[EditedFile], list[str]]:
+def _moved_with_shared_events(
+    sources: Sequence[Source], record: Format, shift_ms: float
+) -> list[_Move]:
+    """The moves with the song's events.json, if that puts all right and no other chart plays it."""
+    shift = record.codec.shift_shared_events
+    if not shift:
+        return []
+    with suppress(ChartkitError):
+        shared = {holder.label for s in sources for holder, _ in shift(record.read(s), s)}
+        folders = {os.path.dirname(label) or os.curdir for label in shared}
+        players = (x for folder in folders for found in find_songs(folder) for x in found.labels)
+        moving = {os.path.realpath(source.label) for source in sources}
+        if shared and moving.issuperset(map(os.path.realpath, players)):
+            moves = [_moved(source, record, shift_ms, with_shared=True) for source in sources]
+            # A Psych 1.0 chart's offset moves the shared events already, so this moves them twice.
+            return [] if any(warnings for _, warnings in moves) else moves
+    return []
+
+
+def _moved(source: Source, record: Format, shift_ms: float, *, with_shared: bool = False) -> _Move:
     """The files that hold a chart's times, edited, and warnings of what did not move with it."""
     own, codec = EditedFile(source), record.codec
     before = record.read(own.draft)
@@ -90,6 +118,8 @@ def _moved(source: Source, record: Format, shift_ms: float) -> tuple[list[Edited
         changes = codec.shift(wanted, own.draft)
     else:
         changes = [(source, codec.patch(wanted))] if codec.patch else []
+    if with_shared and codec.shift_shared_events:
+        changes += codec.shift_shared_events(wanted, own.draft)
     files, tree = [], source.tree
     for holder, edits in changes:
         # Each file is edited in the folder as the edits before it have left it.

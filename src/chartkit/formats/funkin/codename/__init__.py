@@ -68,9 +68,15 @@ def _sniff(source: Source) -> bool:
 def _codec() -> Codec:
     from chartkit.formats.funkin.codename import read
     from chartkit.formats.funkin.codename.syntax import audio_plan
-    from chartkit.formats.funkin.codename.write import patch, write
+    from chartkit.formats.funkin.codename.write import patch, shift_shared_events, write
 
-    return Codec(read.read, write, patch=patch, audio_plan=audio_plan)
+    return Codec(
+        read.read,
+        write,
+        patch=patch,
+        audio_plan=audio_plan,
+        shift_shared_events=shift_shared_events,
+    )
 
 
 FORMATS = (

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from chartkit.documents.edits import Edit
 from chartkit.documents.json_values import Json, dict_of, dump, list_of, number, text_of, tidy
+from chartkit.documents.source import Source
 from chartkit.documents.text import Names, safe_name, stem_of
-from chartkit.formats.base import MenuEntry, WriteOptions, Written
+from chartkit.formats.base import FileEdits, MenuEntry, WriteOptions, Written
 from chartkit.formats.funkin import common, writing
-from chartkit.formats.funkin.codename import syntax
+from chartkit.formats.funkin.codename import Home, syntax
 from chartkit.formats.funkin.codename.events import (
     BUILT_IN,
     SIGNATURE,
@@ -65,6 +66,16 @@ def patch(song: Song) -> list[Edit]:
     if difficulty.tempo_fields:  # The meta file is shared, so a fix of one chart must not touch it.
         editor.root["meta"] = dict_of(editor.root.get("meta")) | difficulty.tempo_fields
     return editor.edits()
+
+
+def shift_shared_events(song: Song, source: Source) -> list[FileEdits]:
+    stored_json, beside = CodenameFile.of(song).events_file, Home.of(source).events(source)
+    if not (stored_json and beside):
+        return []
+    editor = stored_json.editor()
+    for entry in list_of(editor.root.get("events")):
+        writing.move_object(entry, "time", song.retiming)
+    return [(beside, editor.edits())]
 
 
 def _short_holds(pair: DifficultySides) -> Loss:

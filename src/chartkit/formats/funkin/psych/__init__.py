@@ -83,6 +83,7 @@ def _codec() -> Codec:
         patch=patch.patch,
         repairs=patch.repairs,
         shift=patch.shift,
+        shift_shared_events=patch.shift_shared_events,
         audio_plan=layout.audio_plan,
     )
 

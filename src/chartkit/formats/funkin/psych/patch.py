@@ -14,7 +14,9 @@ from chartkit.documents.json_values import Json, list_of, number, tidy
 from chartkit.documents.source import Source
 from chartkit.formats.base import FileEdits, Repair
 from chartkit.formats.funkin.common import FunkinFile, pair_sides
+from chartkit.formats.funkin.psych.events import is_event_note, move_entry
 from chartkit.formats.funkin.psych.fps_plus import FpsPlusFile, edit_chart
+from chartkit.formats.funkin.psych.layout import events_file
 from chartkit.formats.funkin.psych.rewrite import ConvertedChart, WriteStyle
 from chartkit.formats.funkin.psych.sections import extend, is_unreadable, seed, stamp_tempo
 from chartkit.formats.funkin.psych.syntax import Dialect, Lanes, PsychFile, body_of
@@ -76,6 +78,18 @@ def shift(song: Song, source: Source) -> list[FileEdits]:
         converted = ConvertedChart(song, pair, file, WriteStyle(absolute=False, reach_ms=0))
         editor.root = converted.chart(takes_shared_events=False)[0]
     return [(source, editor.edits())]
+
+
+def shift_shared_events(song: Song, source: Source) -> list[FileEdits]:
+    file, beside = FunkinFile.of(song), events_file(source)
+    if type(file) is not PsychFile or not (beside and file.events_file):
+        return []
+    editor = file.events_file.editor()
+    body = body_of(editor.root)
+    notes = (e for section in sections_of(body) for e in list_of(section.get("sectionNotes")))
+    for entry in (*list_of(body.get("events")), *filter(is_event_note, notes)):
+        move_entry(entry, song.retiming)
+    return [(beside, editor.edits())]
 
 
 def _lengthen_first_section(body: Json, file: PsychFile, by_ms: float) -> None:
