@@ -45,7 +45,7 @@ def test_the_report_says_what_was_written_and_how_well(here):
     assert done.exit_code == 0
     assert done.stdout.splitlines()[:5] == [
         "Wrote out.osu",
-        "  6 notes in 1 chart, checked and in sync: the largest timing error is 0.00 ms",
+        "  6 notes in 1 chart, checked against the source: the largest timing error is 0.00 ms",
         "  the chart was moved 20.0 ms earlier because osu!mania charts are timed ahead of their "
         "music",
         "  lost: mines were left out (1 note)",

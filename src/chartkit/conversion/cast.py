@@ -9,7 +9,9 @@ from dataclasses import replace
 from chartkit.conversion.destination import Destination
 from chartkit.formats.base import Format, MenuEntry
 from chartkit.formats.funkin.common import FunkinFile
+from chartkit.formats.funkin.vslice.layout import VSliceFile
 from chartkit.model import Loss, Song
+from chartkit.mods import stock
 from chartkit.mods.model import Engine, Lineup, Manifest, MenuSong, Mod, TodoKind
 from chartkit.mods.port import Port, StockCast
 from chartkit.songs.folder import AUDIO_SUFFIXES
@@ -57,18 +59,31 @@ def with_own_vocals(song: Song, player: str, opponent: str) -> Song:
     return _with_files(song, lambda file: replace(file, opponent_tracks=names[-1:]))
 
 
+def _with_variations(song: Song, variations: tuple[str, ...]) -> Song:
+    def limited(file: FunkinFile) -> FunkinFile:
+        # The game itself has the other variations of a stock song.
+        if isinstance(file, VSliceFile) and not stock.SONGS.has(Engine.VSLICE, file.song_id):
+            return replace(file, variations_in_mod=variations)
+        return file
+
+    return _with_files(song, limited)
+
+
 def recast_alone(
-    song: Song, target: Format, where: Destination
+    song: Song, target: Format, where: Destination, variations: tuple[str, ...] = ()
 ) -> tuple[Song, list[Loss], list[str]]:
     """A song that comes without its mod, with its losses and warnings.
 
     A new mod gets stock stand-ins for what it lacks. Loose files and archives go into a mod that
     the user has, so they keep such names, as does a song that stays in its engine.
+    `variations` are those of a V-Slice song that go into the new mod with it.
     """
     engine, lineups = Engine(target.name), list(map(lineup_of, funkin_files(song)))
     is_own, is_new_mod = target.owns(song.attachment), bool(where.folder)
     if not lineups or (is_own and not is_new_mod):
         return song, [], []
+    if is_own and not where.archive:
+        song = _with_variations(song, variations)
     mod = Mod(Engine(song.format), Manifest(""))
     # Psych and Codename fall back on stock ones by themselves. V-Slice refuses an unknown stage.
     needs_stage = is_new_mod and engine is Engine.VSLICE

@@ -89,6 +89,11 @@ class Media:
             and any(self._find(name, AUDIO_SUFFIXES) for name in _samples(source.charts))
         )
 
+    @property
+    def lacks_music(self) -> bool:
+        """Whether the source has a chart with no music to be in sync with."""
+        return not self._keysounded and not all(self._tracks(c.audio) for c in self._source.charts)
+
     def music(self, chart: Chart | None = None) -> Music:
         """How the song's music will reach the target, or `chart`'s if it has its own."""
         own = chart.audio if chart else ""

@@ -102,6 +102,10 @@ def _layout_of(found: SongLocation) -> re.Match[str] | None:
     return _CHART_FOLDER.fullmatch(posixpath.dirname(found.paths[0]))
 
 
+def _name_of(found: SongLocation) -> Name:
+    return Name.of_chart(posixpath.splitext(found.paths[0])[0])
+
+
 def _home_of(found: SongLocation, sources: Sequence[str]) -> _Home | None:
     """The mod that a song lies in, if all of that mod is within what the user gave."""
     if found.named or found.format not in tuple(Engine) or not (layout := _layout_of(found)):
@@ -184,6 +188,7 @@ class _SongJob(NamedTuple):
     lineups: dict[Lineup, Lineup]
     menu_look: tuple[str, str]
     vocals: tuple[str, str]
+    variations: tuple[str, ...]  # Of all the V-Slice charts that share its id.
 
 
 class _Converted(NamedTuple):
@@ -220,7 +225,7 @@ def _convert(task: Task, job: _SongJob) -> _Converted:
             song, losses, warnings = cast.with_lineups(song, job.lineups, job.menu_look), [], []
         else:
             song, losses, warnings = cast.recast_alone(
-                song, registry.format_named(task.target), job.where
+                song, registry.format_named(task.target), job.where, job.variations
             )
         result = task._replace(saving=job.saving).convert(found, song, job.where)
         result = replace(
@@ -404,9 +409,8 @@ class _ModConversion:
     def _source_id(self, index: int, facts: _Facts) -> str:
         """Outside V-Slice, a variation is a song of its own."""
         found = self._plan.songs[index]
-        name = Name.of_chart(posixpath.splitext(found.paths[0])[0])
         is_apart = found.format == Engine.VSLICE and self._target is not Engine.VSLICE
-        return facts.source_id + (name.ending if is_apart else "")
+        return facts.source_id + (_name_of(found).ending if is_apart else "")
 
     def _song_ids(self, facts: dict[int, _Facts]) -> dict[int, str]:
         """An id for each song that no other has. Only the variations of one song share theirs."""
@@ -433,8 +437,10 @@ class _ModConversion:
         how = self._task.saving._replace(skip_existing=False)
         how = how._replace(dry_run=True) if self._copies_charts else how
         characters = {name.casefold(): each for name, each in self._mod.characters.items()}
-        jobs = {}
-        for index, song_id in self._song_ids(facts).items():
+        jobs, song_ids, variations = {}, self._song_ids(facts), dict[str, list[str]]()
+        for index, song_id in song_ids.items():
+            variations.setdefault(song_id, []).append(_name_of(self._plan.songs[index]).variation)
+        for index, song_id in song_ids.items():
             each = facts[index]
             lineup = next(iter(each.lineups), Lineup("", "", "", ""))
             player, opponent = (characters.get(name.casefold()) for name in lineup[:2])
@@ -445,6 +451,7 @@ class _ModConversion:
                 {old: lineups[old] for old in each.lineups if old in lineups},
                 port.menu_look(self._source_id(index, each), lineup) if port else PLAIN_LOOK,
                 (player.vocals if player else "", opponent.vocals if opponent else ""),
+                tuple(variations[song_id]),
             )
 
         converted = {}

@@ -204,6 +204,9 @@ class Output:
         is_sure = "audio" not in lost and not any(media.doubts for media in self._media)
         return is_sure and all(sync.in_sync for sync in self.syncs)
 
+    def lacks_music(self) -> bool:
+        return any(media.lacks_music for media in self._media)
+
     def _missing(self) -> list[Loss]:
         """Each rate misses the same files, which count once."""
         missing = (loss for media in self._media for loss in media.missing if loss.count)

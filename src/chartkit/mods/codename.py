@@ -104,7 +104,7 @@ def _manifest(files: ModFiles) -> Manifest:
     files.not_modelled(path, [key.upper() for key, value in values.items() if value])
     art = files.picture(icon.removesuffix(".png"), ("images", ""))
     return Manifest(
-        name, path, description, (author,) if author else (), version, art if art.files else None
+        name, path, description, (author,) if author else (), version, art if icon else None
     )
 
 
@@ -290,7 +290,7 @@ def _prop(fields: Fields, folder: str) -> Prop:
         _pair(fields, "scroll"),
         **fields.look(),
         pixel=not fields.flag("antialiasing", True),
-        animations=tuple(replace(each, offset=ZERO) for each in animations),
+        animations=fields.without_offsets(animations),
         dance_beats=beats if kind == "beat" else 0,
     )
 
@@ -369,6 +369,10 @@ class CodenameWriter(ModWriter):
         character, pose = role.character, role.character.poses[role.slot]
         atlases, animations = self.playable(role)
         frame, scale = atlases[0].first_frame, character.scale
+        beats = character.dance_beats
+        interval = None if beats is None else max(round(beats), 1)
+        if interval != beats:
+            self.lacks("an idle rhythm that is not a whole number of beats", character.path)
         position = pose.corner + overhang(frame, scale)
         camera = pose.camera - position - frame * 0.5 - _EXTRA_LEADS[role.slot]
         root = _element(
@@ -383,7 +387,7 @@ class CodenameWriter(ModWriter):
             flipX=character.flip,
             antialiasing=not character.pixel,
             holdTime=character.sing_steps,
-            interval=character.dance_beats and max(round(character.dance_beats), 1),
+            interval=interval,
             icon=role.icon,
             color=f"#{character.color}" if character.color else None,
             gameOverChar=role.game_over or None,

@@ -187,6 +187,11 @@ class Character:
     def dances(self) -> bool:
         return {"danceLeft", "danceRight"} <= {each.name for each in self.animations}
 
+    @property
+    def usual_dance_beats(self) -> int:
+        """How often it idles in Psych, and in Codename unless its file says."""
+        return 1 if self.dances else 2
+
 
 def likely_slot(character_id: str, animations: Sequence[Animation], is_player: bool) -> Slot:
     if is_player or any(each.name.endswith(("miss", "Death")) for each in animations):

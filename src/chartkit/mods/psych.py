@@ -214,7 +214,7 @@ def _prop(fields: Fields, kind: str) -> Prop:
         fields.point("scroll", ONE),
         **fields.look(),
         pixel=not fields.flag("antialiasing", True),
-        animations=tuple(replace(each, offset=Point()) for each in animations),
+        animations=fields.without_offsets(animations),
     )
 
 
@@ -250,11 +250,14 @@ class PsychWriter(ModWriter):
         }
         self.files[MANIFEST] = json_file(root)
         if manifest.icon:
-            self.copy(manifest.icon, "pack")
+            self.copy(manifest.icon, "pack", manifest.path)
 
     def character(self, role: Role) -> bytes:
         character, pose = role.character, role.character.poses[role.slot]
         atlases, animations = self.playable(role, joins_sheets=self.engine is Engine.PSYCH_V1)
+        if character.dance_beats not in (None, usual := character.usual_dance_beats):
+            rhythm = "every beat" if usual == 1 else "every other beat"
+            self.lacks(f"a character's own idle rhythm, so it idles {rhythm}", character.path)
         frame, scale = atlases[0].first_frame, character.scale
         position = pose.corner + overhang(frame, scale)
         camera = (pose.camera - position - frame * (scale / 2)) * _CAMERA_SIGNS[role.slot]

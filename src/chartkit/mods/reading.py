@@ -7,6 +7,7 @@ import re
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 from xml.etree.ElementTree import Element, ParseError
 from xml.parsers.expat import ErrorString
@@ -20,6 +21,7 @@ from chartkit.errors import ChartkitError
 from chartkit.mods.model import (
     WHITE,
     ZERO,
+    Animation,
     Art,
     ArtKind,
     Engine,
@@ -130,6 +132,13 @@ class Fields:
 
     def xy(self, x_key: str = "x", y_key: str = "y", default: Point = ZERO) -> Point:
         return Point(self.number(x_key, default.x), self.number(y_key, default.y))
+
+    def without_offsets(self, animations: Sequence[Animation]) -> tuple[Animation, ...]:
+        """A prop's animations. Its position holds the first one's offset, and others are named."""
+        if moved := [each.name for each in animations if each.offset != animations[0].offset]:
+            prop = self.text("name") or "a prop"
+            self.files.not_modelled(self.path, [f"the offset of {prop}'s {n}" for n in moved])
+        return tuple(replace(each, offset=ZERO) for each in animations)
 
     def look(self) -> dict[str, Any]:
         """The fields of a prop that all three engines spell alike."""

@@ -305,7 +305,7 @@ def _prop(fields: Fields, library: str) -> Prop:
         **look,
         pixel=fields.flag("isPixel"),
         blend=fields.text("blend").removeprefix("normal"),
-        animations=tuple(replace(each, offset=ZERO) for each in animations),
+        animations=fields.without_offsets(animations),
         dance_beats=beats,
     )
 
@@ -339,7 +339,7 @@ class VSliceWriter(ModWriter):
         }
         self.files[MANIFEST] = json_file(root)
         if manifest.icon:
-            self.copy(manifest.icon, "_polymod_icon")
+            self.copy(manifest.icon, "_polymod_icon", manifest.path)
 
     def _asset(self, art: Art, owner: str) -> str:
         name = self.place(art, owner, "shared/images")
@@ -372,7 +372,7 @@ class VSliceWriter(ModWriter):
             "offsets": [0, 0],
             "cameraOffsets": (pose.camera - feet + size * Point(0, 0.5)).pair(),
             "singTime": tidy(round(character.sing_steps, 3)),
-            "danceEvery": tidy(character.dance_beats or (1 if character.dances else 2)),
+            "danceEvery": tidy(character.dance_beats or character.usual_dance_beats),
             "startingAnimation": "danceRight" if character.dances else _idle(pose.animations).name,
             "healthIcon": {"id": role.icon, "isPixel": role.icon_height == _PIXEL_ICON_HEIGHT},
             "animations": entries,

@@ -46,6 +46,10 @@ _SUFFIXES = (".ogg", ".mp3", ".wav", ".flac")
 _TRACK = re.compile("(?i)(inst|voices).*")
 
 
+# As one of a file's `own_settings`. `Cast` always has a girlfriend.
+NO_GIRLFRIEND = "having no girlfriend on stage (gf was added)"
+
+
 class Cast(NamedTuple):
     """Who is on stage and how fast the notes move, by the ids of the file's own engine."""
 

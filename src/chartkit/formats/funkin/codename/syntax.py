@@ -52,14 +52,15 @@ def cast_names(lines: Sequence[Json]) -> list[object]:
 
 
 def own_settings(lines: Sequence[Json]) -> tuple[str, ...]:
-    """The characters past the one in each of the three places, which no other engine shows."""
+    """What a port changes in the cast: it shows just one character in each of three places."""
     shown = [
         (who_is(line), text_of(name))
         for line in lines
         for name in json_values.list_of(line.get("characters"))
     ]
     firsts = dict(reversed(shown))
-    return tuple(f"the extra character {name}" for who, name in shown if name != firsts[who])
+    extras = tuple(f"the extra character {name}" for who, name in shown if name != firsts[who])
+    return extras if GIRLFRIEND in firsts else (*extras, common.NO_GIRLFRIEND)
 
 
 def new_line(who: str, cast: Cast, keys: int) -> Json:

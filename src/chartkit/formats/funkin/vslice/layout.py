@@ -34,6 +34,8 @@ class VSliceFile(FunkinFile):
     instrumental: str  # The name of its audio, without the suffix.
     offset_ms: float
     voice_offsets: int  # Counted on the first difficulty only.
+    # The variations that go into a new mod with it. None leaves its list of them as it is.
+    variations_in_mod: tuple[str, ...] | None = None
 
     def locate(self, note: Note) -> str | None:
         return f"notes.{self.difficulty}[{note.origin - 1}]" if note.origin else None

@@ -60,6 +60,10 @@ class PlayData(_Part):
     note_style: str = "funkin"
     ratings: dict[str, _Number | None] = Field(default_factory=dict)
 
+    def own_settings(self) -> tuple[str, ...]:
+        style = () if self.note_style == "funkin" else ("noteStyle",)
+        return style if self.characters.girlfriend else (*style, common.NO_GIRLFRIEND)
+
 
 class Offsets(_Part):
     instrumental: _Number = 0
@@ -155,7 +159,7 @@ def read(source: Source) -> Song:
             offset_ms=offset_ms,
             original=common.sided_charts(blank, timed),
             opponent_tracks=opponent_tracks,
-            own_settings=() if play.note_style == "funkin" else ("noteStyle",),
+            own_settings=play.own_settings() if beside else (),
             voice_offsets=0 if charts else sum(map(bool, meta.offsets.vocals.values())),
         )
         charts += file.charts()

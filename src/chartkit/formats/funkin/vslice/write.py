@@ -60,7 +60,10 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     if not file or file.title != song.title:
         meta["songName"] = song.title
 
-    lacking = _list_variations(meta, song) if options.archive and not options.variation_of else []
+    held = file.variations_in_mod if file else None
+    if options.archive and not options.variation_of:
+        held = tuple(safe_name(VSliceFile.of(each).variation) for each in song.variations)
+    lacking = [] if held is None else _list_variations(meta, held, add=options.archive)
     name = layout.name_of(song, options)
     folder = "" if options.archive else f"data/songs/{name.song}/"
     path = options.path(folder + name.file("chart"), only=True)
@@ -81,11 +84,11 @@ def write(song: Song, options: WriteOptions) -> list[Written]:
     return [Written(files, {path: charts}, losses, added, warnings, entry)]
 
 
-def _list_variations(meta: Json, song: Song) -> list[Loss]:
-    """Name just the variations that the archive holds. The editor refuses it if one is missing."""
+def _list_variations(meta: Json, held: Sequence[str], *, add: bool) -> list[Loss]:
+    """Name only the variations that the output holds, since a missing one stops it loading."""
     play = _part(meta, "playData")
-    held = [safe_name(VSliceFile.of(each).variation) for each in song.variations]
     listed = list_of(play.get("songVariations"))
+    held = held if add else [name for name in listed if name in held]
     lacking = [text_of(name) for name in listed if name not in held]
     if lacking or len(held) != len(listed):
         play["songVariations"] = list(dict.fromkeys([*(n for n in listed if n in held), *held]))
