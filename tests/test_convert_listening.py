@@ -136,3 +136,11 @@ def test_audio_takes_the_place_of_a_charts_own(tmp_path):
     assert (back.audio, back.folder.read("new.ogg")) == ("new.ogg", song.read_bytes())
     with pytest.raises(chartkit.ChartkitError, match="no such file"):
         chartkit.convert(folder, tmp_path / "again", "osu", audio=tmp_path / "gone.ogg")
+
+
+def test_a_song_that_starts_on_its_beat_gets_no_note_before_the_audio(tmp_path):
+    soundfile.write(tmp_path / "a.wav", music()[0][round((FIRST_MS - 10) * RATE / 1000) :], RATE)
+    chartkit.convert(tmp_path / "a.wav", tmp_path / "a.osu")
+    first = chartkit.load(tmp_path / "a.osu").charts[0].notes[0]
+    # The first bar is 10 ms in, and osu! charts are timed 20 ms ahead, so the second is marked.
+    assert first.time_ms == pytest.approx(10 - 20 + 240_000 / BPM, abs=4)

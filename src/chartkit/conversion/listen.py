@@ -30,6 +30,8 @@ _MIDI_RANGE_MS = 30_000
 # With more drift than this, no one offset makes a chart playable.
 _MAX_DRIFT_MS = 60
 _KEYS = 4
+# A game's clock may move a note this much earlier, which must not put it before the audio.
+_EARLIEST_MARK_MS = 100
 
 
 def listen(song: Song, target: Format, options: Options) -> tuple[Song, Heard]:
@@ -64,14 +66,16 @@ def _with_timed_chart(song: Song, options: Options) -> tuple[Song, Heard]:
     if song.lyrics:
         chart, content = (
             starter_chart(song.lyrics, grid=grid),
-            "each word has a tap on the nearest 16th note",
+            "each timed word or line has a tap on the nearest 16th note",
         )
     else:
         # Some games list no chart that is empty, and these prove the grid at both its ends.
-        last_row = max(int(grid.measure_at(attacks.length_ms - 500)), 0) * ROWS_PER_MEASURE
-        marks = ((row, 0, Kind.TAP, row, None, 0) for row in sorted({0, last_row}))
+        first = int(grid.start_ms < _EARLIEST_MARK_MS)
+        last = max(int(grid.measure_at(attacks.length_ms - 500)), first)
+        rows = sorted({first * ROWS_PER_MEASURE, last * ROWS_PER_MEASURE})
+        marks = ((row, 0, Kind.TAP, row, None, 0) for row in rows)
         chart = Chart(_KEYS, notes_from_rows(grid, marks), grid, name="Normal")
-        content = "its only notes mark the first and last bars, so it is ready for you to chart"
+        content = "its only notes mark its start and its end, so it is ready for you to chart"
     line = (
         f"the chart was timed at {tempo.bpm:g} BPM, with its first beat {grid.start_ms:,.0f} "
         f"ms into the audio; {content}"
