@@ -94,6 +94,12 @@ def test_a_new_mod_lists_only_the_variations_that_it_holds(tmp_path, held):
     assert f"variations were left out ({'pico' if held else 'erect, pico'})" in said
 
 
+@pytest.mark.parametrize("song", [{}, vslice_song(variations=["erect"])])
+def test_a_variation_without_its_song_is_said_not_to_show(tmp_path, song):
+    said = report(tmp_path, vslice_song("-erect") | song, "vslice")
+    assert ("only the erect variation" in said) == (not song)
+
+
 def test_a_stock_song_keeps_the_variations_that_the_game_has(tmp_path):
     report(tmp_path, vslice_song(variations=["erect"], song="bopeebo"), "vslice")
     (path,) = (tmp_path / "out").rglob("bopeebo-metadata.json")

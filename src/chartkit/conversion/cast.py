@@ -98,6 +98,13 @@ def recast_alone(
         if t.kind is TodoKind.STAND_IN
     ]
     warnings = [todo.message for todo in caster.todos if todo.kind is TodoKind.MISSING]
+    file = song.attachment
+    variation = file.variation if is_own and isinstance(file, VSliceFile) else ""
+    if variation and not where.archive and "" not in variations:
+        warnings.append(
+            f"this is only the {variation} variation, which the game will not show without "
+            "its song; convert the song's whole folder"
+        )
     return with_lineups(song, caster.lineups), losses, list(dict.fromkeys(warnings))
 
 
