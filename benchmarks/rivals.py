@@ -1,10 +1,11 @@
 """chartkit beside reamber and ROX, on .osu to .sm: how faithful, and how fast.
 
-    python benchmarks/rivals.py FOLDER_OF_OSU_FILES
+    python benchmarks/rivals.py FOLDER_OF_OSU_FILES...
 
 Needs Python 3.12 with `reamber==1.0.0 rox-python==0.2.0` and chartkit's `test` extra.
 """
 
+import random
 import re
 import sys
 import tempfile
@@ -38,11 +39,16 @@ TOOLS = ("chartkit", *_RIVALS)
 _EDGES = (NoteType.TAP, NoteType.HOLD_HEAD, NoteType.TAIL)
 
 
-def command(tool, source, out):
+def command(tool, source, out, *our_options):
     if tool == "chartkit":
-        # The other tools keep the file's times, and all are judged by those.
-        return [*CHARTKIT, "convert", source, out, "--to", "sm", "--sync", "off"]
+        return [*CHARTKIT, "convert", source, out, "--to", "sm", *our_options]
     return [sys.executable, "-c", _RIVALS[tool], source, out]
+
+
+def keys_of(text):
+    """A mania map's key count, and 0 for any other map."""
+    is_mania = re.search(r"(?m)^Mode: ?3$", text)
+    return int(re.search(r"(?m)^CircleSize: ?(\d+)", text)[1]) if is_mania else 0
 
 
 def osu_edges(text):
@@ -76,65 +82,98 @@ def worst_ms(text, out):
     return worst
 
 
+def note_count(text):
+    return text.partition("[HitObjects]")[2].strip().count("\n") + 1
+
+
 def is_ordinary(text):
-    """At most 5,000 notes and 50 red lines, all of them circles and holds."""
-    notes = text.partition("[HitObjects]")[2]
+    """At most 5,000 notes and 50 red lines. ROX slows down more than in step with either."""
     reds = re.findall(r"(?m),1,\d+\s*$", text.partition("[TimingPoints]")[2].partition("[")[0])
-    return notes.count("\n") <= 5000 and len(reds) <= 50 and not re.search(r"NaN|\|", notes)
+    return note_count(text) <= 5000 and len(reds) <= 50
+
+
+def varied(text, seed):
+    """Another map like this one: with its own title, offset and order of lanes."""
+    chance, keys = random.Random(seed), keys_of(text)
+    later_ms, lanes = chance.randrange(1, 2000), chance.sample(range(keys), keys)
+
+    def moved_line(match):
+        return f"{float(match[0]) + later_ms:.15g}"
+
+    def moved_note(match):
+        x, y, start, bits, sound, end = match.groups()
+        lane = lanes[min(int(float(x)) * keys // 512, keys - 1)]
+        start = int(float(start)) + later_ms
+        end = int(end) + later_ms if int(bits) & (128 | 8) else end
+        return f"{(lane * 512 + 256) // keys},{y},{start},{bits},{sound},{end}"
+
+    head, timing, notes = re.split(r"(?=\[TimingPoints\]|\[HitObjects\])", text)
+    head = re.sub(r"(?m)^Title(Unicode)?:.*", rf"\g<0> {seed}", head)
+    timing = re.sub(r"(?m)^-?[\d.]+(?=,)", moved_line, timing)
+    notes = re.sub(r"(?m)^([\d.]+),([-\d.]+),([-\d.]+),(\d+),(\d+),(\d*)", moved_note, notes)
+    return head + timing + notes
 
 
 def pack(folder, texts, count):
+    """`count` maps, one a folder. Once the real ones are used up, the rest are variations."""
     for number, text in zip(range(count), cycle(texts)):
         (folder / f"s{number}").mkdir(parents=True)
+        text = text if number < len(texts) else varied(text, number)
         (folder / f"s{number}" / "map.osu").write_text(text, encoding="utf-8")
     return folder
 
 
-def main(folder, scratch):
-    texts = (path.read_text(encoding="utf-8-sig") for path in sorted(folder.rglob("*.osu")))
-    maps = [
-        t
-        for t in texts
-        if re.search(r"(?m)^Mode: ?3$", t) and re.search(r"(?m)^CircleSize: ?4$", t)
-    ]
-    out = scratch / "out"
-    every = pack(scratch / "every", maps, len(maps))
-    heading("Tool", f"Maps of {len(maps)} within 2 ms", "Median worst note", "No readable output")
-    converted = set(range(len(maps)))
+def fidelity(maps, scratch):
+    """Print how far each tool moves the notes of the 4-key maps. Returns those all can convert."""
+    every, out = pack(scratch / "every", maps, len(maps)), scratch / "out"
+    judged = sum(keys_of(text) == 4 for text in maps)
+    heading("Tool", f"Maps of {judged} within 2 ms", "Median worst note", "No readable output")
+    failed = set()
     for tool in TOOLS:
         errors = []
         for number, text in enumerate(maps):
-            process(command(tool, every / f"s{number}", out), out, allowed=range(-64, 256))
-            errors.append(worst_ms(text, out))
+            # The other tools keep the file's times, and all are judged by those.
+            run = command(tool, every / f"s{number}", out, "--sync", "off")
+            process(run, out, allowed=range(-64, 256))
+            if keys_of(text) == 4:
+                errors.append(worst_ms(text, out))
             if not any(path.stat().st_size for path in out.rglob("*.sm")):
-                converted.discard(number)
+                failed.add(text)
         median = sorted(errors)[len(errors) // 2]
         row(tool, sum(ms <= 2 for ms in errors), f"{median:,.1f} ms", errors.count(float("inf")))
+    return [text for text in maps if text not in failed]
 
-    ordinary = [
-        text for number, text in enumerate(maps) if number in converted and is_ordinary(text)
-    ]
+
+def speed(maps, scratch):
+    ordinary = list(filter(is_ordinary, maps))
     middling = sorted(ordinary, key=len)[len(ordinary) // 2]
-    print(f"\nThe packs repeat the {len(ordinary)} ordinary maps that every tool converts.")
+    print(f"\nEvery tool converts {len(maps)} maps, of which {len(ordinary)} are ordinary.")
+    print(f"The one map has {note_count(middling):,} notes.")
     heading("Job", *TOOLS, *(f"Times {tool}'s speed" for tool in _RIVALS))
-    for name, source, repeats in (
-        ("One map", pack(scratch / "1", [middling], 1) / "s0" / "map.osu", 9),
-        ("25 maps", pack(scratch / "25", ordinary, 25), 5),
-        ("500 maps", pack(scratch / "500", ordinary, 500), 3),
+    out = scratch / "out"
+    for name, source, repeats, slow_repeats in (
+        ("One map", pack(scratch / "a", [middling], 1) / "s0" / "map.osu", 15, 15),
+        ("25 maps", pack(scratch / "b", maps, 25), 9, 1),
+        ("500 maps", pack(scratch / "c", maps, 500), 3, 0),
+        ("25 ordinary maps", pack(scratch / "d", ordinary, 25), 9, 1),
+        ("500 ordinary maps", pack(scratch / "e", ordinary, 500), 3, 0),
     ):
+        runs = {tool: slow_repeats if tool == "reamber" else repeats for tool in TOOLS}
         ours, *theirs = seconds = [
-            process(
-                command(tool, source, out),
-                out,
-                1 if (tool, name) == ("reamber", "500 maps") else repeats,
-            ).seconds
-            for tool in TOOLS
+            count and process(command(tool, source, out), out, count).seconds
+            for tool, count in runs.items()
         ]
-        row(
-            name, *(f"{each:.2f} s" for each in seconds), *(f"{each / ours:.2f}" for each in theirs)
-        )
+        times = (f"{each:.2f} s" if each else "not run" for each in seconds)
+        row(name, *times, *(f"{each / ours:.2f}" if each else "" for each in theirs))
+
+
+def mania_maps(folders):
+    """The text of every mania map that is a whole song, and no sample of a few notes."""
+    paths = (path for folder in folders for path in sorted(Path(folder).rglob("*.osu")))
+    texts = (path.read_text(encoding="utf-8-sig") for path in paths)
+    return [text for text in texts if keys_of(text) and note_count(text) >= 300]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(temporary))
+        speed(fidelity(mania_maps(sys.argv[1:]), Path(temporary)), Path(temporary))
