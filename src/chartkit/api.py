@@ -26,7 +26,7 @@ from chartkit.documents.source import ReadOptions
 from chartkit.documents.text import safe_name
 from chartkit.errors import ChartkitError, ReadError
 from chartkit.model import Song
-from chartkit.model.song import checked_edits
+from chartkit.model.song import checked_edits, with_note_tuples
 from chartkit.songs.bare_audio import audio_location, find_audio_files, load_audio
 from chartkit.songs.discover import SongLocation, find_songs, join_variations
 from chartkit.songs.load import load_found, load_lyrics, only_song
@@ -55,7 +55,8 @@ def load(
     """
     source, encoding = _source(path, name, encoding)
     try:
-        return load_found(only_song(source, format, ReadOptions(encoding, keys, name_list(tracks))))
+        found = only_song(source, format, ReadOptions(encoding, keys, name_list(tracks)))
+        return with_note_tuples(load_found(found))
     finally:
         close_trees()
 
@@ -94,7 +95,7 @@ def load_all(
     try:
         for found in find_songs(source, format, ReadOptions(encoding, keys, name_list(tracks))):
             try:
-                yield load_found(found)
+                yield with_note_tuples(load_found(found))
             except ChartkitError as error:
                 yield error
     finally:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import PurePath
 from typing import Any
 
@@ -226,10 +225,10 @@ def adapt(
 
 def _without_early_notes(chart: Chart, target: Format, lost: Counter[str]) -> Chart:
     notes = chart.notes
-    if Feature.EARLY_NOTES not in target.keeps and notes and notes[0].time_ms < _EARLY_MS:
+    if Feature.EARLY_NOTES not in target.keeps and chart.start_ms < _EARLY_MS:
         notes = tuple(note for note in notes if note.time_ms >= _EARLY_MS)
         lost["early-notes"] += len(chart.notes) - len(notes)
-    if notes and notes[0].time_ms < target.holds_end_after_ms:
+    if chart.start_ms < target.holds_end_after_ms:
         early = {note for note in notes if note.time_ms < note.end_ms < target.holds_end_after_ms}
         notes = tuple(note.as_kind(Kind.TAP) if note in early else note for note in notes)
         lost["early-holds"] += len(early)
@@ -237,10 +236,10 @@ def _without_early_notes(chart: Chart, target: Format, lost: Counter[str]) -> Ch
 
 
 def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart:
-    for kind, count in Counter(map(attrgetter("kind"), chart.notes)).items():
-        feature, becomes = _KINDS.get(kind, (Feature.NONE, kind))
-        if feature not in keeps:
-            lost[f"{kind}s"] += count
+    kinds = set(chart.table.kinds)
+    for kind, (feature, becomes) in _KINDS.items():
+        if kind in kinds and feature not in keeps:
+            lost[f"{kind}s"] += chart.table.kinds.count(kind)
             notes = (
                 note.as_kind(becomes) if becomes and note.kind is kind else note
                 for note in chart.notes
@@ -249,7 +248,7 @@ def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart
             chart = replace(chart, notes=tuple(notes))
 
     # A writer ignores the details that it cannot hold, so they only need counting.
-    details: Counter[Detail] = Counter(filter(None, map(attrgetter("detail"), chart.notes)))
+    details: Counter[Detail] = Counter(filter(None, chart.table.details))
     for field, (feature, name) in _DETAILS.items():
         if feature not in keeps:
             lost[name] += sum(count for detail, count in details.items() if getattr(detail, field))

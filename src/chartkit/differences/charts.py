@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from chartkit.model import JUDGED_KINDS, Chart, Kind, LyricLine, Lyrics, Note, Retiming
 from chartkit.model.compare import Comparison, Pair, compare_notes, scroll_differences
-from chartkit.model.notes import from_columns
+from chartkit.model.notes import NoteTable
 from chartkit.model.tempo import ROWS_PER_STEP, row_length
 from chartkit.model.transform import retime_chart
 from chartkit.words import clock, counted
@@ -116,9 +116,12 @@ class Shift(NamedTuple):
     def undo(self, notes: Sequence[Note]) -> Sequence[Note]:
         if self == Shift() or not notes:
             return notes
-        times, lanes, kinds, ends, *rest = zip(*notes, strict=True)
-        starts, stops = ([(t - self.offset_ms) / self.rate for t in each] for each in (times, ends))
-        return from_columns(starts, lanes, kinds, stops, *rest)
+        table = NoteTable.of(notes)
+        times, ends = (
+            [(time_ms - self.offset_ms) / self.rate for time_ms in column]
+            for column in (table.times, table.ends)
+        )
+        return table.at_times(times, ends)
 
 
 def in_order(notes: Sequence[Note]) -> list[Note]:

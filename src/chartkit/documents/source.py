@@ -84,15 +84,19 @@ class Tree(ABC):
         wanted = posixpath.normpath(posixpath.join(folder, relative.replace("\\", "/")))
         found, was_folder = "", True
         for part in [] if wanted == "." else wanted.split("/"):
-            entries = self.entries(found) if was_folder else {}
-            if part not in entries and entries:
-                if found not in self._folded:
-                    self._folded[found] = self.folded_names(found)
-                part = self._folded[found].get(folded(part), "")
-            if part not in entries:  # So are "..", a drive and the empty start of an absolute path.
+            name = self.name_in(found, part) if was_folder else None
+            if name is None:  # So are "..", a drive and the empty start of an absolute path.
                 return None
-            found, was_folder = posixpath.join(found, part), entries[part]
+            found, was_folder = posixpath.join(found, name), self.entries(found)[name]
         return found if was_folder == is_folder else None
+
+    def name_in(self, folder: str, name: str) -> str | None:
+        """How `folder` itself spells `name`, if it has such an entry."""
+        if name in self.entries(folder):
+            return name
+        if folder not in self._folded:
+            self._folded[folder] = self.folded_names(folder)
+        return self._folded[folder].get(folded(name))
 
 
 class ListedTree(Tree):

@@ -126,7 +126,7 @@ def check_measure_count(charts: Sequence[Chart]) -> None:
     measures = 0.0
     for chart in charts:
         turns = (event.time_ms for event in chart.events if event.name == CAMERA)
-        start_ms = min(0, chart.notes[0].time_ms) if chart.notes else 0
+        start_ms = min(0, chart.start_ms)
         end_ms, tempo = max([chart.end_ms, *turns]), chart.tempo
         measures += max(
             tempo.section_at(end_ms) - tempo.section_at(start_ms),
@@ -233,7 +233,7 @@ class Format:
         limits.check(len(song.charts), limits.CHARTS, "charts", label)
         limits.check(sum(len(chart.notes) for chart in song.charts), limits.NOTES, "notes", label)
         charts = tuple(replace(chart, path=chart.path or label) for chart in song.charts)
-        times = [t for c in charts if c.notes for t in (c.notes[0].time_ms, c.end_ms)]
+        times = [t for c in charts if c.notes for t in (c.start_ms, c.end_ms)]
         times += (line.time_ms for line in song.lyrics.lines)
         limits.check_length(max(map(abs, times), default=0), label)
         notices = (

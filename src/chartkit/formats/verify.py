@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.errors import ChartkitError, ConvertError, LimitError
 from chartkit.formats.base import Feature, Format, WriteOptions, Written
-from chartkit.model import Chart, Loss, Lyrics, Song
+from chartkit.model import Chart, Loss, Lyrics, NoteTable, Song
 from chartkit.model.compare import TOLERANCE_MS, compare_notes, scroll_differences
 from chartkit.timing import float32
 from chartkit.words import clock
@@ -52,7 +51,7 @@ def write_checked(song: Song, target: Format, options: WriteOptions) -> Checked:
                     error_ms = _check_float32(song, chart, read_back, error_ms, options)
                 worst_ms = max(worst_ms, error_ms)
                 unwritten.pop(id(chart), None)
-                span = chart.notes[0].time_ms, chart.end_ms
+                span = chart.start_ms, chart.end_ms
                 unseen += scroll_differences(chart.scroll, read_back.scroll, *span)
             if Feature.LYRICS in target.keeps:
                 shift_ms = _check_lyrics(song, back.lyrics)
@@ -114,9 +113,9 @@ def _check_float32(
     drift_ms = float32.drift_bound_ms(back.tempo, back.end_ms)
     if drift_ms <= min(_UNREPORTED_DRIFT_MS, options.tolerance_ms - exact_ms):
         return exact_ms
-    ours, theirs = (sorted(each.notes, key=attrgetter("lane", "kind")) for each in (chart, back))
-    times = [time_ms for note in ours for time_ms in (note.time_ms, note.end_ms)]
-    rows = [row for note in theirs for row in (note.row, note.end_row)]
+    ours, theirs = (_by_lane_and_kind(each.table) for each in (chart, back))
+    times = [column[at] for column in (chart.table.times, chart.table.ends) for at in ours]
+    rows = [column[at] for column in (back.table.rows, back.table.end_rows) for at in theirs]
     game_ms = float32.worst_error_ms(back.tempo, rows, times)
     if game_ms > options.tolerance_ms:
         cause = (
@@ -125,6 +124,12 @@ def _check_float32(
         )
         raise _failure(song, f"in {chart.label}, {cause}")
     return max(exact_ms, game_ms)
+
+
+def _by_lane_and_kind(table: NoteTable) -> list[int]:
+    """The order in which the notes of a chart and of its read-back pair up."""
+    by_kind = sorted(range(len(table)), key=list(table.kinds).__getitem__)
+    return sorted(by_kind, key=list(table.lanes).__getitem__)
 
 
 def _check_lyrics(song: Song, back: Lyrics) -> float:

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import attrgetter, sub
+from math import inf
+from operator import attrgetter, itemgetter, sub
+from typing import Any
 
-from chartkit.model.notes import LONG_KINDS, Note, by_time
+from chartkit.model.notes import LONG_KINDS, Note, NoteTable, by_time
 from chartkit.model.scroll import ScrollTrack
 
 TOLERANCE_MS = 2.0
@@ -23,8 +25,7 @@ _SCROLL_SHARE, _SCROLL_SLACK_MS = 0.03, 4
 # travel clear the screen, and so look alike.
 _LEAP_RUN_MS, _LEAP_SPEED, _OFF_SCREEN_MS = 50, 100, 5_000
 
-_lane, _kind, _end = attrgetter("lane"), attrgetter("kind"), attrgetter("end_ms")
-_lane_and_kind = attrgetter("lane", "kind")
+_lane, _lane_and_kind = attrgetter("lane"), attrgetter("lane", "kind")
 
 Pair = tuple[Note, Note]
 
@@ -53,14 +54,11 @@ def compare_notes(
 ) -> Comparison:
     """Pair notes lane by lane. One that has no partner within `reach_ms` was added or removed."""
     allowed = tolerance_ms + _NOISE_MS
-    ours, theirs = sorted(first, key=_lane), sorted(second, key=_lane)
-    if all(list(map(field, ours)) == list(map(field, theirs)) for field in (_lane, _kind)):
-        starts = map(abs, map(sub, map(by_time, ours), map(by_time, theirs)))
-        ends = map(abs, map(sub, map(_end, ours), map(_end, theirs)))
-        worst = max(max(starts, default=0.0), max(ends, default=0.0))
-        if worst <= allowed:
-            return Comparison(worst)
+    worst = _worst_in_order(NoteTable.of(first), NoteTable.of(second))
+    if worst <= allowed:
+        return Comparison(worst)
 
+    ours, theirs = sorted(first, key=_lane), sorted(second, key=_lane)
     # A warp can put a fake on top of a tap, so notes of one kind have the first claim.
     close, removed, added = _pair(ours, theirs, allowed, _lane_and_kind)
     changed, removed, added = _pair(removed, added, allowed)
@@ -77,6 +75,31 @@ def compare_notes(
         resized=_in_time(pair for pair in held if _is_resized(*pair, allowed)),
         retyped=_in_time((a, b) for a, b in close + far if a.kind != b.kind),
     )
+
+
+def largest_gap(first: Iterable[float], second: Iterable[float]) -> float:
+    """The most by which two values in the same place differ."""
+    return max(map(abs, map(sub, first, second)), default=0.0)
+
+
+def _worst_in_order(first: NoteTable, second: NoteTable) -> float:
+    """The largest shift, if each lane has the same kinds of note in the same order in both."""
+    if len(first) != len(second):
+        return inf
+    # Only the notes of a chord can be in another order, and often none are.
+    ours, theirs = (
+        (table.lanes, table.kinds, table.times, table.ends) for table in (first, second)
+    )
+    if len(first) > 1 and tuple(first.lanes) != tuple(second.lanes):
+        ours, theirs = _lane_by_lane(*ours), _lane_by_lane(*theirs)
+    if any(tuple(a) != tuple(b) for a, b in zip(ours[:2], theirs[:2], strict=True)):
+        return inf
+    return max(map(largest_gap, ours[2:], theirs[2:]))
+
+
+def _lane_by_lane(lanes: Sequence[int], *columns: Sequence[Any]) -> tuple[Any, ...]:
+    reordered = itemgetter(*sorted(range(len(lanes)), key=list(lanes).__getitem__))
+    return tuple(map(reordered, (lanes, *columns)))
 
 
 def _is_resized(a: Note, b: Note, allowed: float) -> bool:

@@ -45,7 +45,7 @@ def tier_of(chart: Chart) -> int:
 
 
 def mean_density(chart: Chart) -> float:
-    span_ms = chart.end_ms - chart.notes[0].time_ms if chart.notes else 0
+    span_ms = chart.end_ms - chart.start_ms
     return chart.judged * 1000 / max(span_ms, 1000)
 
 

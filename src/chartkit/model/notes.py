@@ -6,9 +6,10 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import cached_property
 from itertools import compress, count, repeat
 from operator import itemgetter, ne
-from typing import Any, Final, NamedTuple, TypeVar, cast
+from typing import Any, Final, NamedTuple, TypeVar, cast, overload
 
 from chartkit.errors import ChartkitError
 from chartkit.model.tempo import TempoMap, nearest
@@ -127,26 +128,103 @@ by_time = itemgetter(0)
 _T = TypeVar("_T")
 
 
+class NoteTable(Sequence[Note]):
+    """Notes stored as one column for each field. It behaves as a tuple of them does.
+
+    Most steps of a conversion need only a field or two of every note, so the `Note` objects are
+    made only when something asks for one.
+    """
+
+    def __init__(
+        self,
+        times: Sequence[float],
+        lanes: Sequence[int],
+        kinds: Sequence[Kind],
+        ends: Sequence[float],
+        rows: Sequence[int],
+        end_rows: Sequence[int],
+        details: Sequence[Detail | None],
+        origins: Sequence[int],
+    ) -> None:
+        self.times, self.lanes, self.kinds, self.ends = times, lanes, kinds, ends
+        self.rows, self.end_rows, self.details, self.origins = rows, end_rows, details, origins
+
+    @classmethod
+    def of(cls, notes: Sequence[Note]) -> NoteTable:
+        if isinstance(notes, NoteTable):
+            return notes
+        table = cls(*(tuple(zip(*notes, strict=True)) or ((),) * len(Note._fields)))
+        table.notes = tuple(notes)
+        return table
+
+    @classmethod
+    def from_times(cls, tempo: TempoMap, timed: Iterable[TimedNote]) -> NoteTable:
+        """Notes in time order, for a format that stores times."""
+        times, lanes, kinds, ends, details, origins = _columns(timed)
+        rows, end_rows = _converted(tempo.nearest_rows, times, ends)
+        return cls(times, lanes, kinds, ends, rows, end_rows, details, origins)
+
+    @classmethod
+    def from_rows(cls, tempo: TempoMap, placed: Iterable[RowNote]) -> NoteTable:
+        """Notes in time order, for a format that stores whole rows."""
+        rows, lanes, kinds, end_rows, details, origins = _columns(placed)
+        times, ends = _converted(tempo.times_at, rows, end_rows)
+        return cls(times, lanes, kinds, ends, rows, end_rows, details, origins)
+
+    @classmethod
+    def from_positions(cls, tempo: TempoMap, placed: Iterable[PlacedNote]) -> NoteTable:
+        """Notes in time order, at the exact times of positions that may lie between rows."""
+        starts, lanes, kinds, stops, details, origins = _columns(placed)
+        times, ends = _converted(tempo.times_at, starts, stops)
+        rows, end_rows = _converted(lambda some: list(map(nearest, some)), starts, stops)
+        return cls(times, lanes, kinds, ends, rows, end_rows, details, origins)
+
+    def at_times(self, times: Sequence[float], ends: Sequence[float]) -> NoteTable:
+        """The same notes on the same rows, at other times."""
+        unmoved = self.rows, self.end_rows, self.details, self.origins
+        return NoteTable(times, self.lanes, self.kinds, ends, *unmoved)
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        played = self.times, self.lanes, self.kinds, self.ends
+        fields = zip(*played, self.rows, self.end_rows, self.details, self.origins, strict=True)
+        # This is several times faster than calling `Note`.
+        return cast("tuple[Note, ...]", tuple(map(tuple.__new__, repeat(Note), fields)))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __iter__(self) -> Iterator[Note]:
+        return iter(self.notes)
+
+    def __reversed__(self) -> Iterator[Note]:
+        return reversed(self.notes)
+
+    @overload
+    def __getitem__(self, index: int) -> Note: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Note, ...]: ...
+    def __getitem__(self, index: int | slice) -> Note | tuple[Note, ...]:
+        return self.notes[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self.notes == (other.notes if isinstance(other, NoteTable) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.notes)
+
+    def __repr__(self) -> str:
+        return repr(self.notes)
+
+
 def notes_from_times(tempo: TempoMap, timed: Iterable[TimedNote]) -> tuple[Note, ...]:
-    """Notes in time order, for a format that stores times."""
-    times, lanes, kinds, ends, details, origins = _columns(timed)
-    rows, end_rows = _converted(tempo.nearest_rows, times, ends)
-    return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
+    """A tuple of notes in time order, from `(time_ms, lane, kind, end_ms, detail, origin)`."""
+    return NoteTable.from_times(tempo, timed).notes
 
 
 def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, ...]:
-    """Notes in time order, for a format that stores whole rows."""
-    rows, lanes, kinds, end_rows, details, origins = _columns(placed)
-    times, ends = _converted(tempo.times_at, rows, end_rows)
-    return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
-
-
-def notes_from_positions(tempo: TempoMap, placed: Iterable[PlacedNote]) -> tuple[Note, ...]:
-    """Notes in time order, at the exact times of positions that may lie between rows."""
-    starts, lanes, kinds, stops, details, origins = _columns(placed)
-    times, ends = _converted(tempo.times_at, starts, stops)
-    rows, end_rows = _converted(lambda some: list(map(nearest, some)), starts, stops)
-    return from_columns(times, lanes, kinds, ends, rows, end_rows, details, origins)
+    """A tuple of notes in time order, from `(row, lane, kind, end_row, detail, origin)`."""
+    return NoteTable.from_rows(tempo, placed).notes
 
 
 def _columns(notes: Iterable[TimedNote | RowNote]) -> tuple[Sequence[Any], ...]:
@@ -164,12 +242,6 @@ def _converted(
     for index, end in zip(held, convert([ends[index] for index in held]), strict=True):
         new_ends[index] = end
     return new_starts, new_ends
-
-
-def from_columns(*columns: Iterable[object]) -> tuple[Note, ...]:
-    """Notes from one column a field, as many as the shortest. Several times faster than `Note`."""
-    made = map(tuple.__new__, repeat(Note), zip(*columns, strict=False))
-    return cast("tuple[Note, ...]", tuple(made))
 
 
 @contextmanager

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from operator import attrgetter
 from typing import BinaryIO, ClassVar, NamedTuple, Protocol, Self
 
 from chartkit.errors import ChartkitError
 from chartkit.model.lyrics import Lyrics
-from chartkit.model.notes import JUDGED_KINDS, Event, Note, Sound, by_time
+from chartkit.model.notes import JUDGED_KINDS, Event, Note, NoteTable, Sound, by_time
 from chartkit.model.notices import Loss, Notice
 from chartkit.model.scroll import ScrollTrack
 from chartkit.model.tempo import TempoMap
@@ -86,13 +85,17 @@ class Retiming(NamedTuple):
     def time(self, time_ms: float) -> float:
         return time_ms / self.rate + self.shift_ms
 
+    def times(self, times_ms: Sequence[float]) -> list[float]:
+        rate, shift_ms = self
+        return [time_ms / rate + shift_ms for time_ms in times_ms]
+
 
 @dataclass(frozen=True)
 class Chart:
     """One difficulty for one player. Notes, events and sounds are in time order."""
 
     keys: int
-    notes: tuple[Note, ...] = ()
+    notes: Sequence[Note] = ()  # A tuple or, within chartkit, a `NoteTable`.
     tempo: TempoMap = field(default_factory=TempoMap)
     name: str = ""  # The difficulty, such as "Hard".
     level: float | None = None  # The author's rating.
@@ -123,21 +126,30 @@ class Chart:
         return self.unplayable_reason == HELPER_CHART
 
     @cached_property
+    def table(self) -> NoteTable:
+        return NoteTable.of(self.notes)
+
+    @property
+    def start_ms(self) -> float:
+        """When the first note starts."""
+        return self.table.times[0] if self.notes else 0.0
+
+    @cached_property
     def end_ms(self) -> float:
         """When the last note ends."""
-        return max(map(attrgetter("end_ms"), self.notes), default=0.0)
+        return max(self.table.ends, default=0.0)
 
     @cached_property
     def samples(self) -> frozenset[str]:
         """The files of all keysounds and sounds."""
-        details = filter(None, set(map(attrgetter("detail"), self.notes)))
+        details = set(filter(None, self.table.details))
         names = {detail.sample for detail in details} | {sound.sample for sound in self.sounds}
         return frozenset(names - {""})
 
     @cached_property
     def judged(self) -> int:
         """How many notes there are to play: mines and fakes are left out."""
-        return sum(map(JUDGED_KINDS.__contains__, map(attrgetter("kind"), self.notes)))
+        return sum(map(JUDGED_KINDS.__contains__, self.table.kinds))
 
 
 @dataclass(frozen=True)
@@ -189,6 +201,12 @@ class Song:
     def full_title(self) -> str:
         """The title with the subtitle, for a place that has room for only one and needs one."""
         return f"{self.title} {self.subtitle}".strip() or "Untitled"
+
+
+def with_note_tuples(song: Song) -> Song:
+    """A song for a program's hands, where each chart's notes are a plain tuple."""
+    charts = tuple(replace(chart, notes=tuple(chart.notes)) for chart in song.charts)
+    return replace(song, charts=charts, variations=tuple(map(with_note_tuples, song.variations)))
 
 
 def checked_edits(song: Song) -> Song:

@@ -135,15 +135,23 @@ class Piecewise:
 
     def many(self, xs: Sequence[float]) -> list[float]:
         """The same for many at once. It is quickest for those that come first and in order."""
-        xs = list(map(float, xs))  # Arithmetic that mixes ints with floats is twice as slow.
-        descents = compress(count(1), map(gt, xs, islice(xs, 1, None))) if self._starts else ()
-        in_order = next(iter(descents), len(xs)) if len(xs) > 4 * len(self._starts) else 0
+        starts, pieces = self._starts, self._pieces
+        if not starts:
+            from_x, y, slope = pieces[0]
+            return [y + (x - from_x) * slope for x in xs]
+        in_order = 0
+        if len(xs) > 4 * len(starts):
+            in_order = next(compress(count(1), map(gt, xs, islice(xs, 1, None))), len(xs))
         ys: list[float] = []
-        if in_order:
-            ends = [*(bisect_left(xs, start, 0, in_order) for start in self._starts), in_order]
-            for end, (from_x, y, slope) in zip(ends, self._pieces, strict=True):
+        if in_order > 4 * len(starts):
+            ends = [*(bisect_left(xs, start, 0, in_order) for start in starts), in_order]
+            for end, (from_x, y, slope) in zip(ends, pieces, strict=True):
                 ys += [y + (x - from_x) * slope for x in xs[len(ys) : end]]
-        return ys + list(map(self, xs[in_order:]))
+        return ys + [
+            y + (x - from_x) * slope
+            for x in map(float, xs[len(ys) :])
+            for from_x, y, slope in [pieces[bisect_right(starts, x)]]
+        ]
 
     def floors(self, xs: Sequence[float]) -> list[int]:
         return list(map(floor, self.many(xs)))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import inf
 
 from chartkit.model.lyrics import LyricLine, Word
-from chartkit.model.notes import JUDGED_KINDS, LONG_KINDS, Kind, Note, from_columns
+from chartkit.model.notes import JUDGED_KINDS, LONG_KINDS, Kind, Note
 from chartkit.model.notices import Loss
 from chartkit.model.scroll import ScrollTrack, Speed, Zoom
 from chartkit.model.song import Chart, Retiming, Song
@@ -42,15 +42,12 @@ def retime(song: Song, by: Retiming) -> Song:
 def retime_chart(chart: Chart, by: Retiming) -> Chart:
     if by == Retiming():
         return chart
-    notes = chart.notes
-    if notes:
-        times, lanes, kinds, ends, *rest = zip(*notes, strict=True)
-        notes = from_columns(map(by.time, times), lanes, kinds, map(by.time, ends), *rest)
+    table = chart.table
     speeds = (Speed(by.time(t), speed, jump / by.rate) for t, speed, jump in chart.scroll.speeds)
     zooms = (Zoom(by.time(t), factor, ramp / by.rate) for t, factor, ramp in chart.scroll.zooms)
     return replace(
         chart,
-        notes=notes,
+        notes=table.at_times(by.times(table.times), by.times(table.ends)),
         tempo=retime_tempo(chart.tempo, by),
         scroll=ScrollTrack(tuple(speeds), tuple(zooms)),
         events=tuple(event._replace(time_ms=by.time(event.time_ms)) for event in chart.events),
@@ -136,8 +133,10 @@ def cut_before(hold: Note, following: Note, tempo: TempoMap) -> Note:
 
 def _is_crowded(chart: Chart) -> bool:
     """A quick pass that most charts come through with nothing to resolve."""
-    free_from = [-inf] * max(chart.keys, 1)
-    for time_ms, lane, kind, end_ms, _, _, _, _ in chart.notes:
+    free_from, table = [-inf] * max(chart.keys, 1), chart.table
+    for time_ms, lane, kind, end_ms in zip(
+        table.times, table.lanes, table.kinds, table.ends, strict=True
+    ):
         if time_ms < free_from[lane] or (kind in LONG_KINDS and end_ms - time_ms < SAME_TIME_MS):
             return True
         free_from[lane] = end_ms + SAME_TIME_MS

@@ -55,15 +55,18 @@ class SongFolder:
 
     def find(self, name: str, suffixes: Sequence[str]) -> str | None:
         tree = self.place.open()
-        stem, suffix = posixpath.splitext(name)
-        wanted = [name] if suffix.lower() in suffixes else [name + other for other in suffixes]
-        for each in (*wanted, *(stem + other for other in suffixes)) if name else ():
-            try:
-                found = tree.find(self.path, each)
-            except ChartkitError:  # A folder on the way cannot be listed.
+        parent, file_name = posixpath.split(name.replace("\\", "/"))
+        stem, suffix = posixpath.splitext(file_name)
+        wanted = [file_name] if suffix.lower() in suffixes else [file_name + s for s in suffixes]
+        try:
+            folder = tree.find(self.path, parent, is_folder=True) if name else None
+            if folder is None:
                 return None
-            if found is not None:
-                return posixpath.relpath("/" + found, "/" + self.path)
+            for each in (*wanted, *(stem + other for other in suffixes)):
+                if (found := tree.name_in(folder, each)) and not tree.entries(folder)[found]:
+                    return posixpath.relpath(f"/{folder}/{found}", "/" + self.path)
+        except ChartkitError:  # A folder on the way cannot be listed.
+            pass
         return None
 
     def read(self, relative: str) -> bytes:
@@ -147,7 +150,7 @@ def is_keysounded(song: Song) -> bool:
     """Whether samples make up the music: most notes have one, or many play by themselves."""
     return any(
         chart.samples
-        and 2 * (len(chart.sounds) + sum(bool(n.detail and n.detail.sample) for n in chart.notes))
+        and 2 * (len(chart.sounds) + sum(bool(d.sample) for d in chart.table.details if d))
         > len(chart.notes)
         for chart in song.charts
     )

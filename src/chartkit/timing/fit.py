@@ -9,13 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, count
 from math import ceil, floor, inf
-from operator import itemgetter, sub
+from operator import sub
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.model import LONG_KINDS, Chart, Kind, Meter, Note, Pause, TempoChange, TempoMap, Warp
+from chartkit.model import LONG_KINDS, Chart, Kind, Meter, Pause, TempoChange, TempoMap, Warp
+from chartkit.model.compare import largest_gap
 from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, nearest, row_length
 from chartkit.timing import Grid, float32
 from chartkit.timing.corrections import Points, insert_tempo_corrections, without_repeats
@@ -24,7 +25,6 @@ from chartkit.timing.corrections import Points, insert_tempo_corrections, withou
 _MARGIN = 0.99
 # How many of a song's first files a chart with timing of its own is tried in.
 _FILES_TRIED = 3
-_time, _lane, _kind, _end, _row, _end_row = map(itemgetter, range(6))
 
 
 class NoteTicks(NamedTuple):
@@ -90,7 +90,7 @@ def _float32_candidates(
 def _rows_and_times(charts: Sequence[Chart], done: Fit) -> tuple[list[int], list[float]]:
     """Every note's start and end, on a grid that has one tick a row."""
     rows = [row for placed in done.charts for row in (*placed.starts, *placed.ends)]
-    times = [t for chart in charts for t in (*map(_time, chart.notes), *map(_end, chart.notes))]
+    times = [t for chart in charts for t in (*chart.table.times, *chart.table.ends)]
     return rows, times
 
 
@@ -185,7 +185,7 @@ def _pushed_into_warp(charts: Sequence[Chart], done: Fit) -> bool:
 
 def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float) -> Fit:
     per_row = grid.ticks_per_row
-    held = [_held(chart.notes) for chart in charts]
+    held = [_held(chart) for chart in charts]
     times, rows, lanes = _points(charts, held, tempo)
     ticks = rows if per_row == 1 else [row * per_row for row in rows]
     lead, points, written, worst = _as_written(Points(times, ticks, lanes), tempo, grid)
@@ -225,9 +225,9 @@ def _finer_ticks(
     return {at: tick for at, tick in ticks.items() if tick != rows[at] * per_row}
 
 
-def _held(notes: Sequence[Note]) -> list[int]:
+def _held(chart: Chart) -> list[int]:
     """The indexes of the holds and rolls."""
-    return list(compress(range(len(notes)), map(LONG_KINDS.__contains__, map(_kind, notes))))
+    return list(compress(count(), map(LONG_KINDS.__contains__, chart.table.kinds)))
 
 
 def _points(charts: Sequence[Chart], held: list[list[int]], tempo: TempoMap) -> Points:
@@ -236,13 +236,15 @@ def _points(charts: Sequence[Chart], held: list[list[int]], tempo: TempoMap) -> 
     lanes: list[int] = []
     first_lane = 0
     for chart, indexes in zip(charts, held, strict=True):
-        notes = chart.notes
-        long = [notes[index] for index in indexes]
-        own = [*map(_time, notes), *map(_end, long)]
+        table = chart.table
+        own = [*table.times, *(table.ends[index] for index in indexes)]
         times += own
-        on_its_map = chart.tempo == tempo
-        rows += (*map(_row, notes), *map(_end_row, long)) if on_its_map else tempo.nearest_rows(own)
-        own_lanes = map(_lane, (*notes, *long))
+        if chart.tempo == tempo:
+            rows += table.rows
+            rows += [table.end_rows[index] for index in indexes]
+        else:
+            rows += tempo.nearest_rows(own)
+        own_lanes = [*table.lanes, *(table.lanes[index] for index in indexes)]
         lanes += (lane + first_lane for lane in own_lanes) if first_lane else own_lanes
         first_lane += chart.keys
     return Points(times, rows, lanes)
@@ -318,4 +320,4 @@ def _rounded(tempo: TempoMap, grid: Grid, lead: int) -> TempoMap:
 
 def _worst(tempo: TempoMap, points: Points, per_row: int) -> float:
     rows = points.ticks if per_row == 1 else [tick / per_row for tick in points.ticks]
-    return max(map(abs, map(sub, tempo.times_at(rows), points.times)), default=0.0)
+    return largest_gap(tempo.times_at(rows), points.times)

@@ -9,13 +9,15 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from math import frexp, isclose, ldexp
 from typing import NamedTuple
 
 from chartkit.model import TempoMap
+from chartkit.model.compare import largest_gap
 from chartkit.model.tempo import ROWS_PER_BEAT, Segment
 
 _SIGNIFICANT_BITS = 24
@@ -25,8 +27,8 @@ _SAME_BPS = 1e-6
 _MOST_RETUNED = 0.01
 
 
-def _all_rounded(values: Iterable[float]) -> array[float]:
-    return array("f", list(values))
+def _all_rounded(values: list[float]) -> array[float]:
+    return array("f", values)
 
 
 def _rounded(value: float) -> float:
@@ -87,18 +89,28 @@ def _next_event(last: _TimingEvent, segment: Segment, bps: float) -> _TimingEven
     return _TimingEvent(segment.row, hit, leave, bps)
 
 
-def _summed_seconds(tempo: TempoMap, rows: Sequence[float], start: float) -> array[float]:
+def _events(tempo: TempoMap, start: float) -> list[_TimingEvent]:
     events, last = [], _TimingEvent(0, start, start, 1.0)
     for segment, bps in _event_segments(tempo):
         events.append(last := _next_event(last, segment, bps))
-    later_rows = [event.row for event in events[1:]]
-    latest = [events[bisect_right(later_rows, row)] for row in rows]
-    beats = _all_rounded((r - e.row) / ROWS_PER_BEAT for r, e in zip(rows, latest, strict=True))
-    since = _all_rounded(b / e.bps for b, e in zip(beats, latest, strict=True))
-    return _all_rounded(
-        e.leave + seconds if b else e.hit
-        for e, b, seconds in zip(latest, beats, since, strict=True)
+    return events
+
+
+def _summed_seconds(
+    tempo: TempoMap, rows: Sequence[float], starts: Sequence[float]
+) -> Iterator[array[float]]:
+    """When `rows` are played, for each of `starts`."""
+    sums = [_events(tempo, start) for start in starts]
+    event_rows, _, _, event_bps = zip(*sums[0], strict=True)
+    latest = list(map(partial(bisect_right, event_rows[1:]), rows))
+    beats = _all_rounded(
+        [(row - event_rows[at]) / ROWS_PER_BEAT for row, at in zip(rows, latest, strict=True)]
     )
+    since = _all_rounded([b / event_bps[at] for b, at in zip(beats, latest, strict=True)])
+    for events in sums:
+        _, hits, leaves, _ = zip(*events, strict=True)
+        terms = zip(latest, beats, since, strict=True)
+        yield _all_rounded([leaves[at] + seconds if b else hits[at] for at, b, seconds in terms])
 
 
 def worst_error_ms(tempo: TempoMap, rows: Sequence[float], times_ms: Sequence[float]) -> float:
@@ -106,16 +118,17 @@ def worst_error_ms(tempo: TempoMap, rows: Sequence[float], times_ms: Sequence[fl
 
     StepMania 5 and Etterna start their sum from the offset, and ITGmania adds the offset last.
     """
-    used = list(set(rows))
+    if not rows:
+        return 0.0
+    # The notes of a chord, and the two ends of a tap, need only one check.
+    used, wanted_ms = zip(*set(zip(rows, times_ms, strict=True)), strict=True)
     start = _rounded(tempo.start_ms / 1000)
-    offset_first = _summed_seconds(tempo, used, start)
-    offset_last = _all_rounded(seconds + start for seconds in _summed_seconds(tempo, used, 0.0))
-    worst_ms = 0.0
-    for seconds in (offset_first, offset_last):
-        played = dict(zip(used, seconds, strict=True))
-        errors = (abs(played[row] * 1000 - ms) for row, ms in zip(rows, times_ms, strict=True))
-        worst_ms = max(worst_ms, max(errors, default=0.0))
-    return worst_ms
+    offset_first, from_zero = _summed_seconds(tempo, used, (start, 0.0))
+    offset_last = _all_rounded([seconds + start for seconds in from_zero])
+    return max(
+        largest_gap([seconds * 1000 for seconds in played], wanted_ms)
+        for played in (offset_first, offset_last)
+    )
 
 
 def aligned(tempo: TempoMap, round_bpm: Callable[[float], float]) -> TempoMap:

@@ -22,7 +22,7 @@ from chartkit.formats.bms.timeline import (
 from chartkit.formats.sets import SetFile
 from chartkit.model import Chart, Detail, Kind, Loss, Note, Notice, Song, Sound, TempoMap
 from chartkit.model.difficulty import tier_of_name
-from chartkit.model.notes import notes_from_positions
+from chartkit.model.notes import NoteTable
 
 _PICTURE_CHANNELS = ("04", "07", "0A")
 _FILE_HEADERS = ("STAGEFILE", "BANNER", "BACKBMP", "PREVIEW")
@@ -159,9 +159,7 @@ def _music(
     return heard[0] if len(heard) == 1 and not keysounded else None
 
 
-def _notes(
-    found: Sequence[BmsNote], tempo: TempoMap, samples: Mapping[str, str]
-) -> tuple[Note, ...]:
+def _notes(found: Sequence[BmsNote], tempo: TempoMap, samples: Mapping[str, str]) -> NoteTable:
     details, mine = {key: Detail(name) for key, name in samples.items()}, Kind.MINE
     # A mine's object is its damage, not a sound.
     obj = (
@@ -175,7 +173,7 @@ def _notes(
         )
         for at, (lane, kind, head, tail) in enumerate(found, 1)
     )
-    return notes_from_positions(tempo, obj)
+    return NoteTable.from_positions(tempo, obj)
 
 
 class Titles(NamedTuple):

@@ -11,7 +11,7 @@ from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.events import read_labels, read_lyrics
 from chartkit.formats.clonehero.syntax import ChartDocument, Entry, HeroChart, HeroSong, Section
 from chartkit.formats.midifile import header_at
-from chartkit.model import Chart, Fault, Kind, Lyrics, Meter, Notice, Song, notes_from_times
+from chartkit.model import Chart, Fault, Kind, Lyrics, Meter, NoteTable, Notice, Song
 from chartkit.model.difficulty import split_level
 from chartkit.model.tempo import MAX_METER_POWER
 from chartkit.timing.ticks import TickClock
@@ -163,7 +163,7 @@ def _chart(
 
     starts = document.clock.times([row[0] for row in rows])
     ends = document.clock.times([row[0] + max(row[2], 0) for row in rows])
-    notes = notes_from_times(
+    notes = NoteTable.from_times(
         blank.tempo,
         (
             (start, lane, Kind.HOLD if length else Kind.TAP, end, None, line)

@@ -24,11 +24,11 @@ from chartkit.model import (
     Loss,
     Lyrics,
     Note,
+    NoteTable,
     Notice,
     Side,
     Song,
     TempoMap,
-    notes_from_times,
 )
 from chartkit.model.difficulty import easiest_first
 from chartkit.model.notes import TimedNote
@@ -115,12 +115,12 @@ class DifficultySides(NamedTuple):
 
     @property
     def first_ms(self) -> float:
-        return min((chart.notes[0].time_ms for chart in self.charts if chart.notes), default=0)
+        return min((chart.start_ms for chart in self.charts if chart.notes), default=0)
 
     def cues(self, lyrics: Lyrics) -> tuple[Event, ...]:
         return EventTracks(self.lead.events, self.lead.scroll, lyrics).cues()
 
-    def notes(self, side: Side) -> tuple[Note, ...]:
+    def notes(self, side: Side) -> Sequence[Note]:
         return next((chart.notes for chart in self.charts if chart.side is side), ())
 
 
@@ -146,7 +146,10 @@ def sided_charts(
     keys = {Side.PLAYER: player_keys or blank.keys, Side.OPPONENT: blank.keys}
     return tuple(
         replace(
-            blank, keys=keys[side], side=side, notes=notes_from_times(blank.tempo, timed.pop(side))
+            blank,
+            keys=keys[side],
+            side=side,
+            notes=NoteTable.from_times(blank.tempo, timed.pop(side)),
         )
         for side in sides
     )

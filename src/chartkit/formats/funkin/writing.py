@@ -150,7 +150,7 @@ class EntryChanges:
     def __init__(self, pair: DifficultySides, file: FunkinFile | None) -> None:
         original = (note for chart in (file.original if file else ()) for note in chart.notes)
         player, opponent = map(pair.notes, Side)
-        changes = NoteChanges(original, player + opponent)
+        changes = NoteChanges(original, (*player, *opponent))
         self.removed = {note.origin for note in changes.removed}
         self.notes: dict[int, Note] = {}
         self.added: dict[Side, list[Note]] = {side: [] for side in Side}

@@ -15,7 +15,7 @@ from chartkit.formats.malody import syntax
 from chartkit.formats.malody.syntax import Meta, Outline
 from chartkit.formats.sets import SetFile
 from chartkit.model import Chart, Detail, Fault, Kind, Loss, Note, Notice, Song, Sound, TempoMap
-from chartkit.model.notes import PlacedNote, notes_from_positions
+from chartkit.model.notes import NoteTable, PlacedNote
 from chartkit.model.tempo import DEFAULT_BPM, ROWS_PER_BEAT, merged_changes
 from chartkit.timing.fractions import meter_of_rows
 from chartkit.timing.scroll import track_from_factors
@@ -82,7 +82,7 @@ def read(source: Source) -> Song:
     music = _music(played, outline.note, meta.song.file)
     if music:
         tempo = replace(tempo, start_ms=0.0 - tempo.time_at(music.row) - music.offset_ms)
-    notes = notes_from_positions(tempo, placed)
+    notes = NoteTable.from_positions(tempo, placed)
     sounds = sorted(
         (tempo.time_at(each.row) + each.offset_ms, each.origin, each.sample, each.volume)
         for each in played

@@ -22,9 +22,9 @@ from chartkit.model import (
     Loss,
     Lyrics,
     Note,
+    NoteTable,
     Notice,
     Song,
-    notes_from_times,
 )
 from chartkit.model.notes import by_time
 from chartkit.timing.ticks import TickClock
@@ -136,7 +136,7 @@ def _chart(part: MidiPart, timed: MidiTiming, events: tuple[Event, ...]) -> Char
     lane_notes = part.lane_notes
     starts = timed.clock.times([each.key.tick for each in lane_notes])
     ends = timed.clock.times([each.end for each in lane_notes])
-    notes = notes_from_times(
+    notes = NoteTable.from_times(
         timed.tempo,
         (
             (start, lane, kind, end - part.tail_ms if kind in LONG_KINDS else start, None, origin)

@@ -21,6 +21,7 @@ from chartkit.model import (
     Lyrics,
     Meter,
     Note,
+    NoteTable,
     Pause,
     ScrollTrack,
     Side,
@@ -32,7 +33,6 @@ from chartkit.model import (
     Warp,
     Word,
     Zoom,
-    notes_from_times,
 )
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.notes import TimedNote, by_time
@@ -107,7 +107,7 @@ def _chart(chart: schema.Chart, source: Source, position: str) -> Chart:
     zooms = (Zoom(each.time_ms, each.factor, each.ramp_ms) for each in chart.scroll.zooms)
     events = (Event(each.time_ms, each.name, tuple(each.values)) for each in chart.events)
     sounds = (Sound(each.time_ms, each.sample, each.volume) for each in chart.sounds)
-    notes = notes_from_times(tempo, _timed(chart, source, position))
+    notes = NoteTable.from_times(tempo, _timed(chart, source, position))
     return Chart(
         **{name: getattr(chart, name) for name in CHART_FIELDS},
         unplayable_reason=chart.refusal,

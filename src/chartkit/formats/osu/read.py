@@ -16,20 +16,9 @@ from chartkit.documents.text import comma_notice, comma_notices, may_be_thousand
 from chartkit.formats.osu import syntax
 from chartkit.formats.osu.syntax import OsuDocument
 from chartkit.formats.sets import SetFile
-from chartkit.model import (
-    Chart,
-    Detail,
-    Fault,
-    Kind,
-    Loss,
-    Note,
-    Notice,
-    Song,
-    Sound,
-    notes_from_times,
-)
+from chartkit.model import Chart, Detail, Fault, Kind, Loss, Note, NoteTable, Notice, Song, Sound
 from chartkit.model.difficulty import split_level
-from chartkit.model.notes import END, START, TimedNote
+from chartkit.model.notes import START, TimedNote, by_time
 from chartkit.model.tempo import beat_length
 from chartkit.timing.redlines import GreenLine, RedLine, tempo_from_reds, track_from_lines
 
@@ -42,6 +31,7 @@ _FALLBACK = RedLine(0.0, 60.0)
 # Far past anything that can be seen, and still safe to add up.
 _SHORTEST_BEAT_MS, _LONGEST_BEAT_MS = 1e-9, 1e18
 _LARGEST_X = 131_072
+_TIME_DIGITS = len(str(syntax.LARGEST))
 _SHORTEST_SPINNER_MS = 100
 _ADDITIONS = 2 | 4 | 8
 
@@ -179,7 +169,7 @@ def read_objects(
 ) -> list[TimedNote]:
     """Every object as a note. With no `keys`, as in the other modes, all are in lane 0."""
     lanes = _Lanes(keys, whole=document.version < syntax.FIRST_LAZER_VERSION)
-    shift_ms, tap, hold = document.shift_ms, Kind.TAP, Kind.HOLD
+    shift_ms, tap, hold = float(document.shift_ms), Kind.TAP, Kind.HOLD
 
     def read_rest(rest: str, time_ms: float) -> tuple[Kind, float, Detail | None]:
         """What follows an object's time: its kind, its end and its sounds."""
@@ -203,25 +193,36 @@ def read_objects(
             raise ValueError(end_ms)
         detail = _detail(hit_sound, sample)
         if detail and detail.sample and not detail.volume:
-            detail = detail._replace(volume=_volume_at(timing, end_ms))
+            detail = Detail(detail.sample, _volume_at(timing, end_ms), detail.hit_sound)
         elif bits & syntax.CIRCLE:
             circles[rest] = detail
-        return kind, end_ms if end_ms > time_ms else time_ms, detail
+        elif bits == syntax.HOLD and len(fields) == 1 and "//" not in rest:
+            holds[f"{type_bits},{hit_sound}", sample] = detail
+        return kind, end_ms, detail
 
-    # Most objects are circles that end in one of a few ways, and each way is read only once.
+    # Apart from their times, objects are written in a few ways, and each way is read only once.
     circles: dict[str, Detail | None] = {}
+    holds: dict[tuple[str, str], Detail | None] = {}  # By the text before the end, and after it.
+    earliest_ms, latest_ms = float(-syntax.LARGEST), float(syntax.LARGEST)
     notes: list[TimedNote] = []
     for line_number, line in document.raw("HitObjects"):
         try:
             x, _, time, rest = line.split(",", 3)
             time_ms = float(time) + shift_ms
-            if not -syntax.LARGEST <= time_ms <= syntax.LARGEST:
+            if not earliest_ms <= time_ms <= latest_ms:
                 raise ValueError(time)
             if rest in circles:
                 notes.append((time_ms, lanes[x], tap, time_ms, circles[rest], line_number))
+                continue
+            before, _, sample = rest.partition(":")
+            before, _, end = before.rpartition(",")
+            if (before, sample) in holds and end.isdecimal() and len(end) < _TIME_DIGITS:
+                kind, detail = hold, holds[before, sample]
+                end_ms = float(end) + shift_ms
             else:
                 kind, end_ms, detail = read_rest(rest, time_ms)
-                notes.append((time_ms, lanes[x], kind, end_ms, detail, line_number))
+            end_ms = end_ms if end_ms > time_ms else time_ms
+            notes.append((time_ms, lanes[x], kind, end_ms, detail, line_number))
         except (ValueError, IndexError):
             if line := line.partition("//")[0].strip():
                 message = f"not a hit object: {line[:60]}"
@@ -240,13 +241,13 @@ def _detail(hit_sound: str, sample: str) -> Detail | None:
 
 def _volume_at(timing: TimingPoints, time_ms: float) -> int:
     """A volume of 0 on a note means that of the line in force 5 ms after its end."""
-    after = bisect_right(timing.volumes, time_ms + 5, key=lambda pair: pair[0])
+    after = bisect_right(timing.volumes, time_ms + 5, key=by_time)
     return min(max(timing.volumes[max(after - 1, 0)][1], 0), 100) if timing.volumes else 100
 
 
 def _slider_ms(fields: list[str], time_ms: float, timing: TimingPoints, multiplier: float) -> float:
-    red = timing.reds[max(bisect_right(timing.reds, time_ms, key=lambda r: r.time_ms) - 1, 0)]
-    after = bisect_right(timing.greens, time_ms, key=lambda green: green.time_ms)
+    red = timing.reds[max(bisect_right(timing.reds, time_ms, key=by_time) - 1, 0)]
+    after = bisect_right(timing.greens, time_ms, key=by_time)
     green = timing.greens[after - 1] if after else None
     in_force = green and (green.time_ms >= red.time_ms or red.time_ms > time_ms)
     velocity = max(green.multiplier, 0.1) if green and in_force else 1.0
@@ -284,8 +285,8 @@ def read(source: Source) -> Song:
         document, keys, timing, setting("SliderMultiplier", 1.4, 0.4, 3.6), notices
     )
     tempo = tempo_from_reds(timing.reds, sorted(map(itemgetter(START), timed)))
-    notes = notes_from_times(tempo, timed)
-    end_ms = max(map(itemgetter(END), timed), default=0.0)
+    notes = NoteTable.from_times(tempo, timed)
+    end_ms = max(notes.ends, default=0.0)
 
     background, sounds = _events(document, notices)
     neighbours = source.matching(_HIT_SOUND_FILE)

@@ -17,7 +17,7 @@ _TIMING_FIELDS = 8
 FIRST_LAZER_VERSION = 128
 # Before v5 the editor stored every time this much early.
 _OLD_SHIFT_MS = 24
-_HEADER = re.compile(r"\n[ \t]*\[([A-Za-z]+)\][ \t]*(?://.*)?(?=\n|\Z)")
+_HEADER = re.compile(r"[ \t]*\[([A-Za-z]+)\][ \t]*(?://.*)?")
 _SECTIONS = (
     "General", "Editor", "Metadata", "Difficulty", "Events", "TimingPoints", "Colours",
     "HitObjects", "Variables", "Fonts", "CatchTheBeat", "Mania",
@@ -54,6 +54,15 @@ def timing_readings(line: str) -> list[str]:
     return [",".join([pair, *rest]) for pair in number_pairs(numbers)]
 
 
+def _lines_with(char: str, text: str) -> Iterator[int]:
+    """The numbers of the lines that hold `char`. The lines between them cost almost nothing."""
+    line, start = 1, 0
+    while start >= 0 and (found := text.find(char, start)) >= 0:
+        line += text.count("\n", start, found)
+        yield line
+        start = text.find("\n", found)
+
+
 class OsuDocument:
     """A file's lines. Line numbers count from 1, so line `n` is `lines[n - 1]`."""
 
@@ -64,13 +73,11 @@ class OsuDocument:
         self.shift_ms = _OLD_SHIFT_MS if self.version < 5 else 0
         # (section, first line number, last line number), with the header lines left out.
         self.spans: list[tuple[str, int, int]] = []
-        name, header, counted = "General", 0, 0
-        text = "\n" + text
-        for match in _HEADER.finditer(text):
-            line = header + text.count("\n", counted, match.start() + 1)
-            self.spans.append((name, header + 1, line - 1))
-            name = _SECTION_NAMES.get(match[1].lower(), "General")
-            header, counted = line, match.start() + 1
+        name, header = "General", 0
+        for line in _lines_with("[", text):
+            if match := _HEADER.fullmatch(self.lines[line - 1]):
+                self.spans.append((name, header + 1, line - 1))
+                name, header = _SECTION_NAMES.get(match[1].lower(), "General"), line
         self.spans.append((name, header + 1, len(self.lines)))
 
     def raw(self, section: str) -> Iterator[tuple[int, str]]:

@@ -21,12 +21,12 @@ from chartkit.model import (
     Kind,
     Loss,
     Note,
+    NoteTable,
     Notice,
     ScrollTrack,
     Song,
     Sound,
     Speed,
-    notes_from_times,
 )
 from chartkit.model.difficulty import split_level
 from chartkit.model.notes import END, START, TimedNote, by_time
@@ -149,7 +149,7 @@ def _chart(root: Entry, notices: list[Notice]) -> Chart:
     )
     return Chart(
         keys=keys,
-        notes=notes_from_times(tempo, timed),
+        notes=NoteTable.from_times(tempo, timed),
         tempo=tempo if root.get("TimingPoints") else replace(tempo, seeded=False),
         name=root.text("DifficultyName"),
         creator=root.text("Creator"),

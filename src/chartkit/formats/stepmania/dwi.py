@@ -19,11 +19,11 @@ from chartkit.model import (
     Fault,
     Kind,
     Loss,
+    NoteTable,
     Notice,
     Pause,
     Song,
     TempoMap,
-    notes_from_rows,
 )
 from chartkit.model.notes import LANE, START, RowNote
 from chartkit.model.tempo import merged_changes
@@ -201,7 +201,7 @@ def _chart(tag: Tag, tempo: TempoMap, file: DwiFile, notices: list[Notice]) -> C
     if any(map(str.strip, texts[len(pads) :])):
         message = f"#{tag.name} has steps for more pads than it is played on"
         notices.append(Notice(Fault.SKIPPED_NOTE, message, first_line, chart=f"{style} {name}"))
-    timed = notes_from_rows(tempo, sorted(placed, key=lambda note: (note[START], note[LANE])))
+    timed = NoteTable.from_rows(tempo, sorted(placed, key=lambda note: (note[START], note[LANE])))
     end_ms = max((note.end_ms for note in timed), default=0.0)
     return Chart(
         keys=sum(map(len, pads)),

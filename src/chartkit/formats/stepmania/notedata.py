@@ -59,11 +59,14 @@ class _Lines(dict[str, tuple[Cell, ...]]):
     def __missing__(self, line: str) -> tuple[Cell, ...]:
         cells: list[Cell] = []
         for lane, match in zip(range(self._keys + 1), CELL.finditer(line), strict=False):
-            char, index = match[1], -1 if match[2] is None else int(number(match[2]))
+            char = match[1]
             if lane == self._keys:
                 if any(extra in KINDS for extra in line[match.start() :]):
                     cells.append((lane - 1, "past", None))
                 break
+            if char == "0":
+                continue
+            index = -1 if match[2] is None else int(number(match[2]))
             if len(char) > 1:  # StepF2's {note|how it is drawn|is a fake|unused}.
                 is_fake = char.split("|")[2:3] == ["1"] and char[1] in KINDS
                 char = ("f" + char[1]) if is_fake else char[1]
@@ -74,6 +77,10 @@ class _Lines(dict[str, tuple[Cell, ...]]):
                 cells.append((lane, char, detail))
         self[line] = found = tuple(cells)
         return found
+
+
+# Charts, and the songs of a pack, mostly use the same lines.
+_shared_lines = lru_cache(maxsize=4)(_Lines)
 
 
 @lru_cache(maxsize=64)
@@ -110,7 +117,7 @@ class NoteData:
         self, keys: int, keysounds: Sequence[str], note_type: str = ""
     ) -> tuple[list[RowNote], list[tuple[int, str]], list[tuple[Fault, int, int]]]:
         """Notes, `(row, sample)` of the sounds, and `(fault, row, lane)` of what the game drops."""
-        table = _Lines(keys, keysounds, note_type)
+        table = _shared_lines(keys, tuple(keysounds), note_type)
         notes: list[RowNote | None] = []
         sounds: list[tuple[int, str]] = []
         faults: list[tuple[Fault, int, int]] = []

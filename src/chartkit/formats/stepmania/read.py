@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from operator import itemgetter
 
 from chartkit import limits
 from chartkit.documents.source import Source
@@ -30,12 +29,12 @@ from chartkit.model import (
     Kind,
     Loss,
     Note,
+    NoteTable,
     Notice,
     Song,
     Sound,
-    notes_from_rows,
 )
-from chartkit.model.notes import DETAIL, END, LANE, ORIGIN, START, RowNote
+from chartkit.model.notes import DETAIL, LANE, ORIGIN, START, RowNote
 from chartkit.timing.scroll import track_from_factors
 
 _FILE_TAGS = ("CDTITLE", "JACKET", "CDIMAGE", "DISCIMAGE", "PREVIEW", "PREVIEWVID")
@@ -243,7 +242,8 @@ def _chart(
     texts = data.split("&")[:2] if style.endswith("-routine") else [data]
     parts = tuple(NoteData(text, line + texts[0].count("\n") * at) for at, text in enumerate(texts))
     limits.check(len(parts[0].measures), limits.MEASURES, "measures", source.label)
-    limits.check(sum(map(data.count, "124XYZxyz")), limits.NOTES, "notes", source.label)
+    if len(data) > limits.NOTES:
+        limits.check(sum(map(data.count, "124XYZxyz")), limits.NOTES, "notes", source.label)
     keys = syntax.WIDTHS.get(style) or min(max(parts[0].width(), 1), _WIDEST)
 
     tempo = timing.tempo
@@ -278,10 +278,11 @@ def _chart(
     description = fields.get("DESCRIPTION", "")
     meter = int(syntax.number(fields.get("METER") or "1"))
     slot = syntax.slot_of(fields.get("DIFFICULTY", ""), description, meter, ssc)
-    end_ms = tempo.time_at(max(map(itemgetter(END), placed), default=0))
+    table = NoteTable.from_rows(tempo, placed)
+    end_ms = tempo.time_at(max(table.end_rows, default=0))
     chart = Chart(
         keys=keys,
-        notes=notes_from_rows(tempo, placed),
+        notes=table,
         tempo=tempo,
         name=slot if slot != syntax.EDIT else description or fields.get("CHARTNAME") or syntax.EDIT,
         level=meter if meter >= 1 else None,

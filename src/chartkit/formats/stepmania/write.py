@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from itertools import compress, count
-from operator import attrgetter, ne
+from operator import ne
 
 from chartkit.documents.changes import changed_values
 from chartkit.documents.edits import Edit, apply_edits
@@ -17,7 +17,7 @@ from chartkit.formats.stepmania.notedata import SOUND
 from chartkit.formats.stepmania.read import SM_FIELDS, SSC_VERSION, SimChart, SimSong
 from chartkit.formats.stepmania.syntax import Tag
 from chartkit.formats.stepmania.timing import LISTS
-from chartkit.model import Chart, Kind, Loss, Retiming, Song
+from chartkit.model import Chart, Kind, Loss, NoteTable, Retiming, Song
 from chartkit.timing.fit import NoteTicks
 
 Updates = dict[str, str | None]
@@ -219,7 +219,7 @@ def note_data(fitted: FittedChart, ssc: bool, keysounds: Mapping[str, int]) -> t
         return ",".join(_measures(chart, fitted.placed, None, keysounds)), False
 
     was = file.original
-    was_placed = NoteTicks([note.row for note in was.notes], [note.end_row for note in was.notes])
+    was_placed = NoteTicks(list(was.table.rows), list(was.table.end_rows))
     # Notes that only the timing made fakes have to be written as fakes once that timing is gone.
     same_ranges = fitted.timing.get("FAKES") == fitting.stored_timing(file).get("FAKES")
     fakes_hold = same_ranges and (ssc or fitted.keeps_rhythm)
@@ -251,15 +251,15 @@ def _measures(
     chart: Chart, placed: NoteTicks, player: str | None, keysounds: Mapping[str, int]
 ) -> list[str]:
     """The measures of one player's notes, or with no `player` of all the notes."""
-    notes, (rows, end_rows) = chart.notes, placed
+    notes, (rows, end_rows) = chart.table, placed
     if player is not None:
         own = [notedata.is_second_players(note) == bool(player) for note in notes]
-        notes = tuple(compress(notes, own))
+        notes = NoteTable.of(tuple(compress(notes, own)))
         rows, end_rows = list(compress(rows, own)), list(compress(end_rows, own))
-    lanes = list(map(attrgetter("lane"), notes))
-    cells = list(map(notedata.CHARS.__getitem__, map(attrgetter("kind"), notes)))
+    lanes = list(notes.lanes)
+    cells = list(map(notedata.CHARS.__getitem__, notes.kinds))
     if isinstance(chart.attachment, SimChart):  # Other charts get notes that StepMania can play.
-        for index in compress(count(), map(attrgetter("detail"), notes)):
+        for index in compress(count(), notes.details):
             cells[index] = notedata.co_op_char(notes[index]) or cells[index]
     for index, note in enumerate(notes if keysounds else ()):
         if note.detail and note.detail.sample:
