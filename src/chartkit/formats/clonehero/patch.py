@@ -13,6 +13,8 @@ from chartkit.formats.base import FileEdits, WriteOptions, Written
 from chartkit.formats.clonehero import header, syntax, write
 from chartkit.formats.clonehero.events import is_lyric, lyric_entries
 from chartkit.formats.clonehero.syntax import Entry, HeroChart, HeroSong, Midi, Section
+from chartkit.formats.midifile.editor import ChartTrack, MidiEditor
+from chartkit.formats.midifile.tracks import MIDI_GRID, save
 from chartkit.model import Chart, Loss, Song
 from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.transform import retime_lines
@@ -213,10 +215,6 @@ def _edit_track(
 
 
 def _edit_midi(song: Song, file: HeroSong, midi: Midi) -> bytes:
-    # These import mido, which a .chart does not need.
-    from chartkit.formats.midifile.editor import ChartTrack, MidiEditor
-    from chartkit.formats.midifile.tracks import MIDI_GRID, save
-
     clock = file.document.clock
     grid = MIDI_GRID._replace(round_start_ms=lambda _: clock.tempo.start_ms)
     editor = MidiEditor(

@@ -9,6 +9,7 @@ from chartkit.documents.source import Source
 from chartkit.documents.text import comma_notices
 from chartkit.formats.clonehero import header, syntax
 from chartkit.formats.clonehero.events import read_labels, read_lyrics
+from chartkit.formats.clonehero.from_midi import read_midi
 from chartkit.formats.clonehero.syntax import ChartDocument, Entry, HeroChart, HeroSong, Section
 from chartkit.formats.midifile import header_at
 from chartkit.model import Chart, Fault, Kind, Lyrics, Meter, NoteTable, Notice, Song
@@ -30,8 +31,6 @@ def read(source: Source) -> Song:
     ini = header.read_ini(source)
     ini_values = header.song_settings(ini.sections if ini else ())
     if header_at(source) >= 0:
-        from chartkit.formats.clonehero.from_midi import read_midi
-
         document, notices = read_midi(source, ini_values)
     else:
         document, notices = _read_text(source, ini_values)

@@ -8,7 +8,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from chartkit.documents.text import unbroken
-from chartkit.formats.midifile.tracks import MidiFile, MidiText, Track, text_message
+from chartkit.formats.midifile.events import Track
+from chartkit.formats.midifile.tracks import MidiFile, MidiText, text_message
 from chartkit.formats.syllables import Phrase, line_of_syllables, phrase_of
 from chartkit.model import LyricLine, Word
 from chartkit.timing.ticks import TickClock

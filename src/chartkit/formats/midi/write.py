@@ -13,10 +13,10 @@ from chartkit.formats.midi.lyrics import lyric_tracks
 from chartkit.formats.midi.read import FIELDS, MidiSong
 from chartkit.formats.midifile import FRET_TRACKS
 from chartkit.formats.midifile.editor import LOUD, SOFT
+from chartkit.formats.midifile.events import Track
 from chartkit.formats.midifile.tracks import (
     MIDI_GRID,
     MidiFile,
-    Track,
     note_message,
     save,
     sync_events,
@@ -82,8 +82,7 @@ def _track(chart: Chart, placed: NoteTicks, step: int) -> Track:
     ons: Track = []
     offs: Track = []
     following = [max(placed.starts, default=0) + step] * chart.keys
-    for note, start, end in zip(*map(reversed, (chart.notes, *placed)), strict=True):
-        lane = note.lane
+    for lane, start, end in zip(*map(reversed, (chart.table.lanes, *placed)), strict=True):
         if end > start:
             ons.append((start, (soft if end - start <= step else loud)[lane]))
         else:

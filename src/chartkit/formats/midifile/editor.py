@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from chartkit.documents.changes import NoteChanges
+from chartkit.formats.midifile.events import Track
 from chartkit.formats.midifile.tracks import (
     MidiFile,
     MidiNote,
     MidiTiming,
-    Track,
     note_message,
     sync_events,
 )

@@ -1,31 +1,30 @@
-"""Standard MIDI files through mido: their tracks, notes, text and tempo, in and out."""
+"""Standard MIDI files: their tracks, notes, text and tempo, in and out."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from io import BytesIO
-from itertools import accumulate, count
-from operator import itemgetter
+from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
-import mido
-
-from chartkit import limits
 from chartkit.documents.encodings import decode, detect_encoding, encoding_notices
 from chartkit.documents.source import Source
 from chartkit.documents.text import utf8
-from chartkit.formats.midifile import WRAPPER, sanitize_for_mido
+from chartkit.formats.midifile.events import (
+    TEXT_TYPES,
+    USUAL_CLICK,
+    Chunks,
+    Message,
+    Track,
+    channel_message,
+    file_bytes,
+    meta_message,
+    parse,
+)
 from chartkit.model import Fault, Meter, Notice, TempoMap
 from chartkit.timing import Grid
 from chartkit.timing.ticks import TICKS_PER_ROW, TickClock, Timeline
-
-_TEXT_FIELDS = {"text": "text", "lyrics": "text", "marker": "text", "track_name": "name"}
-
-
-Message = Any  # mido has no type annotations.
-Track = list[tuple[int, Message]]  # By absolute tick.
 
 _MINUTE_US = 60_000_000
 # How far tidy BPMs may take the beat grid from the file's own by the end of the song.
@@ -39,8 +38,6 @@ MIDI_GRID = Grid(
     min_bpm=_MINUTE_US / 0xFFFFFF,
     max_bpm=_MINUTE_US,
 )
-
-_LONGEST_WAIT = 2**28 - 1  # Ticks that fit the four bytes of a delta time.
 
 
 class MidiNote(NamedTuple):
@@ -66,15 +63,13 @@ class MidiNote(NamedTuple):
 
 class MidiText(NamedTuple):
     tick: int
-    kind: str  # mido's name for the type of event.
+    kind: str  # One of `TEXT_TYPES`.
     text: str
     event: int
 
 
 def _raw_text(message: Message) -> bytes:
-    # mido decodes as Latin-1, which gives back any bytes.
-    text: str = getattr(message, _TEXT_FIELDS[message.type])
-    return text.encode("latin1").replace(b"\0", b"")
+    return message.payload.replace(b"\0", b"")
 
 
 @dataclass(frozen=True)
@@ -91,7 +86,7 @@ class MidiFile:
             [
                 MidiText(tick, message.type, decode(_raw_text(message), self.encoding), at)
                 for at, (tick, message) in enumerate(track)
-                if message.type in _TEXT_FIELDS
+                if message.type in TEXT_TYPES
             ]
             for track in self.tracks
         ]
@@ -108,23 +103,16 @@ class MidiFile:
     def sysex(self, track: int) -> Iterable[tuple[int, bytes]]:
         """Each SysEx event whole, from its F0 and length on."""
         for tick, message in self.tracks[track]:
-            if message.type == "sequencer_specific" and message.data[0] == 0xF0:
-                yield tick, bytes(message.data)
+            if message.status == 0xF0:
+                yield tick, b"\xf0" + message.data
 
 
 def load(source: Source) -> tuple[MidiFile, list[Notice]]:
-    data, other_chunks, notices = sanitize_for_mido(source)
-    try:
-        file = mido.MidiFile(file=BytesIO(data), clip=True)
-    except (OSError, EOFError, ValueError) as error:
-        raise source.error(f"the MIDI file is broken: {error}") from None
-    tracks = [
-        list(zip(accumulate(m.time for m in each), each, strict=True)) for each in file.tracks
-    ]
-    text = b"".join(_raw_text(m) for each in file.tracks for m in each if m.type in _TEXT_FIELDS)
+    chunks, notices = parse(source)
+    text = b"".join(_raw_text(m) for each in chunks.tracks for _, m in each if m.type in TEXT_TYPES)
     encoding = source.options.encoding or detect_encoding(text, source.options.legacy_encodings)
     notices += encoding_notices(text, encoding, decode(text, encoding), source.label)
-    return MidiFile(file.type, file.ticks_per_beat, tracks, other_chunks, encoding), notices
+    return MidiFile(*chunks, encoding), notices
 
 
 def _paired(track: Track, number: int) -> list[MidiNote]:
@@ -133,15 +121,14 @@ def _paired(track: Track, number: int) -> list[MidiNote]:
     notes: list[list[Any]] = []
     latest: dict[tuple[int, int], list[Any]] = {}
     owed: dict[tuple[int, int], int] = {}  # Offs still to come, which overlapping notes add up.
-    for at, (tick, message) in enumerate(track):
-        kind = message.type
+    for at, (tick, (kind, status, data, _)) in enumerate(track):
         if kind == "note_on" or kind == "note_off":
-            voice = message.note, message.channel
+            voice, velocity = (data[0], status & 0x0F), data[1]
             waiting = owed.get(voice, 0)
-            if kind == "note_on" and message.velocity:
+            if kind == "note_on" and velocity:
                 if waiting and len(latest[voice][6]) == 1:
                     latest[voice][1] = tick
-                latest[voice] = [tick, tick, *voice, message.velocity, number, (at,)]
+                latest[voice] = [tick, tick, *voice, velocity, number, (at,)]
                 notes.append(latest[voice])
                 owed[voice] = waiting + 1
             elif waiting:
@@ -151,50 +138,17 @@ def _paired(track: Track, number: int) -> list[MidiNote]:
     return list(map(MidiNote._make, notes))
 
 
-@cache
 def note_message(pitch: int, velocity: int = 0, channel: int = 0) -> Message:
     """A note's on or, with no velocity, its off."""
-    kind = "note_on" if velocity else "note_off"
-    return mido.Message(kind, note=pitch, velocity=velocity, channel=channel)
+    return channel_message((0x90 if velocity else 0x80) | channel, bytes([pitch, velocity]))
 
 
 def text_message(kind: str, text: str) -> Message:
-    return mido.MetaMessage(kind, **{_TEXT_FIELDS[kind]: utf8(text).decode("latin1")})
-
-
-class _Unwrapped(mido.UnknownMetaMessage):  # type: ignore[misc]
-    """An event that `sanitize_for_mido` wrapped, which mido writes as the bytes that it was."""
-
-    def bytes(self) -> Sequence[int]:
-        return list(self.data)
+    return meta_message(kind, utf8(text))
 
 
 def save(smf: MidiFile) -> bytes:
-    """The file's bytes. Events of one tick keep the order that they have in their track."""
-    file = mido.MidiFile(type=smf.type, ticks_per_beat=smf.division)
-    timed: dict[tuple[int, int], Message] = {}  # Copying is slow, and charts repeat themselves.
-    for track in smf.tracks:
-        messages, last = [], 0
-        ends = [tick for tick, message in track if message.type == "end_of_track"]
-        for tick, message in sorted(track, key=itemgetter(0)):
-            key = id(message), tick - last
-            if key not in timed:
-                limits.check(tick - last, _LONGEST_WAIT, "ticks between two MIDI events")
-                if message.type == "end_of_track":
-                    continue
-                if message.type == "sequencer_specific":
-                    timed[key] = _Unwrapped(WRAPPER, message.data, tick - last)
-                elif message.time == tick - last:
-                    timed[key] = message
-                else:
-                    timed[key] = message.copy(time=tick - last)
-            messages.append(timed[key])
-            last = tick
-        messages.append(mido.MetaMessage("end_of_track", time=max([last, *ends]) - last))
-        file.tracks.append(messages)
-    out = BytesIO()
-    file.save(file=out)
-    return out.getvalue() + smf.other_chunks
+    return file_bytes(Chunks(smf.type, smf.division, smf.tracks, smf.other_chunks))
 
 
 class MidiTiming(NamedTuple):
@@ -213,7 +167,7 @@ def read_timing(
     for number, track in enumerate(smf.tracks):
         for tick, message in track if only in (None, number) else ():
             if message.type == "time_signature":
-                meters[tick] = Meter(message.numerator, message.denominator)
+                meters[tick] = Meter(message.payload[0], 2 ** message.payload[1])
             elif message.type == "set_tempo" and message.tempo:
                 bpms[tick] = _MINUTE_US / message.tempo
             elif message.type == "set_tempo":
@@ -264,8 +218,7 @@ def sync_events(line: Timeline) -> Track:
     events: Track = []
     for tick, bpm, meter in line.sync():
         if meter:
-            fields = {"numerator": meter[0], "denominator": 2 ** meter[1]}
-            events.append((tick, mido.MetaMessage("time_signature", **fields)))
+            events.append((tick, meta_message("time_signature", bytes(meter) + USUAL_CLICK)))
         if bpm:
-            events.append((tick, mido.MetaMessage("set_tempo", tempo=round(_MINUTE_US / bpm))))
+            events.append((tick, meta_message("set_tempo", round(_MINUTE_US / bpm).to_bytes(3))))
     return events

@@ -185,12 +185,13 @@ def _hit_sound(text: str) -> int:
 def read_objects(root: Entry, keys: int, scratch: bool, notices: list[Notice]) -> list[TimedNote]:
     """The notes, each with its place in HitObjects, counted from 1, as its origin."""
     samples = sample_names(root)
-    lanes = {number: number % keys if scratch else number - 1 for number in range(1, keys + 1)}
+    lanes = {float(number): number % keys if scratch else number - 1 for number in range(1, keys + 1)}
     notes: list[TimedNote] = []
+    tap = Kind.TAP
     for origin, entry in enumerate(root.entries("HitObjects"), 1):
         time_ms = end_ms = entry.bounded("StartTime")
-        number, kind, detail = entry.bounded("Lane"), Kind.TAP, None
-        if number not in lanes:
+        number, kind, detail = entry.bounded("Lane"), tap, None
+        if (lane := lanes.get(number)) is None:
             message = f"there is no lane {number:g} in a chart of {keys}"
             notices.append(Notice(Fault.LANE_RANGE, message, entry.line, time_ms))
             continue
@@ -201,12 +202,12 @@ def read_objects(root: Entry, keys: int, scratch: bool, notices: list[Notice]) -
             if until_ms <= time_ms:
                 message = "Quaver refuses a hold that does not end after it starts"
                 notices.append(Notice(Fault.REFUSED, message, entry.line, time_ms))
-        if time_ms % 1 or end_ms % 1:
+        if not (time_ms.is_integer() and end_ms.is_integer()):
             message = "Quaver refuses a note time that is not a whole number"
             notices.append(Notice(Fault.REFUSED, message, entry.line, time_ms))
         if "HitSound" in entry or entry.get("KeySounds"):
             detail = _detail(entry, samples, notices)
-        notes.append((time_ms, lanes[int(number)], kind, end_ms, detail, origin))
+        notes.append((time_ms, lane, kind, end_ms, detail, origin))
     return notes
 
 

@@ -24,10 +24,10 @@ from chartkit.model import Notice
 _DEPTH = 32
 # The game's serialiser does use aliases, for lists that notes share. They stay small.
 _ALIASED_VALUES = 1_000_000
-_NULLS = ("", "~", "null", "Null", "NULL")
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _TRUE = ("true", "yes", "on", "y")
 _COMMA_FIELD = re.compile(r"\b(\w*Time|Bpm|Multiplier|\w+Velocity): +['\"]?(-?\d+,\d+)")
-_INT32 = 2**31 - 1
+_INT32 = float(2**31 - 1)
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 _PLAIN = re.compile(r"-?[\w.$](?:[\w.,+() /-]*[\w.)])?", re.ASCII)
@@ -77,7 +77,7 @@ class Entry(dict[str, Any]):
     def bounded(self, key: str) -> float:
         """A time, an index or a volume."""
         value = self.number(key)
-        if not -_INT32 <= value <= _INT32:
+        if abs(value) > _INT32:
             raise self.error(key, "a number that fits in 32 bits")
         return value
 
@@ -127,37 +127,37 @@ def _build(events: Iterator[Any]) -> tuple[object, list[tuple[str, int]]]:
     opened: list[tuple[list[Any], Any, int]] = []
     anchors: dict[str, tuple[Any, int]] = {}
     key_lines: list[tuple[str, int]] = []
-    count = aliased = 0
+    aliased = depth = 0
     by_key = True
-    for event in events:
+    for count, event in enumerate(events):
         kind = type(event)
-        count += 1
         if kind is yaml.ScalarEvent:
             value = event.value
-            if len(opened) == 1 and not len(values) % 2:
+            if depth == 1 and not len(values) % 2:
                 key_lines.append((value, event.start_mark.line + 1))
                 by_key = by_key and not event.start_mark.column
             values.append(None if value in _NULLS and not event.style else value)
             if event.anchor:
                 anchors[event.anchor] = values[-1], 1 + len(value) // 16
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            if len(opened) > _DEPTH:
+            if depth > _DEPTH:
                 raise _error("the YAML is nested too deeply", event)
-            by_key = by_key and not (event.flow_style and not opened)
-            opened.append((values, event, count))
-            values = []
+            if not depth and event.flow_style:
+                by_key = False
+            opened.append((values, event, count + aliased))
+            values, depth = [], depth + 1
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             outer, start, first = opened.pop()
             made = _entry(values, start) if kind is yaml.MappingEndEvent else values
             if start.anchor:
-                anchors[start.anchor] = made, count - first
-            values = outer
+                anchors[start.anchor] = made, count + aliased - first
+            values, depth = outer, depth - 1
             values.append(made)
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 raise _error(f"broken YAML: nothing is called *{event.anchor[:40]}", event)
             made, size = anchors[event.anchor]
-            count, aliased = count + size, aliased + size
+            aliased += size
             if aliased > _ALIASED_VALUES:
                 raise _error("the YAML's aliases repeat too much to be a chart", event)
             values.append(made)
@@ -171,7 +171,7 @@ def _build(events: Iterator[Any]) -> tuple[object, list[tuple[str, int]]]:
 def _entry(values: list[Any], start: Any) -> Entry:
     pairs = iter(values)
     try:
-        entry = Entry(zip(pairs, pairs, strict=False))
+        entry = Entry(zip(pairs, pairs))  # noqa: B905  The keyword makes this a third slower.
     except TypeError:
         raise _error("broken YAML: a key must be text", start) from None
     entry.line, entry.tag = start.start_mark.line + 1, start.tag
@@ -217,8 +217,6 @@ def _scalar(value: object) -> str:
 
 def _field(key: str, value: object, indent: str) -> str:
     """`key: value` and its line break, for a line that already has its indent."""
-    if type(value) is int:
-        return f"{_scalar(key)}: {value}\n"
     if value and isinstance(value, list):
         return f"{_scalar(key)}:\n" + "".join([_item(item, indent) for item in value])
     if value and isinstance(value, dict):
@@ -227,7 +225,11 @@ def _field(key: str, value: object, indent: str) -> str:
 
 
 def _fields(entry: Mapping[str, Any], indent: str) -> str:
-    return indent.join([_field(key, value, indent) for key, value in entry.items()])
+    lines = []
+    for key, value in entry.items():
+        is_whole = type(value) is int  # Nearly all are, and they need no quotes.
+        lines.append(f"{_scalar(key)}: {value}\n" if is_whole else _field(key, value, indent))
+    return indent.join(lines)
 
 
 def _item(item: object, indent: str) -> str:

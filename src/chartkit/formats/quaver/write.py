@@ -148,7 +148,7 @@ def header(song: Song, chart: Chart) -> dict[str, Any]:
     scripts = ((song.title, song.title_roman), (song.artist, song.artist_roman))
     originals = [original for original, roman in scripts if roman]
     values = {
-        "QuaVersion": 1 if any(note.kind is Kind.MINE for note in chart.notes) else None,
+        "QuaVersion": 1 if Kind.MINE in chart.table.kinds else None,
         "AudioFile": chart.audio or song.audio or (NO_AUDIO if chart.samples else "audio.mp3"),
         "SongPreviewTime": None if song.preview_ms is None else round(in_range(song.preview_ms)),
         "BackgroundFile": song.background,
