@@ -58,7 +58,7 @@ class NoteChanges:
         return arranged
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Changes:
     """A song and one of its charts, beside what they were when they were read."""
 

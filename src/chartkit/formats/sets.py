@@ -17,7 +17,7 @@ from chartkit.model import Attachment, Chart, Loss, Song
 _DIFFICULTY_BYTES = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SetFile(Attachment):
     """One file of a set. `original` is the song of one chart that it was read as."""
 
@@ -60,8 +60,7 @@ class Patch(NamedTuple):
         return cls([Edit(0, 0, text)], losses, added)
 
 
-@dataclass(frozen=True)
-class SetFormat(Generic[_File]):
+class SetFormat(NamedTuple, Generic[_File]):
     """How a format writes one chart. `options.file_name` is the name of that chart's file."""
 
     file_type: type[_File]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 from math import inf
 from operator import attrgetter, itemgetter, sub
-from typing import Any
+from typing import Any, NamedTuple
 
 from chartkit.model.notes import LONG_KINDS, Note, NoteTable, by_time
 from chartkit.model.scroll import ScrollTrack
@@ -30,8 +29,7 @@ _lane, _lane_and_kind = attrgetter("lane"), attrgetter("lane", "kind")
 Pair = tuple[Note, Note]
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """How a second set of notes differs from a first. Pairs are `(first, second)`."""
 
     worst_ms: float = 0.0  # The largest shift of a start or a hold's end, among paired notes.
@@ -165,22 +163,19 @@ def scroll_differences(
     edges = sorted({from_ms, to_ms, *(t for t in changes if from_ms < t < to_ms)})
     probes: list[float] = []
     for start, end in pairwise(edges):
-        fastest = max(abs(track.speed_at((start + end) / 2)) for track in (first, second))
-        if end - start <= _LEAP_RUN_MS and fastest >= _LEAP_SPEED:
+        if end - start <= _LEAP_RUN_MS and any(
+            abs(track.speed_at((start + end) / 2)) >= _LEAP_SPEED for track in (first, second)
+        ):
             continue
         if end - start >= _LONG_RUN_MS:
             probes += (start + (end - start) / 3, end - (end - start) / 3)
         elif end - start >= _SHORT_RUN_MS and (not probes or start - probes[-1] > _PROBE_GAP_MS):
             probes.append((start + end) / 2)
-    spans = [
-        (
-            end - start,
-            first.position_at(end) - first.position_at(start),
-            second.position_at(end) - second.position_at(start),
-            max(abs(first.speed_at(start)), abs(first.speed_at(end)), 1),
-        )
-        for start, end in pairwise(probes)
-    ]
+    ours, theirs = (list(map(track.position_at, probes)) for track in (first, second))
+    speeds = [abs(first.speed_at(probe)) for probe in probes]
+    lengths, moved, other_moved = (map(sub, each[1:], each) for each in (probes, ours, theirs))
+    top_speeds = map(max, speeds, speeds[1:], repeat(1))
+    spans = list(zip(lengths, moved, other_moved, top_speeds, strict=True))
     steady = (
         a / b
         for length, a, b, speed in sorted(spans, reverse=True)

@@ -8,7 +8,7 @@ will write it, and only if a note then misses its time is the tempo corrected (s
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress, count
 from math import ceil, floor, inf
 from operator import sub
@@ -34,8 +34,7 @@ class NoteTicks(NamedTuple):
     ends: list[int]
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     """A map to write as it is, whose every change is on a tick, and the charts placed on it."""
 
     tempo: TempoMap
@@ -65,7 +64,7 @@ def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
         rows, times = _rows_and_times(charts, candidate)
         exact_ms = _worst(candidate.tempo, Points(times, rows, []), 1)
         worst_ms = max(exact_ms, float32.worst_error_ms(candidate.tempo, rows, times))
-        tried.append(replace(candidate, worst_ms=worst_ms))
+        tried.append(candidate._replace(worst_ms=worst_ms))
         if worst_ms <= tolerance_ms:
             break
     return min(tried, key=lambda each: each.worst_ms)
@@ -84,7 +83,7 @@ def _float32_candidates(
             if margin_ms < tolerance_ms:
                 closer = _exact_fit(charts, each_grid, tolerance_ms - margin_ms)
                 yield closer
-                yield replace(closer, tempo=float32.aligned(closer.tempo, grid.bpm))
+                yield closer._replace(tempo=float32.aligned(closer.tempo, grid.bpm))
 
 
 def _rows_and_times(charts: Sequence[Chart], done: Fit) -> tuple[list[int], list[float]]:
@@ -104,7 +103,7 @@ def _exact_fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
     failed = result.worst_ms > tolerance_ms or _pushed_into_warp(charts, result)
     if failed and tempo.flattened() is not tempo:
         flat = _fit(charts, tempo.flattened(), grid, tolerance_ms * _MARGIN)
-        return replace(flat, added=flat.added + len(tempo.stops) + len(tempo.delays))
+        return flat._replace(added=flat.added + len(tempo.stops) + len(tempo.delays))
     return result
 
 

@@ -46,7 +46,7 @@ def event_files(document: OsuDocument) -> list[str]:
     return [syntax.unquote(fields[at]) for fields, at in named if at < len(fields)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class OsuFile(SetFile):
     family = "osu"
 

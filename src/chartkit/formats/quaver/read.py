@@ -185,7 +185,9 @@ def _hit_sound(text: str) -> int:
 def read_objects(root: Entry, keys: int, scratch: bool, notices: list[Notice]) -> list[TimedNote]:
     """The notes, each with its place in HitObjects, counted from 1, as its origin."""
     samples = sample_names(root)
-    lanes = {float(number): number % keys if scratch else number - 1 for number in range(1, keys + 1)}
+    lanes = {
+        float(number): number % keys if scratch else number - 1 for number in range(1, keys + 1)
+    }
     notes: list[TimedNote] = []
     tap = Kind.TAP
     for origin, entry in enumerate(root.entries("HitObjects"), 1):

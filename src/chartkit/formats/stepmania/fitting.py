@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from chartkit.documents.text import Names, decimal
 from chartkit.formats.stepmania.read import SimChart
@@ -60,7 +61,8 @@ def _list(entries: Iterable[tuple[float, object]]) -> str:
     return ",\n".join(f"{row / ROWS_PER_BEAT:.6f}={value}" for row, value in entries)
 
 
-def rhythm_tags(tempo: TempoMap) -> dict[str, str]:
+@lru_cache(maxsize=4)  # The charts of a song mostly share one tempo map.
+def rhythm_tags(tempo: TempoMap) -> Mapping[str, str]:
     """The lists that decide when a row is played."""
     return {
         "BPMS": _list((change.row, f"{change.bpm:.6f}") for change in tempo.bpm_changes),
@@ -146,8 +148,7 @@ def chart_tags(charts: Sequence[Chart]) -> list[dict[str, str]]:
     return tags
 
 
-@dataclass(frozen=True)
-class FittedChart:
+class FittedChart(NamedTuple):
     """A chart on its rows, with the values of its timing tags."""
 
     chart: Chart
@@ -214,15 +215,16 @@ def _has_own_tempo(chart: Chart) -> bool:
     )
 
 
-def _as_read(file: SimChart) -> TempoMap:
-    return fit([replace(file.original, notes=())], SSC_GRID, 1.0).tempo
+@lru_cache(maxsize=4)
+def _as_written(tempo: TempoMap) -> TempoMap:
+    return fit([Chart(1, tempo=tempo)], SSC_GRID, 1.0).tempo
 
 
 def _keeps_rhythm(chart: Chart, tempo: TempoMap, ssc: bool) -> bool:
     file = _own(chart, ssc)
     return (
         file is not None
-        and rhythm_tags(tempo) == rhythm_tags(_as_read(file))
+        and rhythm_tags(tempo) == rhythm_tags(_as_written(file.original.tempo))
         and chart.tempo.seeded == file.original.tempo.seeded
     )
 
@@ -245,7 +247,7 @@ def _fitted_chart(chart: Chart, placed: NoteTicks, done: Fit, ssc: bool) -> Fitt
     if isinstance(file, SimChart):
         stored = stored_timing(file)
         if file.ssc == ssc:
-            before = timing_tags(file.original, _as_read(file), ssc)
+            before = timing_tags(file.original, _as_written(file.original.tempo), ssc)
             rhythm = () if keeps_rhythm else rhythm_tags(done.tempo)
             timing = {n: value for n, value in timing.items() if value != before[n] or n in rhythm}
             moved = [(a.row, a.end_row) for a in chart.notes] != list(zip(*placed, strict=True))

@@ -35,7 +35,6 @@ from chartkit.model import (
     Sound,
 )
 from chartkit.model.notes import DETAIL, LANE, ORIGIN, START, RowNote
-from chartkit.timing.scroll import track_from_factors
 
 _FILE_TAGS = ("CDTITLE", "JACKET", "CDIMAGE", "DISCIMAGE", "PREVIEW", "PREVIEWVID")
 _SCENERY_TAGS = ("BGCHANGES", "BGCHANGES2", "ANIMATIONS", "FGCHANGES")
@@ -65,7 +64,7 @@ def _attacks(tags: tuple[Tag, ...]) -> Loss:
     return Loss("attacks", count, "timed modifiers (#ATTACKS) were left out")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SimSong(Attachment):
     family = "stepmania"
 
@@ -91,7 +90,7 @@ class SimSong(Attachment):
         return [scenery, _attacks(self.tags)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SimChart(Attachment):
     family = "stepmania"
 
@@ -289,7 +288,7 @@ def _chart(
         style=style,
         creator="" if ssc or slot == syntax.EDIT else description,
         scratch=style in syntax.SCRATCH_TYPES.values(),
-        scroll=track_from_factors(tempo, end_ms, timing.factors, timing.zooms),
+        scroll=timing.scroll(end_ms),
         events=timing.labels,
         sounds=tuple(sorted(sounds)),
         unplayable_reason="it drives a cabinet's lamps and is not played"

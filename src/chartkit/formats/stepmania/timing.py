@@ -4,11 +4,23 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chartkit.formats.stepmania.syntax import Tag, number
-from chartkit.model import LABEL, Event, Fault, Meter, Notice, Pause, TempoMap, Warp, Zoom
+from chartkit.model import (
+    LABEL,
+    Event,
+    Fault,
+    Meter,
+    Notice,
+    Pause,
+    ScrollTrack,
+    TempoMap,
+    Warp,
+    Zoom,
+)
 from chartkit.model.tempo import ROWS_PER_BEAT, merged_changes
+from chartkit.timing.scroll import track_from_factors
 
 FALLBACK_BPM = 60.0
 WARP_BPM = 9_999_999  # Any faster is endless.
@@ -89,13 +101,21 @@ def negative_bpms_to_warps(
     return tempos, stops, warps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SimfileTiming:
     tempo: TempoMap
     fakes: tuple[Warp, ...]
     factors: list[tuple[float, float]]
     zooms: list[Zoom]
     labels: tuple[Event, ...]
+    _tracks: dict[float, ScrollTrack] = field(default_factory=dict)
+
+    def scroll(self, end_ms: float) -> ScrollTrack:
+        """For a chart that ends at `end_ms`. Charts with the same main tempo share one track."""
+        bpm = self.tempo.main_bpm(end_ms)
+        if bpm not in self._tracks:
+            self._tracks[bpm] = track_from_factors(self.tempo, end_ms, self.factors, self.zooms)
+        return self._tracks[bpm]
 
     def is_judged(self, row: int) -> bool:
         """The game looks only at the latest warp, and the latest fake range, begun by `row`."""
