@@ -129,7 +129,7 @@ _T = TypeVar("_T")
 
 
 class NoteTable(Sequence[Note]):
-    """Notes stored as one column for each field. It behaves as a tuple of them does.
+    """Notes stored as one column for each field. It is equal to a tuple of the same notes.
 
     Most steps of a conversion need only a field or two of every note, so the `Note` objects are
     made only when something asks for one.
