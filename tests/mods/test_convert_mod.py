@@ -367,3 +367,26 @@ def test_a_song_that_leaves_its_mod_but_not_its_engine_still_loads(tmp_path):
     chartkit.convert(tmp_path / "codename/m/songs/one/charts/hard.json", tmp_path / "c", "codename")
     (meta,) = tmp_path.glob("c/*/songs/one/meta.json")
     assert json.loads(meta.read_text())["difficulties"] == ["hard"]
+
+
+def test_a_game_without_mods_is_told_what_stays_behind(tmp_path):
+    source = write_tree(tmp_path / "m", psych_mod({"data/one/script.lua": "x()"}))
+    exit_code, report = convert(source, tmp_path / "out", "sm", "--strict")
+    assert exit_code == 1
+    assert len(report["results"]) == 2
+    for result in report["results"]:
+        (loss,) = (each for each in result["losses"] if each["kind"] == "rest-of-mod")
+        assert "(weeks, characters, stages, scripts)" in loss["message"]
+
+
+def test_a_mod_of_songs_alone_leaves_nothing_behind(tmp_path):
+    songs = as_files({"data/one/one.json": chart("One"), "songs/one/Inst.ogg": OGG})
+    (result,) = chartkit.convert(write_tree(tmp_path / "m", songs), tmp_path / "out", to="sm")
+    assert result.notes
+    assert "rest-of-mod" not in {loss.kind for loss in result.losses}
+
+
+@pytest.mark.parametrize(("rate", "scripts"), [(1, 0), (1.2, 1)])
+def test_copied_scripts_are_to_be_checked_at_another_rate(tmp_path, rate, scripts):
+    _, report = port(tmp_path, psych_mod({"data/one/script.lua": "x()"}), "psych", "--rate", rate)
+    assert sum("new rate" in each["message"] for each in todo(report, "check")) == scripts

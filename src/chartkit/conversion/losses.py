@@ -53,6 +53,7 @@ _UNITS = {
     "timing": "chart",
     # What surrounds the notes.
     "events": "event",
+    "rest-of-mod": "",
     "cast": "",
     "strumlines": "note",
     "extra-strumlines": "note",

@@ -32,7 +32,7 @@ from chartkit.model import Loss, Song
 from chartkit.model.notices import merge_losses
 from chartkit.mods import engine_of, read_mod, stock
 from chartkit.mods.model import PLAIN_LOOK, Engine, Lineup, Manifest, MenuSong, Mod, Todo, TodoKind
-from chartkit.mods.port import Port, StockCast, within_engine
+from chartkit.mods.port import Port, StockCast, is_script, within_engine
 from chartkit.mods.writing import Copy
 from chartkit.songs import saving
 from chartkit.songs.discover import SongLocation, matching_paths
@@ -83,6 +83,11 @@ class _Home(NamedTuple):
     def label(self, path: str = "") -> str:
         return self.place.open().label(self.in_tree(path))
 
+    def read(self, likely: Engine) -> Mod:
+        """`likely` is the engine of its charts, which decides if its other files do not."""
+        tree = self.place.open()
+        return read_mod(tree, self.folder, engine_of(tree, self.folder) or likely)
+
     def holds(self, place: TreeLocation, path: str) -> bool:
         return place == self.place and (not self.folder or path.startswith(f"{self.folder}/"))
 
@@ -118,6 +123,34 @@ def _home_of(found: SongLocation, sources: Sequence[str]) -> _Home | None:
         if is_given and posixpath.basename(root) not in _LIBRARIES
         else None
     )
+
+
+def parts_left_behind(songs: Sequence[SongLocation], task: Task) -> list[tuple[Loss, ...]]:
+    """For each song, what its mod holds besides songs, for a target that has no mods."""
+    sources = matching_paths(task.saving.run.source) if task.saving.run else []
+    homes = [_home_of(found, sources) for found in songs]
+    engines = {home: Engine(found.format) for found, home in zip(songs, homes, strict=True) if home}
+    title = registry.format_named(task.target).title
+    losses: dict[_Home | None, tuple[Loss, ...]] = {}
+    for home, engine in engines.items():
+        if parts := ", ".join(_parts_of(home, engine)):
+            message = f"the rest of the mod ({parts}) was left out, as {title} has no place for it"
+            losses[home] = (Loss("rest-of-mod", 1, message),)
+    return [losses.get(home, ()) for home in homes]
+
+
+def _parts_of(home: _Home, engine: Engine) -> list[str]:
+    try:
+        mod = home.read(engine)
+    except ChartkitError:  # Its songs can be converted all the same.
+        return ["files that could not be read"]
+    parts = {
+        "weeks": bool(mod.weeks),
+        "characters": bool(mod.characters),
+        "stages": bool(mod.stages),
+        "scripts": any(map(is_script, mod.files)),
+    }
+    return [name for name, is_there in parts.items() if is_there]
 
 
 def _mod_name(where: Destination, home: _Home | None, target: Engine) -> str:
@@ -301,8 +334,7 @@ class _ModConversion:
         if not (plan.home and first):
             is_one_engine = first and all(map(first.shares_mods_with, engines))
             return Mod(first if is_one_engine else None, Manifest(plan.name))
-        tree = self._home.place.open()
-        mod = read_mod(tree, plan.home.folder, engine_of(tree, plan.home.folder) or first)
+        mod = plan.home.read(first)
         foreign = tuple(f"{folder}/" for folder in plan.left_out)
         own = (path for path in mod.files if not plan.home.in_tree(path).startswith(foreign))
         manifest = replace(mod.manifest, name=mod.manifest.name or plan.name)
@@ -368,6 +400,9 @@ class _ModConversion:
         else:
             files, todos = within_engine(mod, self._target, songs, self._superseded(done, written))
             todos += (todo for todo in caster.todos if todo.kind is TodoKind.STAND_IN)
+        if self._task.options.all_rates != [1]:
+            message = "this script was copied, so any times in it do not follow the new rate"
+            todos += (Todo(TodoKind.CHECK, message, path) for path in files if is_script(path))
         todos += self._save(stage, written, files)
         return self._reported(stage, converted, list(files), todos)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from chartkit.conversion.sync import Pack, Packs
 from chartkit.errors import ChartkitError
 from chartkit.formats import registry
 from chartkit.formats.base import Scan
+from chartkit.model import Loss
 from chartkit.songs.discover import SongLocation
 from chartkit.songs.folder import SongFolder
 from chartkit.songs.staging import clear_abandoned
@@ -55,13 +56,25 @@ def convert_all(
             report = partial(_report_share, on_progress, done, len(plan.songs))
             yield from mod.convert_mod(plan, task, workers, report)
             done += len(plan.songs)
+        left_behind = _left_behind([found for found, _ in placed], task)
         jobs = (_job(found, place, packs) for found, place in placed)
         with closing(run_all(partial(_convert, task), jobs, _failed, workers)) as results:
-            yield from _listing_pack_files_once(results)
+            for result, losses in zip(_listing_pack_files_once(results), left_behind, strict=True):
+                yield replace(result, losses=result.losses + losses) if result.charts else result
     finally:
         for root in roots:  # A worker may have died.
             clear_abandoned(root)
         close_trees()
+
+
+def _left_behind(songs: Sequence[SongLocation], task: Task) -> list[tuple[Loss, ...]]:
+    """For each song, the loss of the rest of its Funkin mod, if it goes to a game without mods."""
+    with_mods = {name for name, each in registry.FORMATS.items() if each.layout.scan is Scan.MODS}
+    if task.target in with_mods or all(f.named or f.format not in with_mods for f in songs):
+        return [()] * len(songs)
+    from chartkit.conversion.mod import parts_left_behind
+
+    return parts_left_behind(songs, task)
 
 
 def _report_share(

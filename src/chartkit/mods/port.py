@@ -274,7 +274,7 @@ class Port:
         return writer.files, [*dict.fromkeys(todos), *map(self._left_over, sorted(left))]
 
     def _left_over(self, path: str) -> Todo:
-        if posixpath.splitext(path)[1].lower() in _SCRIPTS:
+        if is_script(path):
             return Todo(
                 TodoKind.SCRIPT,
                 f"this script was left out; rewrite it for {self._target.label}",
@@ -352,6 +352,10 @@ class Port:
                 TodoKind.MISSING, f"the menu figure {figure.id} is not in the mod", week.path
             )
         return None
+
+
+def is_script(path: str) -> bool:
+    return posixpath.splitext(path)[1].lower() in _SCRIPTS
 
 
 def within_engine(
