@@ -1,11 +1,15 @@
 """How chartkit's time and memory grow, on made-up songs.
 
 python benchmarks/scaling.py [start] [directions] [formats] [commands] [million] [pack]
+    [features]
+
+`features` needs the `ui` and `test` extras.
 """
 
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
@@ -45,7 +49,7 @@ def formats(scratch):
     """Through the library: seconds to save with the read-back check, and to load."""
     songs = [made_up_song(*size) for size in SIZES]
     heading("Format", *SIZE_NAMES)
-    for name in (name for name, record in FORMATS.items() if record.keys):
+    for name in (name for name, record in FORMATS.items() if record.keys and not record.read_only):
         saved(songs[0], scratch / name / "warm", name)
         cells = []
         for number, song in enumerate(songs):
@@ -112,8 +116,55 @@ def pack(scratch):
         row(f"{songs:,}", jobs, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB")
 
 
+def _sync_seconds(scratch, times):
+    """One chart of 4,000 notes, or `times` as long, whose music is its own metronome."""
+    path = saved(replace(made_up_song(4000 * times), audio="music.ogg"), scratch, "sm")
+    process([*CHARTKIT, "metronome", path, path.parent / "music.ogg"])
+    return process([*CHARTKIT, "sync", path], allowed=(0, 1)).seconds
+
+
+def _songs(folder, count):
+    return [saved(made_up_song(2000, seed=seed), folder, "osu") for seed in range(count)]
+
+
+def _mod_seconds(scratch, times):
+    _songs(scratch / "songs", 10 * times)
+    process([*CHARTKIT, "convert", scratch / "songs", scratch / "mod", "--to", "psych"])
+    port = [*CHARTKIT, "convert", scratch / "mod", scratch / "out", "--to", "vslice"]
+    return process(port, scratch / "out", 3).seconds
+
+
+def _page_seconds(scratch, times):
+    """From dropping the files on a page that is open until their ports are ready."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests" / "ui"))
+    from conftest import Server
+
+    paths = _songs(scratch / "songs", 10 * times)
+    files = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in paths}
+    server = Server(scratch, [*CHARTKIT, "ui", "--no-browser"])
+    try:
+        reading = timed(server.add, files)[0]
+        converting, state = timed(server.convert, "sm")
+        if "download" not in state:
+            raise SystemExit("the page converted nothing")
+        return reading + converting
+    finally:
+        server.stop()
+
+
+def features(scratch):
+    heading("Job", "Usual size", "Ten times that")
+    for name, seconds in (
+        ("`sync` of a song", _sync_seconds),
+        ("A mod from Psych to V-Slice", _mod_seconds),
+        ("The page, from `.osu` to `.sm`", _page_seconds),
+    ):
+        runs = (seconds(scratch / f"{seconds.__name__}{times}", times) for times in (1, 10))
+        row(name, *(f"{run:.1f} s" for run in runs))
+
+
 if __name__ == "__main__":
-    for part in (start, directions, formats, commands, million, pack):
+    for part in (start, directions, formats, commands, million, pack, features):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as temporary:
                 part(Path(temporary))
