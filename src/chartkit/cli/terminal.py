@@ -8,10 +8,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import typer
 
 from chartkit.words import diff_lines
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 CLEAN, FINDINGS, FAILED = 0, 1, 2
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
@@ -105,33 +109,40 @@ def progress(label: str) -> Iterator[tuple[Callable[[int], None] | None, Callabl
     if not sys.stderr.isatty():
         yield None, lambda done=None: None
         return
-    from rich.console import Console
+    bar: Progress | None = None
+
+    def set_total(total: int) -> None:
+        nonlocal bar
+        if total > 1:
+            bar = bar or _new_bar(label)
+            bar.update(bar.task_ids[0], total=total)
+            bar.start()
+
+    def advance(done: float | None = None) -> None:
+        if bar:
+            before = bar.tasks[0].completed
+            after = before + 1 if done is None else max(done, before)
+            bar.update(bar.task_ids[0], completed=after, refresh=int(after * 4) != int(before * 4))
+
+    try:
+        yield set_total, advance
+    finally:
+        if bar:
+            bar.stop()
+
+
+def _new_bar(label: str) -> Progress:
+    from rich.console import Console  # It takes longer to import than one song takes to convert.
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     # It is drawn only when asked, since a drawing thread must not be running when workers fork.
     bar = Progress(
-        *columns,
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,
         auto_refresh=False,
         redirect_stdout=sys.stdout.isatty(),
     )
-    task = bar.add_task(label)
-
-    def set_total(total: int) -> None:
-        if total > 1:
-            bar.update(task, total=total)
-            bar.start()
-
-    def advance(done: float | None = None) -> None:
-        before = bar.tasks[0].completed
-        after = before + 1 if done is None else max(done, before)
-        is_visible = bar.live.is_started and int(after * 4) != int(before * 4)
-        bar.update(task, completed=after, refresh=is_visible)
-
-    try:
-        yield set_total, advance
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    bar.add_task(label)
+    return bar
