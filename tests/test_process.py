@@ -104,7 +104,12 @@ def test_a_worker_that_dies_or_crashes_fails_only_its_own_song():
 @posix_only
 def test_after_ctrl_c_every_song_is_whole_and_skip_existing_finishes(tmp_path):
     source, out = pack(tmp_path / "in", 120, notes=2000), tmp_path / "out"
-    process = start("convert", source, out, "--to", "sm", "--jobs", 2, start_new_session=True)
+    process = start(
+        *("convert", source, out, "--to", "sm", "--jobs", 2),
+        start_new_session=True,
+        # A shell makes its background jobs ignore Ctrl+C, and their children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     while not (out / "s003").exists() and process.poll() is None:
         time.sleep(0.005)
     os.killpg(process.pid, signal.SIGINT)
