@@ -10,7 +10,7 @@ from typing import BinaryIO, ClassVar, NamedTuple, Protocol, Self
 
 from chartkit.errors import ChartkitError
 from chartkit.model.lyrics import Lyrics
-from chartkit.model.notes import JUDGED_KINDS, Event, Note, NoteTable, Sound, by_time
+from chartkit.model.notes import JUDGED_KINDS, Event, Note, NoteTable, Sound, by_time, in_bulk
 from chartkit.model.notices import Loss, Notice
 from chartkit.model.scroll import ScrollTrack
 from chartkit.model.tempo import TempoMap
@@ -203,6 +203,7 @@ class Song:
         return f"{self.title} {self.subtitle}".strip() or "Untitled"
 
 
+@in_bulk()
 def with_note_tuples(song: Song) -> Song:
     """A song for a program's hands, where each chart's notes are a plain tuple."""
     charts = tuple(replace(chart, notes=tuple(chart.notes)) for chart in song.charts)
