@@ -26,6 +26,7 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 class Run(NamedTuple):
     seconds: float
     megabytes: float  # The peak of the largest process.
+    code: int
 
 
 def process(command, output=None, repeats=1, allowed=(0,)):
@@ -39,7 +40,7 @@ def process(command, output=None, repeats=1, allowed=(0,)):
         seconds, kilobytes, code = subprocess.check_output(wrapped).split()
         if int(code) not in allowed:
             raise SystemExit(f"exit {int(code)}: {' '.join(map(str, command))}")
-        runs.append(Run(float(seconds), int(kilobytes) / 1024))
+        runs.append(Run(float(seconds), int(kilobytes) / 1024, int(code)))
     return Run(*map(statistics.median, zip(*runs, strict=True)))
 
 

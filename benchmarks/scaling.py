@@ -78,8 +78,8 @@ def commands(scratch):
         ("metronome", out / "a.wav"),
     ):
         lines = ([*CHARTKIT, name, path, *(arg or path for arg in more)] for path in paths)
-        runs = (process(line, out, allowed=(0, 1)) for line in lines)
-        row(f"`{name}`", *(f"{run.seconds:.2f}" for run in runs))
+        runs = (process(line, out, allowed=(0, 1, 2)) for line in lines)
+        row(f"`{name}`", *("refused" if run.code == 2 else f"{run.seconds:.2f}" for run in runs))
 
 
 def million(scratch):
