@@ -50,11 +50,12 @@ async def in_background(
 
 def _run(work: Callable[..., None], sender: Connection, lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    threading.Thread(target=_stop_when_let_go, args=(lifeline,), daemon=True).start()
     with suppress(KeyboardInterrupt, BrokenPipeError):
         ending = None
         try:
+            # The server may have let go already, so the interrupt can come at once.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            threading.Thread(target=_stop_when_let_go, args=(lifeline,), daemon=True).start()
             work(sender.send)
         except ChartkitError as error:
             ending = error
