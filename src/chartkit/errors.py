@@ -36,3 +36,7 @@ class ConvertError(ChartkitError):
 
 class WriteError(ChartkitError):
     """The output could not be saved. Nothing half-written is left behind."""
+
+    @classmethod
+    def from_os_error(cls, error: OSError, path: str) -> WriteError:
+        return cls(f"cannot be written: {error.strerror or error}", path)

@@ -125,10 +125,14 @@ def _home_of(found: SongLocation, sources: Sequence[str]) -> _Home | None:
     )
 
 
+def _homes_of(songs: Iterable[SongLocation], task: Task) -> list[_Home | None]:
+    sources = matching_paths(task.saving.run.source) if task.saving.run else []
+    return [_home_of(found, sources) for found in songs]
+
+
 def parts_left_behind(songs: Sequence[SongLocation], task: Task) -> list[tuple[Loss, ...]]:
     """For each song, what its mod holds besides songs, for a target that has no mods."""
-    sources = matching_paths(task.saving.run.source) if task.saving.run else []
-    homes = [_home_of(found, sources) for found in songs]
+    homes = _homes_of(songs, task)
     engines = {home: Engine(found.format) for found, home in zip(songs, homes, strict=True) if home}
     title = registry.format_named(task.target).title
     losses: dict[_Home | None, tuple[Loss, ...]] = {}
@@ -175,14 +179,13 @@ def plan_mods(
     placed: Sequence[Placed], task: Task, beside: bool
 ) -> tuple[list[ModPlan], list[Placed]]:
     """The mods to make, and the songs that are converted alone. `beside`: no DEST was given."""
-    sources = matching_paths(task.saving.run.source) if task.saving.run else []
     members: list[Placed] = []
     others: list[Placed] = []
     for found, where in placed:
         (members if where.folder and not (beside and found.named) else others).append(
             (found, where)
         )
-    homes = [_home_of(found, sources) for found, _ in members]
+    homes = _homes_of((found for found, _ in members), task)
     deepest_first = sorted(set(filter(None, homes)), key=lambda home: -len(home.folder))
     plans: dict[object, ModPlan] = {}
     names = Names()
@@ -288,9 +291,7 @@ def convert_mod(
         with ExitStack() as stack:
             return _ModConversion(plan, task, workers, on_progress).run(stack)
     except OSError as cause:
-        error: ChartkitError = WriteError(
-            f"cannot be written: {cause.strerror or cause}", plan.root
-        )
+        error: ChartkitError = WriteError.from_os_error(cause, plan.root)
     except ChartkitError as cause:
         error = cause
     # One error stands for all the songs, since none was saved.

@@ -25,7 +25,7 @@ from chartkit.songs import clocks
 from chartkit.songs.bare_audio import find_audio_files, is_bare_audio, load_audio
 from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.load import load_found
-from chartkit.songs.trees import close_trees
+from chartkit.songs.trees import close_trees, real_path
 from chartkit.songs.workers import run_all
 from chartkit.words import name_list
 
@@ -89,7 +89,7 @@ def _songs(paths: Iterable[str], format: str | None, read: ReadOptions) -> Itera
     for path in paths:
         audio = [] if format else find_audio_files(path)
         for found in audio or find_songs(path, format, read, passed_over=True):
-            real = [os.path.normcase(os.path.realpath(label)) for label in found.labels]
+            real = [real_path(label) for label in found.labels]
             new = [at for at, file in enumerate(real) if file not in seen]
             seen.update(real)
             if found.error:

@@ -28,7 +28,7 @@ from chartkit.rules.registry import ordered, selected
 from chartkit.songs.discover import LYRICS_FORMAT, SongLocation, find_songs, matching_paths
 from chartkit.songs.load import read_source
 from chartkit.songs.saving import rewrite_file
-from chartkit.songs.trees import close_trees
+from chartkit.songs.trees import close_trees, real_path
 from chartkit.songs.workers import run_all
 from chartkit.words import name_list
 
@@ -140,7 +140,7 @@ def _files(songs: Iterable[SongLocation]) -> Iterator[SongLocation]:
         own = [(path, song.format) for path in (*song.paths, *song.hidden)]
         for path, name in [*own, *[(song.lyrics, LYRICS_FORMAT)] * bool(song.lyrics)]:
             label = song.place.open().label(path)
-            if (real := os.path.normcase(os.path.realpath(label))) not in seen:
+            if (real := real_path(label)) not in seen:
                 seen.add(real)
                 yield replace(song, paths=(path,), labels=(label,), format=name)
 

@@ -19,7 +19,7 @@ from chartkit.errors import ChartkitError, ReadError
 from chartkit.formats import registry
 from chartkit.formats.base import Format
 from chartkit.songs.folder import AUDIO_FILE, archive_suffixes, chart_suffixes, suffix_of
-from chartkit.songs.trees import DiskTree, InMemory, TreeLocation, ZipTree
+from chartkit.songs.trees import DiskTree, InMemory, TreeLocation, ZipTree, real_path
 
 LYRICS_FORMAT = "lrc"
 _LYRICS_FILE = re.compile(r"(?is).+\.e?lrc(\.txt)?")
@@ -204,7 +204,7 @@ def find_songs(
     """
     forced = registry.format_named(format) if format else None
     search = _Search(
-        forced, options or ReadOptions(), exclude and _real(exclude), time.monotonic_ns()
+        forced, options or ReadOptions(), exclude and real_path(exclude), time.monotonic_ns()
     )
     search.options.check()
     if isinstance(path, InMemory):
@@ -260,10 +260,6 @@ def matching_paths(given: str) -> list[str]:
         return [given]
     # Brackets are common in chart names.
     return sorted(glob.glob(given.replace("[", "[[]"), recursive=True))
-
-
-def _real(path: str) -> str:
-    return os.path.normcase(os.path.realpath(path))
 
 
 def _failed(error: ChartkitError) -> SongLocation:
@@ -360,7 +356,7 @@ class _Search:
                     tree.checked(path)
                 except ChartkitError as error:
                     yield _failed(error)
-            elif not self.exclude or _real(tree.label(path)) != self.exclude:
+            elif not self.exclude or real_path(tree.label(path)) != self.exclude:
                 yield from self._walk(place, path, (*trail, name))
 
     def _survey(

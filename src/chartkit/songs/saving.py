@@ -155,8 +155,7 @@ def stage_file(plan: Plan, stage: str, relative: str, data: bytes | IO[bytes]) -
         with suppress(OSError):
             os.remove(staged)
         if isinstance(error, OSError):
-            cause = f"cannot be written: {error.strerror or error}"
-            raise WriteError(cause, on_disk(plan.folder, relative)) from None
+            raise WriteError.from_os_error(error, on_disk(plan.folder, relative)) from None
         raise
 
 
@@ -184,7 +183,7 @@ def save_planned(plan: Plan, staged_in: str | None = None) -> None:
             cause = "another program has just saved a file here, so this song was not saved"
             raise WriteError(cause, saver.path) from None
         if isinstance(error, OSError):
-            raise WriteError(f"cannot be written: {error.strerror or error}", saver.path) from None
+            raise WriteError.from_os_error(error, saver.path) from None
         raise
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from chartkit.model import Song
 from chartkit.songs.discover import matching_paths
 from chartkit.songs.folder import AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from chartkit.songs.trees import real_path
 
 
 def _identity(path: str | Path) -> object:
@@ -21,7 +22,7 @@ def _identity(path: str | Path) -> object:
         return None
     # Some network drives give every file the number 0.
     if not status.st_ino:
-        return os.path.normcase(os.path.realpath(path))
+        return real_path(path)
     return status.st_dev, status.st_ino
 
 

@@ -48,7 +48,7 @@ def spooled(write: Callable[[BinaryIO], None]) -> Content:
         spool.file.seek(0)
         start = spool.file.read(_IN_MEMORY_BYTES)
     except OSError as error:
-        raise WriteError(f"cannot be written: {error.strerror or error}", gettempdir()) from None
+        raise WriteError.from_os_error(error, gettempdir()) from None
     return start if len(start) < _IN_MEMORY_BYTES else spool
 
 

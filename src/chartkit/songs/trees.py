@@ -23,9 +23,14 @@ _NAME_ENCODINGS = (*COMMON_ENCODINGS, "cp950", "cp850", "cp866", "utf-8")
 _LINK_MODE, _MODE_MASK = 0o120000, 0o170000
 
 
+def real_path(path: str | os.PathLike[str]) -> str:
+    """`path` with its links followed and, on Windows, in one letter case, for comparing."""
+    return os.path.normcase(os.path.realpath(path))
+
+
 def is_inside(path: str, folder: str) -> bool:
     """Whether `path`, with its links followed, is `folder` or lies below it."""
-    real, root = (os.path.normcase(os.path.realpath(each)) for each in (path, folder))
+    real, root = real_path(path), real_path(folder)
     return real == root or real.startswith(root.rstrip(os.sep) + os.sep)
 
 
