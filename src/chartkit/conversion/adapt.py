@@ -18,7 +18,6 @@ from chartkit.model import (
     CAMERA,
     LABEL,
     Chart,
-    Detail,
     Event,
     Fault,
     Kind,
@@ -236,7 +235,7 @@ def _without_early_notes(chart: Chart, target: Format, lost: Counter[str]) -> Ch
 
 
 def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart:
-    kinds = set(chart.table.kinds)
+    kinds = chart.table.kinds_used
     for kind, (feature, becomes) in _KINDS.items():
         if kind in kinds and feature not in keeps:
             lost[f"{kind}s"] += chart.table.kinds.count(kind)
@@ -248,7 +247,7 @@ def _with_known_notes(chart: Chart, keeps: Feature, lost: Counter[str]) -> Chart
             chart = replace(chart, notes=tuple(notes))
 
     # A writer ignores the details that it cannot hold, so they only need counting.
-    details: Counter[Detail] = Counter(filter(None, chart.table.details))
+    details = chart.table.detail_counts
     for field, (feature, name) in _DETAILS.items():
         if feature not in keeps:
             lost[name] += sum(count for detail, count in details.items() if getattr(detail, field))

@@ -116,12 +116,9 @@ class Shift(NamedTuple):
     def undo(self, notes: Sequence[Note]) -> Sequence[Note]:
         if self == Shift() or not notes:
             return notes
-        table = NoteTable.of(notes)
-        times, ends = (
-            [(time_ms - self.offset_ms) / self.rate for time_ms in column]
-            for column in (table.times, table.ends)
+        return NoteTable.of(notes).retimed(
+            lambda times: [(time_ms - self.offset_ms) / self.rate for time_ms in times]
         )
-        return table.at_times(times, ends)
 
 
 def in_order(notes: Sequence[Note]) -> list[Note]:

@@ -30,16 +30,19 @@ _EXCERPT = 30
 
 def detect_encoding(data: bytes, legacy: Sequence[str] = COMMON_ENCODINGS) -> str:
     """The encoding of `data`: a form of Unicode, or one of the `legacy` encodings."""
-    import chardet  # Slow to import, and not needed by every command.
+    # `chardet.detect` is this call followed by a guess at the language. For that guess it unpacks
+    # 23 MB of models, even for plain ASCII, which takes longer than all the rest of a conversion.
+    from chardet import EncodingEra
+    from chardet.pipeline.orchestrator import _run_pipeline_core
 
-    found = chardet.detect(
+    best, *_ = _run_pipeline_core(
         data,
-        max_bytes=len(data) or 1,
-        include_encodings=(*_UNICODE, *legacy),
+        EncodingEra.ALL,
+        max_bytes=len(data),
+        include_encodings=frozenset((*_UNICODE, *legacy)),
         no_match_encoding="utf-8",
-        compat_names=False,
     )
-    return found["encoding"] or "utf-8"
+    return best.encoding or "utf-8"
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import compress, count, repeat
+from operator import eq
 from typing import NamedTuple
 
 from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.errors import ChartkitError, ConvertError, LimitError
 from chartkit.formats.base import Feature, Format, WriteOptions, Written
-from chartkit.model import Chart, Loss, Lyrics, NoteTable, Song
+from chartkit.model import LONG_KINDS, Chart, Kind, Loss, Lyrics, NoteTable, Song
 from chartkit.model.compare import TOLERANCE_MS, compare_notes, scroll_differences
+from chartkit.model.notes import picked
 from chartkit.timing import float32
 from chartkit.words import clock
 
@@ -113,9 +116,14 @@ def _check_float32(
     drift_ms = float32.drift_bound_ms(back.tempo, back.end_ms)
     if drift_ms <= min(_UNREPORTED_DRIFT_MS, options.tolerance_ms - exact_ms):
         return exact_ms
-    ours, theirs = (_by_lane_and_kind(each.table) for each in (chart, back))
-    times = [column[at] for column in (chart.table.times, chart.table.ends) for at in ours]
-    rows = [column[at] for column in (back.table.rows, back.table.end_rows) for at in theirs]
+    rows, times = list[int](), list[float]()
+    for kind in chart.table.kinds_used:
+        ours, theirs = (_lane_by_lane(each.table, kind) for each in (chart, back))
+        times += picked(chart.table.times, ours)
+        rows += picked(back.table.rows, theirs)
+        if kind in LONG_KINDS:
+            times += picked(chart.table.ends, ours)
+            rows += picked(back.table.end_rows, theirs)
     game_ms = float32.worst_error_ms(back.tempo, rows, times)
     if game_ms > options.tolerance_ms:
         cause = (
@@ -126,10 +134,10 @@ def _check_float32(
     return max(exact_ms, game_ms)
 
 
-def _by_lane_and_kind(table: NoteTable) -> list[int]:
-    """The order in which the notes of a chart and of its read-back pair up."""
-    by_kind = sorted(range(len(table)), key=list(table.kinds).__getitem__)
-    return sorted(by_kind, key=list(table.lanes).__getitem__)
+def _lane_by_lane(table: NoteTable, kind: Kind) -> list[int]:
+    """The notes of one kind, in the order in which a chart and its read-back pair them up."""
+    indexes = compress(count(), map(eq, table.kinds, repeat(kind)))
+    return sorted(indexes, key=list(table.lanes).__getitem__)
 
 
 def _check_lyrics(song: Song, back: Lyrics) -> float:

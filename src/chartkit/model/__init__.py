@@ -10,6 +10,7 @@ from chartkit.model.notes import (
     Event,
     Kind,
     Note,
+    NoteColumns,
     NoteTable,
     Sound,
     notes_from_rows,
@@ -22,7 +23,7 @@ from chartkit.model.tempo import Meter, Pause, TempoChange, TempoMap, Warp
 
 __all__ = [
     "CAMERA", "JUDGED_KINDS", "LABEL", "LONG_KINDS", "Attachment", "Chart", "Detail", "Event",
-    "Fault", "Kind", "Loss", "LyricLine", "Lyrics", "Meter", "Note", "NoteTable", "Notice",
-    "Pause", "Retiming", "ScrollTrack", "Side", "Song", "Sound", "Speed", "TempoChange", "TempoMap",
-    "Warp", "Word", "Zoom", "notes_from_rows", "notes_from_times",
+    "Fault", "Kind", "Loss", "LyricLine", "Lyrics", "Meter", "Note", "NoteColumns", "NoteTable",
+    "Notice", "Pause", "Retiming", "ScrollTrack", "Side", "Song", "Sound", "Speed", "TempoChange",
+    "TempoMap", "Warp", "Word", "Zoom", "notes_from_rows", "notes_from_times",
 ]  # fmt: skip

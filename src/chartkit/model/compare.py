@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, repeat
 from math import inf
-from operator import attrgetter, itemgetter, sub
-from typing import Any, NamedTuple
+from operator import attrgetter, sub
+from typing import NamedTuple
 
-from chartkit.model.notes import LONG_KINDS, Note, NoteTable, by_time
+from chartkit.model.notes import LONG_KINDS, Note, NoteTable, by_lane, by_time, picked
 from chartkit.model.scroll import ScrollTrack
 
 TOLERANCE_MS = 2.0
@@ -84,20 +84,20 @@ def _worst_in_order(first: NoteTable, second: NoteTable) -> float:
     """The largest shift, if each lane has the same kinds of note in the same order in both."""
     if len(first) != len(second):
         return inf
+    times, kinds, held_ends = second.times, second.kinds, picked(second.ends, first.held)
     # Only the notes of a chord can be in another order, and often none are.
-    ours, theirs = (
-        (table.lanes, table.kinds, table.times, table.ends) for table in (first, second)
-    )
-    if len(first) > 1 and tuple(first.lanes) != tuple(second.lanes):
-        ours, theirs = _lane_by_lane(*ours), _lane_by_lane(*theirs)
-    if any(tuple(a) != tuple(b) for a, b in zip(ours[:2], theirs[:2], strict=True)):
+    if list(first.lanes) != list(second.lanes):
+        theirs = by_lane(second.lanes, range(len(second)))
+        waiting = {lane: iter(theirs.get(lane, ())) for lane in set(first.lanes)}
+        partners = list(map(next, picked(waiting, first.lanes)))
+        if len(partners) < len(first):  # The list ends where a lane runs out of notes.
+            return inf
+        times, kinds = picked(times, partners), picked(kinds, partners)
+        held_ends = picked(second.ends, picked(partners, first.held))
+    if tuple(first.kinds) != tuple(kinds):
         return inf
-    return max(map(largest_gap, ours[2:], theirs[2:]))
-
-
-def _lane_by_lane(lanes: Sequence[int], *columns: Sequence[Any]) -> tuple[Any, ...]:
-    reordered = itemgetter(*sorted(range(len(lanes)), key=list(lanes).__getitem__))
-    return tuple(map(reordered, (lanes, *columns)))
+    end_ms = largest_gap(picked(first.ends, first.held), held_ends)
+    return max(largest_gap(first.times, times), end_ms)
 
 
 def _is_resized(a: Note, b: Note, allowed: float) -> bool:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from enum import StrEnum
 from functools import cached_property
 from itertools import compress, count, repeat
-from operator import itemgetter, ne
+from operator import itemgetter
 from typing import Any, Final, NamedTuple, TypeVar, cast, overload
 
 from chartkit.errors import ChartkitError
@@ -128,6 +130,44 @@ by_time = itemgetter(0)
 _T = TypeVar("_T")
 
 
+def picked(values: Sequence[_T] | Mapping[Any, _T], keys: Sequence[Any]) -> Sequence[_T]:
+    """What a column has at some indexes, or a table for some keys. It is quicker than a loop."""
+    return itemgetter(*keys)(values) if len(keys) > 1 else [values[key] for key in keys]
+
+
+def by_lane(lanes: Sequence[int], values: Iterable[_T]) -> dict[int, list[_T]]:
+    """The values of each lane, in the order that they come."""
+    found: dict[int, list[_T]] = {lane: [] for lane in set(lanes)}
+    for lane, value in zip(lanes, values, strict=True):
+        found[lane].append(value)
+    return found
+
+
+class NoteColumns(NamedTuple):
+    """A reader's notes as one column for each field, with times or with rows."""
+
+    starts: Sequence[Any] = ()
+    lanes: Sequence[int] = ()
+    kinds: Sequence[Kind] = ()
+    ends: Sequence[Any] = ()
+    details: Sequence[Detail | None] = ()
+    origins: Sequence[int] = ()
+
+    @classmethod
+    def in_order(cls, notes: NoteColumns | Iterable[TimedNote | RowNote]) -> NoteColumns:
+        """Notes in the order of their starts, from columns or from a tuple for each note."""
+        if not isinstance(notes, NoteColumns):
+            notes = cls(*zip(*notes, strict=True))
+        starts = list(notes.starts)
+        if starts == sorted(starts):
+            return notes
+        order = sorted(range(len(starts)), key=starts.__getitem__)
+        return cls(*(picked(cast("Sequence[Any]", column), order) for column in notes))
+
+    def one_by_one(self) -> list[RowNote]:
+        return list(zip(*self, strict=True))
+
+
 class NoteTable(Sequence[Note]):
     """Notes stored as one column for each field. It is equal to a tuple of the same notes.
 
@@ -158,31 +198,77 @@ class NoteTable(Sequence[Note]):
         return table
 
     @classmethod
-    def from_times(cls, tempo: TempoMap, timed: Iterable[TimedNote]) -> NoteTable:
+    def from_times(cls, tempo: TempoMap, timed: NoteColumns | Iterable[TimedNote]) -> NoteTable:
         """Notes in time order, for a format that stores times."""
-        times, lanes, kinds, ends, details, origins = _columns(timed)
-        rows, end_rows = _converted(tempo.nearest_rows, times, ends)
-        return cls(times, lanes, kinds, ends, rows, end_rows, details, origins)
+        table = cls._of_columns(timed)
+        table.rows, table.end_rows = table._converted(tempo.nearest_rows, table.times, table.ends)
+        return table
 
     @classmethod
-    def from_rows(cls, tempo: TempoMap, placed: Iterable[RowNote]) -> NoteTable:
+    def from_rows(cls, tempo: TempoMap, placed: NoteColumns | Iterable[PlacedNote]) -> NoteTable:
         """Notes in time order, for a format that stores whole rows."""
-        rows, lanes, kinds, end_rows, details, origins = _columns(placed)
-        times, ends = _converted(tempo.times_at, rows, end_rows)
-        return cls(times, lanes, kinds, ends, rows, end_rows, details, origins)
+        table = cls._of_columns(placed)
+        table.times, table.ends = table._converted(tempo.times_at, table.rows, table.end_rows)
+        return table
 
     @classmethod
     def from_positions(cls, tempo: TempoMap, placed: Iterable[PlacedNote]) -> NoteTable:
         """Notes in time order, at the exact times of positions that may lie between rows."""
-        starts, lanes, kinds, stops, details, origins = _columns(placed)
-        times, ends = _converted(tempo.times_at, starts, stops)
-        rows, end_rows = _converted(lambda some: list(map(nearest, some)), starts, stops)
-        return cls(times, lanes, kinds, ends, rows, end_rows, details, origins)
+        table = cls.from_rows(tempo, placed)
+        table.rows, table.end_rows = table._converted(
+            lambda rows: list(map(nearest, rows)), table.rows, table.end_rows
+        )
+        return table
 
-    def at_times(self, times: Sequence[float], ends: Sequence[float]) -> NoteTable:
+    @classmethod
+    def _of_columns(cls, notes: NoteColumns | Iterable[TimedNote]) -> NoteTable:
+        """A table whose times and rows are both as given, until the caller converts one."""
+        starts, lanes, kinds, ends, details, origins = NoteColumns.in_order(notes)
+        return cls(starts, lanes, kinds, ends, starts, ends, details, origins)
+
+    def _converted(
+        self,
+        convert: Callable[[Sequence[float]], list[_T]],
+        starts: Sequence[float],
+        ends: Sequence[float],
+    ) -> tuple[list[_T], list[_T]]:
+        new_starts = convert(starts)
+        return new_starts, self.ends_from(new_starts, convert(picked(ends, self.held)))
+
+    def ends_from(self, starts: list[_T], held_ends: Iterable[_T]) -> list[_T]:
+        """A column of ends, in which every note but the `held` ends where it starts."""
+        ends = starts.copy()
+        for index, end in zip(self.held, held_ends, strict=True):
+            ends[index] = end
+        return ends
+
+    def retimed(self, new_times: Callable[[Sequence[float]], list[float]]) -> NoteTable:
         """The same notes on the same rows, at other times."""
-        unmoved = self.rows, self.end_rows, self.details, self.origins
-        return NoteTable(times, self.lanes, self.kinds, ends, *unmoved)
+        table = copy(self)  # What has been worked out from the other columns still holds.
+        vars(table).pop("notes", None)
+        table.times, table.ends = self._converted(new_times, self.times, self.ends)
+        return table
+
+    @cached_property
+    def kinds_used(self) -> frozenset[Kind]:
+        return frozenset(self.kinds)
+
+    @cached_property
+    def held(self) -> list[int]:
+        """The indexes of the holds and rolls. No other note has a length."""
+        if self.kinds_used.isdisjoint(LONG_KINDS):
+            return []
+        return list(compress(count(), map(LONG_KINDS.__contains__, self.kinds)))
+
+    @property
+    def edge_times(self) -> list[float]:
+        """The start of every note, and then the end of every hold."""
+        return [*self.times, *picked(self.ends, self.held)]
+
+    @cached_property
+    def detail_counts(self) -> Counter[Detail]:
+        """How many notes have each detail."""
+        return Counter(filter(None, self.details))
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
@@ -225,23 +311,6 @@ def notes_from_times(tempo: TempoMap, timed: Iterable[TimedNote]) -> tuple[Note,
 def notes_from_rows(tempo: TempoMap, placed: Iterable[RowNote]) -> tuple[Note, ...]:
     """A tuple of notes in time order, from `(row, lane, kind, end_row, detail, origin)`."""
     return NoteTable.from_rows(tempo, placed).notes
-
-
-def _columns(notes: Iterable[TimedNote | RowNote]) -> tuple[Sequence[Any], ...]:
-    """Each of the six fields of all the notes, in the order of their starts."""
-    return tuple(zip(*sorted(notes, key=by_time), strict=True)) or ((),) * 6
-
-
-def _converted(
-    convert: Callable[[Sequence[float]], list[_T]], starts: Sequence[float], ends: Sequence[float]
-) -> tuple[list[_T], list[_T]]:
-    """Starts and ends in the other unit. Most notes end where they start."""
-    held = list(compress(count(), map(ne, starts, ends)))
-    new_starts = convert(starts)
-    new_ends = new_starts.copy()
-    for index, end in zip(held, convert([ends[index] for index in held]), strict=True):
-        new_ends[index] = end
-    return new_starts, new_ends
 
 
 @contextmanager

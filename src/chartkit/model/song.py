@@ -142,14 +142,14 @@ class Chart:
     @cached_property
     def samples(self) -> frozenset[str]:
         """The files of all keysounds and sounds."""
-        details = set(filter(None, self.table.details))
-        names = {detail.sample for detail in details} | {sound.sample for sound in self.sounds}
-        return frozenset(names - {""})
+        keysounds = {detail.sample for detail in self.table.detail_counts}
+        return frozenset((keysounds | {sound.sample for sound in self.sounds}) - {""})
 
     @cached_property
     def judged(self) -> int:
         """How many notes there are to play: mines and fakes are left out."""
-        return sum(map(JUDGED_KINDS.__contains__, self.table.kinds))
+        unjudged = self.table.kinds_used - JUDGED_KINDS
+        return len(self.notes) - sum(map(self.table.kinds.count, unjudged))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 from math import inf
+from operator import sub
 
 from chartkit.model.lyrics import LyricLine, Word
-from chartkit.model.notes import JUDGED_KINDS, LONG_KINDS, Kind, Note
+from chartkit.model.notes import JUDGED_KINDS, LONG_KINDS, Event, Kind, Note, Sound, picked
 from chartkit.model.notices import Loss
 from chartkit.model.scroll import ScrollTrack, Speed, Zoom
 from chartkit.model.song import Chart, Retiming, Song
@@ -42,16 +43,15 @@ def retime(song: Song, by: Retiming) -> Song:
 def retime_chart(chart: Chart, by: Retiming) -> Chart:
     if by == Retiming():
         return chart
-    table = chart.table
     speeds = (Speed(by.time(t), speed, jump / by.rate) for t, speed, jump in chart.scroll.speeds)
     zooms = (Zoom(by.time(t), factor, ramp / by.rate) for t, factor, ramp in chart.scroll.zooms)
     return replace(
         chart,
-        notes=table.at_times(by.times(table.times), by.times(table.ends)),
+        notes=chart.table.retimed(by.times),
         tempo=retime_tempo(chart.tempo, by),
         scroll=ScrollTrack(tuple(speeds), tuple(zooms)),
-        events=tuple(event._replace(time_ms=by.time(event.time_ms)) for event in chart.events),
-        sounds=tuple(sound._replace(time_ms=by.time(sound.time_ms)) for sound in chart.sounds),
+        events=tuple(Event(by.time(t), name, values) for t, name, values in chart.events),
+        sounds=tuple(Sound(by.time(t), sample, volume) for t, sample, volume in chart.sounds),
     )
 
 
@@ -134,10 +134,9 @@ def cut_before(hold: Note, following: Note, tempo: TempoMap) -> Note:
 def _is_crowded(chart: Chart) -> bool:
     """A quick pass that most charts come through with nothing to resolve."""
     free_from, table = [-inf] * max(chart.keys, 1), chart.table
-    for time_ms, lane, kind, end_ms in zip(
-        table.times, table.lanes, table.kinds, table.ends, strict=True
-    ):
-        if time_ms < free_from[lane] or (kind in LONG_KINDS and end_ms - time_ms < SAME_TIME_MS):
+    for time_ms, lane, end_ms in zip(table.times, table.lanes, table.ends, strict=True):
+        if time_ms < free_from[lane]:
             return True
         free_from[lane] = end_ms + SAME_TIME_MS
-    return False
+    lengths = map(sub, picked(table.ends, table.held), picked(table.times, table.held))
+    return min(lengths, default=inf) < SAME_TIME_MS

@@ -148,9 +148,8 @@ def _audio_file(song: Song, name: str) -> str:
 
 def is_keysounded(song: Song) -> bool:
     """Whether samples make up the music: most notes have one, or many play by themselves."""
-    return any(
-        chart.samples
-        and 2 * (len(chart.sounds) + sum(bool(d.sample) for d in chart.table.details if d))
-        > len(chart.notes)
-        for chart in song.charts
-    )
+    for chart in song.charts:
+        sampled = sum(count for each, count in chart.table.detail_counts.items() if each.sample)
+        if chart.samples and 2 * (len(chart.sounds) + sampled) > len(chart.notes):
+            return True
+    return False

@@ -17,6 +17,7 @@ from operator import le, sub
 from typing import NamedTuple
 
 from chartkit.model import TempoChange, TempoMap
+from chartkit.model.notes import picked
 from chartkit.model.tempo import ROWS_PER_BEAT, row_length
 from chartkit.timing import Grid
 
@@ -67,7 +68,7 @@ def insert_tempo_corrections(
         _separate(points, tolerance, zero_ms + tolerance)
         ticks, firsts, lasts = _spans(points, order)
 
-    extra = []
+    extra: dict[int, float] = {}
     for tick, time_ms in marks.items():
         at = bisect_left(ticks, tick)
         free = tick > 0 and at < len(ticks) and ticks[at] != tick
@@ -75,23 +76,25 @@ def insert_tempo_corrections(
             free
             and (lasts[at - 1] if at else -inf) + tolerance <= time_ms <= firsts[at] - tolerance
         ):
-            extra.append((tick, time_ms, time_ms))
-    spans = sorted([*zip(ticks, firsts, lasts, strict=True), *extra])
-    rows = [span[0] / grid.ticks_per_row for span in spans]
-    timed = list(zip(spans, tempo.times_at(rows), strict=True))
-    lows = [span[2] - tolerance - time_ms for span, time_ms in timed]
-    highs = [span[1] + tolerance - time_ms for span, time_ms in timed]
+            extra[tick] = time_ms
+    if extra:
+        order = sorted(range(len(ticks) + len(extra)), key=[*ticks, *extra].__getitem__)
+        ticks = list(picked([*ticks, *extra], order))
+        firsts, lasts = (picked([*times, *extra.values()], order) for times in (firsts, lasts))
+    rows = [tick / grid.ticks_per_row for tick in ticks]
+    on_grid = tempo.times_at(rows)
+    lows = [last - tolerance - time_ms for last, time_ms in zip(lasts, on_grid, strict=True)]
+    highs = [first + tolerance - time_ms for first, time_ms in zip(firsts, on_grid, strict=True)]
     return _shifted(tempo, rows, lows, highs, grid)
 
 
-def _spans(points: Points, order: list[int]) -> tuple[list[int], list[float], list[float]]:
+def _spans(points: Points, order: list[int]) -> tuple[list[int], Sequence[float], Sequence[float]]:
     """Each tick in use, in order, with the time of its earliest point and of its latest."""
-    ticks = list(map(points.ticks.__getitem__, order))
-    times = list(map(points.times.__getitem__, order))
+    ticks, times = picked(points.ticks, order), picked(points.times, order)
     lasts = dict(zip(ticks, times, strict=True))
     firsts = dict(zip(reversed(ticks), reversed(times), strict=True))
     used = sorted(lasts)
-    return used, list(map(firsts.__getitem__, used)), list(map(lasts.__getitem__, used))
+    return used, picked(firsts, used), picked(lasts, used)
 
 
 def _separate(points: Points, tolerance: float, zero_until_ms: float) -> None:

@@ -9,14 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, count
 from math import ceil, floor, inf
 from operator import sub
 from typing import NamedTuple
 
 from chartkit import limits
-from chartkit.model import LONG_KINDS, Chart, Kind, Meter, Pause, TempoChange, TempoMap, Warp
+from chartkit.model import Chart, Kind, Meter, Pause, TempoChange, TempoMap, Warp
 from chartkit.model.compare import largest_gap
+from chartkit.model.notes import by_lane, picked
 from chartkit.model.tempo import ROWS_PER_BEAT, ROWS_PER_MEASURE, nearest, row_length
 from chartkit.timing import Grid, float32
 from chartkit.timing.corrections import Points, insert_tempo_corrections, without_repeats
@@ -62,8 +62,7 @@ def fit(charts: Sequence[Chart], grid: Grid, tolerance_ms: float) -> Fit:
     tried = []
     for candidate in _float32_candidates(charts, done, grid, tolerance_ms):
         rows, times = _rows_and_times(charts, candidate)
-        exact_ms = _worst(candidate.tempo, Points(times, rows, []), 1)
-        worst_ms = max(exact_ms, float32.worst_error_ms(candidate.tempo, rows, times))
+        worst_ms = float32.worst_error_ms(candidate.tempo, rows, times)
         tried.append(candidate._replace(worst_ms=worst_ms))
         if worst_ms <= tolerance_ms:
             break
@@ -88,8 +87,11 @@ def _float32_candidates(
 
 def _rows_and_times(charts: Sequence[Chart], done: Fit) -> tuple[list[int], list[float]]:
     """Every note's start and end, on a grid that has one tick a row."""
-    rows = [row for placed in done.charts for row in (*placed.starts, *placed.ends)]
-    times = [t for chart in charts for t in (*chart.table.times, *chart.table.ends)]
+    rows: list[int] = []
+    times: list[float] = []
+    for table, placed in zip((chart.table for chart in charts), done.charts, strict=True):
+        rows += (*placed.starts, *picked(placed.ends, table.held))
+        times += table.edge_times
     return rows, times
 
 
@@ -184,23 +186,26 @@ def _pushed_into_warp(charts: Sequence[Chart], done: Fit) -> bool:
 
 def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float) -> Fit:
     per_row = grid.ticks_per_row
-    held = [_held(chart) for chart in charts]
-    times, rows, lanes = _points(charts, held, tempo)
+    times, rows, lanes = _points(charts, tempo)
     ticks = rows if per_row == 1 else [row * per_row for row in rows]
     lead, points, written, worst = _as_written(Points(times, ticks, lanes), tempo, grid)
     if worst > tolerance and (finer := _finer_ticks(times, rows, tempo, per_row, tolerance)):
-        ticks = [finer.get(at, tick) for at, tick in enumerate(ticks)]
+        ticks = ticks.copy()
+        for at, tick in finer.items():
+            ticks[at] = tick
         lead, points, written, worst = _as_written(Points(times, ticks, lanes), tempo, grid)
 
     ticks = points.ticks
     limits.check(max(ticks, default=0) / per_row / ROWS_PER_MEASURE, limits.MEASURES, "measures")
-    crowded = len(set(zip(ticks, lanes, strict=True))) < len(ticks) or min(ticks, default=0) < 0
+    crowded = min(ticks, default=0) < 0 or any(
+        len(set(own)) < len(own) for own in by_lane(lanes, ticks).values()
+    )
     if worst > tolerance or crowded:
         marks = {nearest((s.row + lead) * per_row): s.hit_ms for s in tempo.segments}
         written = insert_tempo_corrections(written, points, marks, grid, tolerance, crowded)
         worst = _worst(written, points, per_row)
     added = max(len(written.bpm_changes) - len(charts[0].tempo.bpm_changes), 0)
-    return Fit(written, _placed(charts, held, ticks), per_row, added, worst)
+    return Fit(written, _placed(charts, ticks), per_row, added, worst)
 
 
 def _as_written(points: Points, tempo: TempoMap, grid: Grid) -> tuple[int, Points, TempoMap, float]:
@@ -219,48 +224,38 @@ def _finer_ticks(
     """By index, a nearer tick for each point that its own row does not hold, if there is one."""
     errors = map(abs, map(sub, tempo.times_at(rows), times))
     missed = [at for at, error in enumerate(errors) if error > tolerance]
-    row_at = tempo.row_at if per_row > 1 else tempo.nearest_row
-    ticks = {at: nearest(row_at(times[at]) * per_row) for at in missed}
-    return {at: tick for at, tick in ticks.items() if tick != rows[at] * per_row}
+    if per_row == 1:
+        ticks = tempo.nearest_rows(picked(times, missed))
+    else:
+        ticks = [nearest(tempo.row_at(times[at]) * per_row) for at in missed]
+    return {at: tick for at, tick in zip(missed, ticks, strict=True) if tick != rows[at] * per_row}
 
 
-def _held(chart: Chart) -> list[int]:
-    """The indexes of the holds and rolls."""
-    return list(compress(count(), map(LONG_KINDS.__contains__, chart.table.kinds)))
-
-
-def _points(charts: Sequence[Chart], held: list[list[int]], tempo: TempoMap) -> Points:
+def _points(charts: Sequence[Chart], tempo: TempoMap) -> Points:
     times: list[float] = []
     rows: list[int] = []
     lanes: list[int] = []
     first_lane = 0
-    for chart, indexes in zip(charts, held, strict=True):
+    for chart in charts:
         table = chart.table
-        own = [*table.times, *(table.ends[index] for index in indexes)]
-        times += own
+        times += (own := table.edge_times)
         if chart.tempo == tempo:
             rows += table.rows
-            rows += [table.end_rows[index] for index in indexes]
+            rows += picked(table.end_rows, table.held)
         else:
             rows += tempo.nearest_rows(own)
-        own_lanes = [*table.lanes, *(table.lanes[index] for index in indexes)]
-        lanes += (lane + first_lane for lane in own_lanes) if first_lane else own_lanes
+        own_lanes = [*table.lanes, *picked(table.lanes, table.held)]
+        lanes += [lane + first_lane for lane in own_lanes] if first_lane else own_lanes
         first_lane += chart.keys
     return Points(times, rows, lanes)
 
 
-def _placed(
-    charts: Sequence[Chart], held: list[list[int]], ticks: list[int]
-) -> tuple[NoteTicks, ...]:
-    placed, at = [], 0
-    for chart, indexes in zip(charts, held, strict=True):
-        starts = ticks[at : at + len(chart.notes)]
-        at += len(starts)
-        ends = starts.copy()
-        for index in indexes:
-            ends[index] = ticks[at]
-            at += 1
-        placed.append(NoteTicks(starts, ends))
+def _placed(charts: Sequence[Chart], ticks: list[int]) -> tuple[NoteTicks, ...]:
+    placed, end = [], 0
+    for table in (chart.table for chart in charts):
+        start, first_tail, end = end, end + len(table), end + len(table) + len(table.held)
+        starts = ticks[start:first_tail]
+        placed.append(NoteTicks(starts, table.ends_from(starts, ticks[first_tail:end])))
     return tuple(placed)
 
 

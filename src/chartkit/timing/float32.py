@@ -12,8 +12,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from math import frexp, isclose, ldexp
+from operator import sub
 from typing import NamedTuple
 
 from chartkit.model import TempoMap
@@ -114,21 +115,26 @@ def _summed_seconds(
 
 
 def worst_error_ms(tempo: TempoMap, rows: Sequence[float], times_ms: Sequence[float]) -> float:
-    """The furthest that any of the games plays one of `rows` from its time in `times_ms`.
+    """The furthest that one of `rows` is from its time, exactly or in any of the games.
 
     StepMania 5 and Etterna start their sum from the offset, and ITGmania adds the offset last.
     """
     if not rows:
         return 0.0
-    # The notes of a chord, and the two ends of a tap, need only one check.
-    used, wanted_ms = zip(*set(zip(rows, times_ms, strict=True)), strict=True)
+    exact_ms: list[float] = list(map(abs, map(sub, tempo.times_at(rows), times_ms)))
+    # A row that no rounding could make the worst needs no check, and a chord needs only one.
+    last_ms = max(max(times_ms), -min(times_ms)) + max(exact_ms)
+    least_ms = max(exact_ms) - drift_bound_ms(tempo, last_ms)
+    suspects = compress(zip(rows, times_ms, strict=True), map(least_ms.__le__, exact_ms))
+    used, wanted_ms = zip(*set(suspects), strict=True)
     start = _rounded(tempo.start_ms / 1000)
     offset_first, from_zero = _summed_seconds(tempo, used, (start, 0.0))
     offset_last = _all_rounded([seconds + start for seconds in from_zero])
-    return max(
+    in_games_ms = (
         largest_gap([seconds * 1000 for seconds in played], wanted_ms)
         for played in (offset_first, offset_last)
     )
+    return max(max(exact_ms), *in_games_ms)
 
 
 def aligned(tempo: TempoMap, round_bpm: Callable[[float], float]) -> TempoMap:

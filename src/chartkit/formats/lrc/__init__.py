@@ -33,6 +33,6 @@ FORMATS = (
         audio=(),
         clock=ON_THE_SOUND,
         # Lyrics come in more languages than charts, and have enough text to tell them apart.
-        legacy_encodings=(*COMMON_ENCODINGS, "big5", "cp1250", "cp1251"),
+        legacy_encodings=(*COMMON_ENCODINGS, "big5hkscs", "cp1250", "cp1251"),
     ),
 )

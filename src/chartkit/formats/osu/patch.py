@@ -32,13 +32,13 @@ class _SectionEditor(LineEditor):
     def put(self, section: str, numbers: Sequence[int], lines: Sequence[str]) -> None:
         """Put `lines` in place of the lines of these numbers, or with none at the section's end."""
         self.remove(numbers)
-        spans = {name: (first, last) for name, first, last in self.document.spans}
+        spans = {span.section: span for span in self.document.spans}
         if numbers:
             self.replace(numbers[0], *lines)
         elif section in spans:
-            first, last = spans[section]
-            filled = (at for at in range(last, first - 1, -1) if self.lines[at - 1].strip())
-            self.insert_after(next(filled, first - 1), lines)
+            _, first, text = spans[section]
+            last = first + text.rstrip().count("\n") if text.strip() else first - 1
+            self.insert_after(last, lines)
         elif lines:
             self._new_sections.setdefault(section, []).extend(lines)
 
@@ -67,7 +67,7 @@ def patch(changes: Changes, file: OsuFile, options: WriteOptions) -> Patch:
     # At another rate it is another map, and must not claim the online id of the original.
     if song.retiming.rate != 1 and (found := document.keyed.get("beatmapid")):
         editor.replace(found[0], "BeatmapID:0")
-    events = [(at, line.partition(",")[0].strip()) for at, line in document.entries("Events")]
+    events = [(at, fields[0].strip()) for at, fields in document.events]
     if song.background != changes.original_song.background == file.original.background:
         editor.put(
             "Events", [at for at, kind in events if kind == "0"], write.background_lines(song)

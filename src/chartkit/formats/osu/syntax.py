@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from typing import NamedTuple
 
 from chartkit.documents.text import number_pairs
 
@@ -54,43 +54,68 @@ def timing_readings(line: str) -> list[str]:
     return [",".join([pair, *rest]) for pair in number_pairs(numbers)]
 
 
-def _lines_with(char: str, text: str) -> Iterator[int]:
-    """The numbers of the lines that hold `char`. The lines between them cost almost nothing."""
-    line, start = 1, 0
-    while start >= 0 and (found := text.find(char, start)) >= 0:
-        line += text.count("\n", start, found)
-        yield line
-        start = text.find("\n", found)
+def _lines_with(char: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where each line that holds `char` starts and ends. The other lines cost almost nothing."""
+    end = 0
+    while (found := text.find(char, end)) >= 0:
+        end = text.find("\n", found)
+        end = len(text) if end < 0 else end
+        yield text.rfind("\n", 0, found) + 1, end
+
+
+class Span(NamedTuple):
+    """The lines of a section, less its header. A section may stand in a file more than once."""
+
+    section: str
+    first_line: int
+    text: str
 
 
 class OsuDocument:
-    """A file's lines. Line numbers count from 1, so line `n` is `lines[n - 1]`."""
+    """A file's sections. Line numbers count from 1, so line `n` is `lines[n - 1]`."""
 
     def __init__(self, text: str) -> None:
-        self.lines = text.split("\n")
+        self._text = text
         found = re.match(r"\s*osu file format v(\d{1,9})", text)
         self.version = int(found[1]) if found else _LATEST_STABLE
         self.shift_ms = _OLD_SHIFT_MS if self.version < 5 else 0
-        # (section, first line number, last line number), with the header lines left out.
-        self.spans: list[tuple[str, int, int]] = []
-        name, header = "General", 0
-        for line in _lines_with("[", text):
-            if match := _HEADER.fullmatch(self.lines[line - 1]):
-                self.spans.append((name, header + 1, line - 1))
-                name, header = _SECTION_NAMES.get(match[1].lower(), "General"), line
-        self.spans.append((name, header + 1, len(self.lines)))
+        self.spans: list[Span] = []
+        section, line, start = "General", 1, 0
+        for header_start, header_end in _lines_with("[", text):
+            if match := _HEADER.fullmatch(text, header_start, header_end):
+                self.spans.append(Span(section, line, text[start:header_start]))
+                line += text.count("\n", start, header_start) + 1
+                section, start = _SECTION_NAMES.get(match[1].lower(), "General"), header_end + 1
+        self.spans.append(Span(section, line, text[start:]))
 
-    def raw(self, section: str) -> Iterator[tuple[int, str]]:
-        spans = ((first, last) for name, first, last in self.spans if name == section)
-        return chain.from_iterable(enumerate(self.lines[a - 1 : b], a) for a, b in spans)
+    @cached_property
+    def lines(self) -> list[str]:
+        return self._text.split("\n")
 
     def entries(self, section: str) -> Iterator[tuple[int, str]]:
         """The numbered lines of a section, less blanks and comments."""
-        for line_number, line in self.raw(section):
-            if "//" in line and (section != "Metadata" or line.lstrip().startswith("//")):
-                line = line.partition("//")[0]
-            if line := line.rstrip():
-                yield line_number, line
+        for span in self.spans:
+            if span.section != section:
+                continue
+            for line_number, line in enumerate(span.text.split("\n"), span.first_line):
+                if "//" in line and (section != "Metadata" or line.lstrip().startswith("//")):
+                    line = line.partition("//")[0]
+                if line := line.rstrip():
+                    yield line_number, line
+
+    def block(self, section: str) -> tuple[Sequence[int], str]:
+        """The entries of a long section as one text, and the number of each of its lines."""
+        spans = [span for span in self.spans if span.section == section]
+        if len(spans) == 1 and "/" not in (text := spans[0].text.rstrip()) and "\n\n" not in text:
+            first = spans[0].first_line
+            return range(first, first + text.count("\n") + bool(text)), text
+        lines = dict(self.entries(section))
+        return list(lines), "\n".join(lines.values())
+
+    @cached_property
+    def events(self) -> list[tuple[int, list[str]]]:
+        """The line number and the fields of each entry of [Events]."""
+        return [(line_number, line.split(",")) for line_number, line in self.entries("Events")]
 
     def timing_lines(self) -> Iterator[tuple[int, str]]:
         """The entries of [TimingPoints], with points for decimal commas that have one reading."""

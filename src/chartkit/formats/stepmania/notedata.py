@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
-from itertools import accumulate, compress
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, compress, count, pairwise
 from math import gcd
-from operator import add
 
 from chartkit.formats.stepmania.syntax import number
-from chartkit.model import Detail, Fault, Kind, Note
-from chartkit.model.notes import DETAIL, KIND, LANE, START, RowNote
+from chartkit.model import Detail, Fault, Kind, Note, NoteColumns
+from chartkit.model.notes import LANE, START, picked
 from chartkit.model.tempo import ROWS_PER_MEASURE
 
 KINDS = {
@@ -23,6 +23,9 @@ CO_OP_LETTERS = {"Co-op Player 1": "X", "Co-op Player 2": "Y", "Co-op Player 3":
 _CO_OP_PLAYERS = {letter: player for player, letter in CO_OP_LETTERS.items()}
 KINDS |= dict.fromkeys("XYZ", Kind.TAP) | dict.fromkeys("xyz", Kind.HOLD)
 HEADS, TAIL, SOUND = "24xyz", "3", "K"
+# StepF2 can make a fake of any note, and its cell then has an "f" before it.
+_NOTE_CELLS = KINDS | {f"f{char}": Kind.FAKE for char in KINDS}
+_HEAD_CELLS = {cell for cell in _NOTE_CELLS if cell[-1] in HEADS}
 SECOND_PLAYER = "Player 2"
 # The origin of the notes after a routine chart's "&". A co-op note's type does not tell its half.
 SECOND_HALF = 2
@@ -35,7 +38,11 @@ _ROWS_A_LINE = {
     for spacing in range(1, ROWS_PER_MEASURE + 1)
 }
 
+_SPACES = " \t\r\v\f\x1c\x1d\x1e\x1f"
+
 Cell = tuple[int, str, Detail | None]
+# The lanes of a line that has only plain taps, and all its cells less the empty ones.
+_Line = tuple[tuple[int, ...] | None, tuple[Cell, ...]]
 
 
 def is_second_players(note: Note) -> bool:
@@ -50,13 +57,13 @@ def co_op_char(note: Note) -> str:
     return {Kind.TAP: letter, Kind.HOLD: letter.lower()}.get(note.kind, "")
 
 
-class _Lines(dict[str, tuple[Cell, ...]]):
-    """The cells of each distinct line, less the empty ones. A chart repeats a few lines."""
+class _Lines(dict[str, _Line | None]):
+    """What each distinct line holds, or None if it is empty. A chart repeats a few lines."""
 
     def __init__(self, keys: int, keysounds: Sequence[str], note_type: str) -> None:
         self._keys, self._keysounds, self._type = keys, keysounds, note_type
 
-    def __missing__(self, line: str) -> tuple[Cell, ...]:
+    def __missing__(self, line: str) -> _Line | None:
         cells: list[Cell] = []
         for lane, match in zip(range(self._keys + 1), CELL.finditer(line), strict=False):
             char = match[1]
@@ -75,7 +82,9 @@ class _Lines(dict[str, tuple[Cell, ...]]):
                 player = _CO_OP_PLAYERS.get(char[-1].upper(), self._type)
                 detail = Detail(sample, type=player) if sample or player else None
                 cells.append((lane, char, detail))
-        self[line] = found = tuple(cells)
+        is_plain = all(cell[1:] == ("1", None) for cell in cells)
+        taps = tuple(lane for lane, _, _ in cells) if is_plain else None
+        self[line] = found = (taps, tuple(cells)) if cells else None
         return found
 
 
@@ -84,8 +93,8 @@ _shared_lines = lru_cache(maxsize=4)(_Lines)
 
 
 @lru_cache(maxsize=64)
-def _line_rows(count: int) -> list[int]:
-    return [round(ROWS_PER_MEASURE * at / count) for at in range(count)]
+def _line_rows(lines: int) -> list[int]:
+    return [round(ROWS_PER_MEASURE * at / lines) for at in range(lines)]
 
 
 class NoteData:
@@ -94,6 +103,7 @@ class NoteData:
     def __init__(self, text: str, first_line: int) -> None:
         self.measures = [measure for measure in text.split(",") if measure]
         self.first_line = first_line
+        self._has_spaces = not text.isascii() or any(space in text for space in _SPACES)
         self._filled: dict[int, list[int]] = {}  # By measure, which of its lines are not blank.
 
     @cached_property
@@ -113,71 +123,100 @@ class NoteData:
         lines = (line.strip() for measure in self.measures[:8] for line in measure.split("\n"))
         return max((len(CELL.findall(line)) for line in lines), default=0)
 
+    def _lines(self) -> Iterator[list[str]]:
+        """The lines of each measure that are not blank, less the spaces around them."""
+        if not self._has_spaces:
+            return map(str.split, self.measures)
+        return (list(filter(None, map(str.strip, text.split("\n")))) for text in self.measures)
+
     def read(
         self, keys: int, keysounds: Sequence[str], note_type: str = ""
-    ) -> tuple[list[RowNote], list[tuple[int, str]], list[tuple[Fault, int, int]]]:
+    ) -> tuple[NoteColumns, list[tuple[int, str]], list[tuple[Fault, int, int]]]:
         """Notes, `(row, sample)` of the sounds, and `(fault, row, lane)` of what the game drops."""
         table = _shared_lines(keys, tuple(keysounds), note_type)
-        notes: list[RowNote | None] = []
+        rows: list[int] = []
+        lanes: list[int] = []
+        others: list[tuple[int, str, Detail | None]] = []  # By index, all but the plain taps.
+        tails: dict[int, int] = {}  # The row of each hold's tail, by the hold's index.
+        heads: dict[int, int] = {}  # The index of the hold that is open in each lane.
+        unclosed: set[int] = set()
         sounds: list[tuple[int, str]] = []
         faults: list[tuple[Fault, int, int]] = []
-        heads: dict[int, tuple[int, RowNote]] = {}
         crowded = False
-        tap = Kind.TAP
-        for index, measure in enumerate(self.measures):
-            lines = list(map(table.__getitem__, filter(None, map(str.strip, measure.split("\n")))))
-            count, base = len(lines), index * ROWS_PER_MEASURE
-            crowded = crowded or count > ROWS_PER_MEASURE
-            for row, cells in compress(zip(_line_rows(count), lines, strict=True), lines):
+
+        def delete_head(lane: int) -> None:
+            unclosed.add(heads[lane])
+            faults.append((Fault.UNCLOSED_HOLD, rows[heads.pop(lane)], lane))
+
+        for base, texts in zip(count(0, ROWS_PER_MEASURE), self._lines()):
+            lines = picked(table, texts)
+            crowded = crowded or len(lines) > ROWS_PER_MEASURE
+            filled = compress(_line_rows(len(lines)), lines)
+            for row, (taps, cells) in zip(filled, filter(None, lines), strict=True):
                 row += base
+                if taps and not (heads and not heads.keys().isdisjoint(taps)):
+                    for lane in taps:
+                        rows.append(row)
+                        lanes.append(lane)
+                    continue
                 for lane, char, detail in cells:
-                    if char == "1" and lane not in heads:
-                        notes.append((row, lane, tap, row, detail, 0))
-                    elif char == TAIL:
-                        if lane in heads and heads[lane][1][0] < row:
-                            place, head = heads.pop(lane)
-                            end_row = head[START] if head[KIND] is Kind.FAKE else row
-                            notes[place] = (head[START], lane, head[KIND], end_row, head[DETAIL], 0)
+                    if char == TAIL:
+                        if lane in heads and rows[heads[lane]] < row:
+                            tails[heads.pop(lane)] = row
                         else:
                             faults.append((Fault.ORPHAN_TAIL, row, lane))
-                    elif char[-1] in KINDS:
-                        if lane in heads:  # A head that is still open is deleted.
-                            faults.append((Fault.UNCLOSED_HOLD, heads.pop(lane)[1][0], lane))
-                        note = (row, lane, KINDS.get(char, Kind.FAKE), row, detail, 0)
-                        if char[-1] in HEADS:
-                            heads[lane] = len(notes), note
-                        notes.append(None if lane in heads else note)
+                    elif char in _NOTE_CELLS:
+                        if lane in heads:
+                            delete_head(lane)
+                        if char in _HEAD_CELLS:
+                            heads[lane] = len(rows)
+                        if detail or char != "1":
+                            others.append((len(rows), char, detail))
+                        rows.append(row)
+                        lanes.append(lane)
                     elif char != SOUND:
                         fault = Fault.LANE_RANGE if char == "past" else Fault.UNKNOWN_CELL
                         faults.append((fault, row, lane))
                     elif detail and detail.sample:
                         sounds.append((row, detail.sample))
-        faults += ((Fault.UNCLOSED_HOLD, head[START], lane) for lane, (_, head) in heads.items())
-        kept = list(filter(None, notes))
-        if crowded:  # Lines share rows, and a later note replaces an earlier one.
-            kept = list({(note[START], note[LANE]): note for note in kept}.values())
-        return kept, sounds, faults
+        for lane in list(heads):
+            delete_head(lane)
+
+        kinds, end_rows = [Kind.TAP] * len(rows), rows.copy()
+        details: list[Detail | None] = [None] * len(rows)
+        for at, char, detail in others:
+            kinds[at], details[at] = _NOTE_CELLS[char], detail
+            if char in KINDS and at in tails:
+                end_rows[at] = tails[at]
+        notes = NoteColumns(rows, lanes, kinds, end_rows, details, [0] * len(rows))
+        if unclosed or crowded:  # Where lines share a row, a later note replaces an earlier one.
+            kept = (note for at, note in enumerate(notes.one_by_one()) if at not in unclosed)
+            notes = NoteColumns.in_order({(n[START], n[LANE]): n for n in kept}.values())
+        return notes, sounds, faults
 
 
 def render(rows: list[int], lanes: list[int], cells: list[str], keys: int) -> list[str]:
     """The text of each measure for those cells, in the fewest lines that hold it."""
-    used = set(rows)
-    spacings = [ROWS_PER_MEASURE] * (max(used, default=0) // ROWS_PER_MEASURE + 1)
-    for row in used:
-        if row % spacings[row // ROWS_PER_MEASURE]:
-            spacings[row // ROWS_PER_MEASURE] = gcd(spacings[row // ROWS_PER_MEASURE], row)
-    steps = list(map(_ROWS_A_LINE.__getitem__, spacings))
+    used = sorted(rows)
+    edges = range(0, max(used[-1:], default=0) + ROWS_PER_MEASURE + 1, ROWS_PER_MEASURE)
+    steps = [
+        _ROWS_A_LINE[gcd(ROWS_PER_MEASURE, *used[first:last])]
+        for first, last in pairwise(map(partial(bisect_left, used), edges))
+    ]
 
     # Empty measures are laid out first, and each cell is then set in its place.
-    line = b"0" * keys + b"\n"
+    line, width = b"0" * keys + b"\n", keys + 1
     blanks = [b"\n" + line * (ROWS_PER_MEASURE // step) for step in steps]
-    starts = list(accumulate((len(blank) + 1 for blank in blanks), initial=1))
-    line_starts = {
-        row: starts[row // ROWS_PER_MEASURE]
-        + row % ROWS_PER_MEASURE // steps[row // ROWS_PER_MEASURE] * len(line)
-        for row in used
-    }
-    places = list(map(add, map(line_starts.__getitem__, rows), lanes))
+    starts = accumulate((len(blank) + 1 for blank in blanks), initial=1)
+    # Where the line of row 0 would start, if all the measures before were spaced like this one.
+    origins = [
+        at - row // step * width for step, row, at in zip(steps, edges, starts, strict=False)
+    ]
+    places = [
+        origins[measure] + row // steps[measure] * width + lane
+        for row, lane in zip(rows, lanes, strict=True)
+        for measure in [row // ROWS_PER_MEASURE]
+    ]
     text = bytearray(b",".join(blanks))
     chars = "".join(cells)
     simple = len(chars) == len(cells)

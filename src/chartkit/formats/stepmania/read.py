@@ -29,12 +29,13 @@ from chartkit.model import (
     Kind,
     Loss,
     Note,
+    NoteColumns,
     NoteTable,
     Notice,
     Song,
     Sound,
 )
-from chartkit.model.notes import DETAIL, LANE, ORIGIN, START, RowNote
+from chartkit.model.notes import DETAIL, LANE, START, RowNote
 
 _FILE_TAGS = ("CDTITLE", "JACKET", "CDIMAGE", "DISCIMAGE", "PREVIEW", "PREVIEWVID")
 _SCENERY_TAGS = ("BGCHANGES", "BGCHANGES2", "ANIMATIONS", "FGCHANGES")
@@ -246,13 +247,14 @@ def _chart(
     keys = syntax.WIDTHS.get(style) or min(max(parts[0].width(), 1), _WIDEST)
 
     tempo = timing.tempo
-    placed: list[RowNote] = []
+    placed = NoteColumns()
     sounds: list[Sound] = []
     for part, player in zip(parts, ("", notedata.SECOND_PLAYER), strict=False):
         notes, played, faults = part.read(keys, keysounds, player)
         if player:
-            notes = [(*note[:ORIGIN], notedata.SECOND_HALF) for note in notes]
-        placed = _merge_players(placed, notes) if placed else notes
+            second = notes._replace(origins=[notedata.SECOND_HALF] * len(notes.starts))
+            notes = NoteColumns.in_order(_merge_players(placed.one_by_one(), second.one_by_one()))
+        placed = notes
         sounds += (Sound(tempo.time_at(row), sample) for row, sample in played)
         notices += (
             Notice(
@@ -267,12 +269,12 @@ def _chart(
     if any(letter in data for letter in "XYZxyz"):
         notices += _co_op_notices(placed, tags[-1].line)
     if tempo.warps or timing.fakes:
-        placed = [
+        placed = NoteColumns.in_order(
             n
             if timing.is_judged(n[START])
             else (n[START], n[LANE], Kind.FAKE, n[START], *n[DETAIL:])
-            for n in placed
-        ]
+            for n in placed.one_by_one()
+        )
 
     description = fields.get("DESCRIPTION", "")
     meter = int(syntax.number(fields.get("METER") or "1"))
@@ -298,8 +300,8 @@ def _chart(
     return chart, parts, {**fields, "DIFFICULTY": slot}
 
 
-def _co_op_notices(placed: Sequence[RowNote], line: int) -> list[Notice]:
-    count = sum(detail.type in notedata.CO_OP_LETTERS for *_, detail, _ in placed if detail)
+def _co_op_notices(placed: NoteColumns, line: int) -> list[Notice]:
+    count = sum(detail.type in notedata.CO_OP_LETTERS for detail in placed.details if detail)
     message = (
         f"X, Y and Z were read as StepF2's co-op notes ({count:,} here); "
         "StepMania itself leaves them out of a simfile"

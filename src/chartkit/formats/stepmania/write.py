@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from itertools import compress, count
-from operator import ne
 
 from chartkit.documents.changes import changed_values
 from chartkit.documents.edits import Edit, apply_edits
@@ -18,6 +17,7 @@ from chartkit.formats.stepmania.read import SM_FIELDS, SSC_VERSION, SimChart, Si
 from chartkit.formats.stepmania.syntax import Tag
 from chartkit.formats.stepmania.timing import LISTS
 from chartkit.model import Chart, Kind, Loss, NoteTable, Retiming, Song
+from chartkit.model.notes import picked
 from chartkit.timing.fit import NoteTicks
 
 Updates = dict[str, str | None]
@@ -257,16 +257,16 @@ def _measures(
         notes = NoteTable.of(tuple(compress(notes, own)))
         rows, end_rows = list(compress(rows, own)), list(compress(end_rows, own))
     lanes = list(notes.lanes)
-    cells = list(map(notedata.CHARS.__getitem__, notes.kinds))
+    cells = list(picked(notedata.CHARS, notes.kinds))
     if isinstance(chart.attachment, SimChart):  # Other charts get notes that StepMania can play.
         for index in compress(count(), notes.details):
             cells[index] = notedata.co_op_char(notes[index]) or cells[index]
     for index, note in enumerate(notes if keysounds else ()):
         if note.detail and note.detail.sample:
             cells[index] += f"[{keysounds[note.detail.sample]}]"
-    held = list(map(ne, rows, end_rows))
-    rows = [*rows, *compress(end_rows, held)]
-    lanes += list(compress(lanes, held))
+    held = [index for index in notes.held if end_rows[index] != rows[index]]
+    rows = [*rows, *picked(end_rows, held)]
+    lanes += picked(lanes, held)
     cells += [notedata.TAIL] * (len(rows) - len(cells))
 
     taken = set(zip(rows, lanes, strict=True)) if chart.sounds else set()
