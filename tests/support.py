@@ -29,6 +29,12 @@ needs_corpus = pytest.mark.skipif(
 )
 
 
+def use_codec(monkeypatch, record, **code):
+    """Put other functions, such as a faulty writer, in a format's codec."""
+    codec = record.codec._replace(**code)
+    monkeypatch.setitem(registry.FORMATS, record.name, record._replace(load_codec=lambda: codec))
+
+
 def as_bytes(content):
     return content.encode() if isinstance(content, str) else content
 

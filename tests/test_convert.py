@@ -16,6 +16,7 @@ from support import (
     parse,
     played,
     run,
+    use_codec,
     write_tree,
 )
 
@@ -124,7 +125,7 @@ def test_a_writer_that_moves_a_note_is_caught_before_saving(here, monkeypatch):
         files = {n: d.replace(b"#OFFSET:0.000", b"#OFFSET:0.003") for n, d in written.files.items()}
         return [replace(written, files=files)]
 
-    monkeypatch.setitem(vars(record), "codec", record.codec._replace(write=late))
+    use_codec(monkeypatch, record, write=late)
     error = result_of("a.osu", "x.sm", "--sync", "off")["error"]
     assert "the note at 00:01.000 in lane 1 moved (up to 3 ms" in error
     assert not (here / "x.sm").exists()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import IO, Any
 
@@ -172,7 +171,7 @@ def convert_each(
         if is_one_song and len(bare) > 1:
             raise ChartkitError("this pattern matches several songs; give one", source)
         # A game that finds audio by a fixed name needs a folder, and not a chart beside the file.
-        songs = (replace(found, named=not target.codec.audio_plan) for found in bare)
+        songs = (found._replace(named=not target.codec.audio_plan) for found in bare)
     elif is_one_song:
         songs = iter([only_song(source, format, reading, with_variations)])
     else:

@@ -2,7 +2,7 @@
 
 import pytest
 from faulty import lrc, osu
-from support import osu_text
+from support import osu_text, use_codec
 
 import chartkit
 from chartkit.documents.edits import Edit
@@ -19,7 +19,7 @@ def lint_with(monkeypatch, tmp_path, file, **code):
     path = tmp_path / file[0]
     path.write_text(file[1])
     record = registry.target_for_suffix(path.suffix)
-    monkeypatch.setitem(vars(record), "codec", record.codec._replace(**code))
+    use_codec(monkeypatch, record, **code)
     (report,) = chartkit.lint(path, fix=True)
     assert [each.name for each in tmp_path.iterdir()] == [path.name]
     assert path.read_text() == file[1]

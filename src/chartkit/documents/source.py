@@ -69,6 +69,10 @@ class Tree(ABC):
         return {}
 
     @cached_property
+    def _stems(self) -> dict[str, set[str]]:
+        return {}
+
+    @cached_property
     def _matches(self) -> dict[tuple[str, re.Pattern[str]], tuple[str, ...]]:
         return {}
 
@@ -94,9 +98,18 @@ class Tree(ABC):
         """How `folder` itself spells `name`, if it has such an entry."""
         if name in self.entries(folder):
             return name
+        return self._folded_in(folder).get(folded(name))
+
+    def has_stem(self, folder: str, stem: str) -> bool:
+        """Whether `folder` has an entry of this name, with any suffix."""
+        if folder not in self._stems:
+            self._stems[folder] = {name.rpartition(".")[0] for name in self._folded_in(folder)}
+        return folded(stem) in self._stems[folder]
+
+    def _folded_in(self, folder: str) -> dict[str, str]:
         if folder not in self._folded:
             self._folded[folder] = self.folded_names(folder)
-        return self._folded[folder].get(folded(name))
+        return self._folded[folder]
 
 
 class ListedTree(Tree):

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
-from functools import cached_property
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -174,8 +174,14 @@ class Codec(NamedTuple):
     shift_shared_events: Callable[[Song, Source], list[FileEdits]] | None = None
 
 
-@dataclass(frozen=True)
-class Format:
+@cache
+def _loaded(load_codec: Callable[[], Codec]) -> Codec:
+    return load_codec()
+
+
+class Format(NamedTuple):
+    """What the rest of chartkit needs to know about a format and its game."""
+
     name: str
     title: str
     family: str  # Formats of one family share their code, and read each other's attachments.
@@ -194,8 +200,8 @@ class Format:
     audio: tuple[str, ...] = (".ogg", ".mp3")  # What the game plays. Empty: no audio comes along.
     # Of those, what the game starts at an unknown sample. Songs from other games get Ogg instead.
     audio_of_unknown_start: tuple[str, ...] = ()
-    clock: GameClock = GameClock()  # noqa: RUF009  A NamedTuple is immutable.
-    layout: GameLayout = GameLayout()  # noqa: RUF009
+    clock: GameClock = GameClock()
+    layout: GameLayout = GameLayout()
     states_length: bool = False  # Its files tell the game's menu how long the music is.
     ascii_media_names: bool = False  # Some of the game's players find no other media.
     archive: str = ""
@@ -218,9 +224,9 @@ class Format:
     # For a file that belongs to a chart but is none, such as events.json: what it is.
     companion: Callable[[Source], str] = lambda source: ""
 
-    @cached_property
+    @property
     def codec(self) -> Codec:
-        return self.load_codec()
+        return _loaded(self.load_codec)
 
     def owns(self, attachment: Attachment | None) -> bool:
         return attachment is not None and attachment.family == self.family

@@ -98,7 +98,7 @@ def _songs(paths: Iterable[str], format: str | None, read: ReadOptions) -> Itera
                 files, labels = (
                     tuple(each[at] for at in new) for each in (found.paths, found.labels)
                 )
-                yield replace(found, paths=files, labels=labels)
+                yield found._replace(paths=files, labels=labels)
 
 
 def _failed(found: SongLocation, cause: str) -> list[SyncResult]:

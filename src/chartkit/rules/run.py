@@ -142,7 +142,7 @@ def _files(songs: Iterable[SongLocation]) -> Iterator[SongLocation]:
             label = song.place.open().label(path)
             if (real := real_path(label)) not in seen:
                 seen.add(real)
-                yield replace(song, paths=(path,), labels=(label,), format=name)
+                yield song._replace(paths=(path,), labels=(label,), format=name)
 
 
 def _failed(job: _Job, cause: str) -> tuple[Report, None]:

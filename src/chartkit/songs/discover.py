@@ -8,9 +8,10 @@ import posixpath
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from chartkit import limits
 from chartkit.documents.source import ReadOptions, Source, Tree, folded, intended_name
@@ -162,15 +163,14 @@ def _with_lyrics(songs: list[SongFiles], tree: Tree, folder: str, exact: bool) -
     return [song for song in songs if song.paths[0] not in taken]
 
 
-@dataclass(frozen=True)
-class SongLocation:
+class SongLocation(NamedTuple):
     """The files of one song, not yet read. With `error`, something that could not be looked at."""
 
     place: TreeLocation
     paths: tuple[str, ...]
     labels: tuple[str, ...]
     format: str = ""
-    options: ReadOptions = ReadOptions()  # noqa: RUF009  A NamedTuple is immutable.
+    options: ReadOptions = ReadOptions()
     lyrics: str = ""  # The path of the .lrc that belongs to it.
     hidden: tuple[str, ...] = ()  # Charts beside it that the game passes over in its favour.
     mirror: tuple[str, ...] = ()  # The names of the folders from the source down to the song.
@@ -223,7 +223,7 @@ def find_songs(
             nothing = False
             yield found
     if nothing or passed_over:
-        yield from (replace(found, passed_over=not nothing) for found in unread)
+        yield from (found._replace(passed_over=not nothing) for found in unread)
     if nothing and not unread:
         cause = "there are no charts in here" if matches else "no file matches this pattern"
         yield _failed(ReadError(cause, given))
@@ -249,7 +249,7 @@ def join_variations(songs: Iterable[SongLocation]) -> Iterator[SongLocation]:
             ):
                 labels = (*first.labels, *(label for other in others for label in other.labels))
                 mirror = (*first.mirror[:-1], key)
-                yield replace(first, variations=tuple(others), labels=labels, mirror=mirror)
+                yield first._replace(variations=tuple(others), labels=labels, mirror=mirror)
             else:
                 yield from group
 
@@ -267,11 +267,10 @@ def _failed(error: ChartkitError) -> SongLocation:
 
 
 def _passed_over(cause: str, label: str) -> SongLocation:
-    return replace(_failed(ReadError(cause, label)), passed_over=True)
+    return _failed(ReadError(cause, label))._replace(passed_over=True)
 
 
-@dataclass(frozen=True)
-class _Search:
+class _Search(NamedTuple):
     forced: Format | None
     options: ReadOptions
     exclude: str
@@ -290,7 +289,7 @@ class _Search:
     def files(self, folder: str, names: list[str], exact: bool) -> Iterator[SongLocation]:
         place = TreeLocation(folder, tuple(names), visit=self.visit)
         for found in self._survey(place, "", names, (), exact):
-            yield replace(found, named=True)
+            yield found._replace(named=True)
 
     def in_memory(self, file: InMemory) -> Iterator[SongLocation]:
         place = TreeLocation("", (), (file.name,), self.visit, file)
@@ -337,7 +336,7 @@ class _Search:
         warnings = tree.warnings if isinstance(tree, ZipTree) else ()
         names = [name for name, is_folder in entries if not is_folder]
         for found in self._survey(place, folder, names, trail, exact=False):
-            yield replace(found, warnings=(*warnings, *found.warnings))
+            yield found._replace(warnings=(*warnings, *found.warnings))
 
         for name, is_folder in entries:
             path = posixpath.join(folder, name)
@@ -356,7 +355,7 @@ class _Search:
                     tree.checked(path)
                 except ChartkitError as error:
                     yield _failed(error)
-            elif not self.exclude or real_path(tree.label(path)) != self.exclude:
+            elif tree.real_path(path) != self.exclude:
                 yield from self._walk(place, path, (*trail, name))
 
     def _survey(
@@ -435,6 +434,6 @@ def _reaching(found: SongLocation, levels: int) -> SongLocation:
 
     place = TreeLocation("" if root == os.curdir else root, moved(place.given), visit=place.visit)
     lyrics = moved([found.lyrics])[0]
-    return replace(
-        found, place=place, paths=moved(found.paths), lyrics=lyrics, hidden=moved(found.hidden)
+    return found._replace(
+        place=place, paths=moved(found.paths), lyrics=lyrics, hidden=moved(found.hidden)
     )

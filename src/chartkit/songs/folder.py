@@ -54,15 +54,19 @@ class SongFolder:
     path: str
 
     def find(self, name: str, suffixes: Sequence[str]) -> str | None:
+        if not name:
+            return None
         tree = self.place.open()
         parent, file_name = posixpath.split(name.replace("\\", "/"))
         stem, suffix = posixpath.splitext(file_name)
-        wanted = [file_name] if suffix.lower() in suffixes else [file_name + s for s in suffixes]
         try:
-            folder = tree.find(self.path, parent, is_folder=True) if name else None
+            folder = tree.find(self.path, parent, is_folder=True) if parent else self.path
             if folder is None:
                 return None
-            for each in (*wanted, *(stem + other for other in suffixes)):
+            is_of_kind = suffix.lower() in suffixes
+            stems = (stem,) if is_of_kind else (file_name, stem)
+            wanted = [s + end for s in stems if tree.has_stem(folder, s) for end in suffixes]
+            for each in (file_name, *wanted) if is_of_kind and wanted else wanted:
                 if (found := tree.name_in(folder, each)) and not tree.entries(folder)[found]:
                     return posixpath.relpath(f"/{folder}/{found}", "/" + self.path)
         except ChartkitError:  # A folder on the way cannot be listed.
@@ -120,8 +124,9 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
     if alone:
         background = guess(background, IMAGE_SUFFIXES, source.matching(_BACKGROUND))
         banner = guess(banner, IMAGE_SUFFIXES, source.matching(_BANNER))
-    song = replace(song, audio=audio, background=background, banner=banner)
-    return replace(song, folder=folder, notices=tuple(notices))
+    return replace(
+        song, audio=audio, background=background, banner=banner, folder=folder, notices=(*notices,)
+    )
 
 
 def same_audio(first: Song, second: Song) -> bool:

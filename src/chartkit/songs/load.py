@@ -41,11 +41,10 @@ def load_found(found: SongLocation) -> Song:
     notices = [notice for each in files for notice in each.notices]
     pictures = {each.background.casefold(): each.background for each in files if each.background}
     pictures.pop(song.background.casefold(), None)
-    song = replace(song, other_backgrounds=tuple(pictures.values()))
     lyrics = next((each.lyrics for each in files if each.lyrics), song.lyrics)
     if found.lyrics and not lyrics:
         try:
-            (beside,) = replace(found, format=LYRICS_FORMAT).sources([found.lyrics])
+            (beside,) = found._replace(format=LYRICS_FORMAT).sources([found.lyrics])
             sung = registry.read(beside, LYRICS_FORMAT)
             lyrics = replace(sung.lyrics, data=beside.data)
             notices += (notice for notice in sung.notices if notice.fault is Fault.ENCODING)
@@ -63,6 +62,7 @@ def load_found(found: SongLocation) -> Song:
         lyrics=lyrics,
         notices=tuple(notices),
         files=read,
+        other_backgrounds=tuple(pictures.values()),
         variations=variations,
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -44,12 +43,11 @@ def _inputs(run: Run) -> set[object]:
     return set(map(_identity, matching_paths(run.source)))
 
 
-@dataclass(frozen=True)
 class Sources:
     """What one song was read from, and the run that it is part of. The disk is asked lazily."""
 
-    song: Song
-    run: Run | None = None
+    def __init__(self, song: Song, run: Run | None = None) -> None:
+        self.song, self.run = song, run
 
     def of_song(self, path: str) -> bool:
         """Whether the file at `path` is one of the song's charts, lyrics, media or archives."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -30,7 +31,10 @@ def real_path(path: str | os.PathLike[str]) -> str:
 
 def is_inside(path: str, folder: str) -> bool:
     """Whether `path`, with its links followed, is `folder` or lies below it."""
-    real, root = real_path(path), real_path(folder)
+    return _is_below(real_path(path), real_path(folder))
+
+
+def _is_below(real: str, root: str) -> bool:
     return real == root or real.startswith(root.rstrip(os.sep) + os.sep)
 
 
@@ -48,6 +52,8 @@ class DiskTree(Tree):
     def __init__(self, root: str, given: tuple[str, ...] = ()) -> None:
         self._root, self._given = root, given
         self._listed = lru_cache(maxsize=16)(self._list)
+        # Following links asks the disk about every folder on the way, so the answers are kept.
+        self.real_path = lru_cache(maxsize=16)(lambda path: real_path(self.label(path)))
 
     def label(self, path: str) -> str:
         return os.path.join(self._root, *path.split("/")) if path else self._root or os.curdir
@@ -61,13 +67,13 @@ class DiskTree(Tree):
             return {e.name: e.is_dir() for e in found if e.is_dir() or e.is_file()}
 
     def is_link(self, path: str) -> bool:
-        folder, name = os.path.split(self.label(path))
-        return os.path.realpath(self.label(path)) != os.path.join(os.path.realpath(folder), name)
+        folder, name = posixpath.split(path)
+        return self.real_path(path) != os.path.join(self.real_path(folder), os.path.normcase(name))
 
     def checked(self, path: str) -> str:
         """The path on disk, unless a link takes it out of the tree."""
         label = self.label(path)
-        if path not in self._given and not is_inside(label, self.label("")):
+        if path not in self._given and not _is_below(real_path(label), self.real_path("")):
             raise ReadError("this is a link to outside the source, so it was not read", label)
         return label
 

@@ -4,7 +4,6 @@ The game also loads .dwi, whose reader is in `dwi`.
 """
 
 import re
-from dataclasses import replace
 
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format, GameLayout, Scan
@@ -100,8 +99,7 @@ _SM = Format(
     hidden_by="ssc",
     one_file_a_folder=True,
 )
-_SSC = replace(
-    _SM,
+_SSC = _SM._replace(
     name="ssc",
     title="StepMania 5",
     suffixes=(".ssc",),
@@ -109,8 +107,7 @@ _SSC = replace(
     keeps=_SM.keeps | Feature.SCROLL | Feature.ZOOM | Feature.LABELS | Feature.CHART_AUDIO,
     hidden_by="",
 )
-_DWI = replace(
-    _SM,
+_DWI = _SM._replace(
     name="dwi",
     title="Dance With Intensity",
     family="dwi",

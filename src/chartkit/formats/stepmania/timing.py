@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from chartkit.formats.stepmania.syntax import Tag, number
 from chartkit.model import (
@@ -101,21 +101,20 @@ def negative_bpms_to_warps(
     return tempos, stops, warps
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SimfileTiming:
+class SimfileTiming(NamedTuple):
     tempo: TempoMap
     fakes: tuple[Warp, ...]
     factors: list[tuple[float, float]]
     zooms: list[Zoom]
     labels: tuple[Event, ...]
-    _tracks: dict[float, ScrollTrack] = field(default_factory=dict)
+    tracks: dict[float, ScrollTrack]  # Those that have been asked for, by main tempo.
 
     def scroll(self, end_ms: float) -> ScrollTrack:
         """For a chart that ends at `end_ms`. Charts with the same main tempo share one track."""
         bpm = self.tempo.main_bpm(end_ms)
-        if bpm not in self._tracks:
-            self._tracks[bpm] = track_from_factors(self.tempo, end_ms, self.factors, self.zooms)
-        return self._tracks[bpm]
+        if bpm not in self.tracks:
+            self.tracks[bpm] = track_from_factors(self.tempo, end_ms, self.factors, self.zooms)
+        return self.tracks[bpm]
 
     def is_judged(self, row: int) -> bool:
         """The game looks only at the latest warp, and the latest fake range, begun by `row`."""
@@ -219,6 +218,7 @@ def read_timing(
         ],
         [_zoom(tempo, beat, pieces) for beat, pieces, _ in listed("SPEEDS") if beat >= 0],
         tuple(labels),
+        {},
     )
 
 

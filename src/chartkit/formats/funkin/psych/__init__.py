@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import replace
 
 from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
@@ -106,8 +105,7 @@ _PSYCH = Format(
     reach=mod_reach,
     companion=companion,
 )
-_PSYCH_V1 = replace(
-    _PSYCH,
+_PSYCH_V1 = _PSYCH._replace(
     name="psych-v1",
     title="Psych Engine 1.0",
     sniff=lambda source: _is_chart(source) and bool(_V1_LABEL.search(source.text)),
