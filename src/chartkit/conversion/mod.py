@@ -215,6 +215,7 @@ class _Facts(NamedTuple):
     source_id: str  # What its own engine calls it; empty if it comes from another game.
     lineups: tuple[Lineup, ...]
     stays: bool  # It is already in the target's engine.
+    end_ms: float
 
 
 class _SongJob(NamedTuple):
@@ -248,6 +249,7 @@ def _survey(task: Task, found: SongLocation) -> _Facts | Result:
         source_id,
         tuple(dict.fromkeys(map(cast.lineup_of, cast.funkin_files(song)))),
         registry.format_named(task.target).owns(file),
+        max((chart.end_ms for chart in song.charts), default=0.0),
     )
 
 
@@ -491,8 +493,12 @@ class _ModConversion:
             )
 
         converted = {}
-        results = self._run_all(_convert, list(jobs.values()), _crashed, _CONVERTING)
-        for (index, job), done in zip(jobs.items(), results, strict=True):
+        # The longest songs go first, so that no core is left to encode one alone at the end.
+        order = sorted(jobs, key=lambda index: -facts[index].end_ms)
+        finished = self._run_all(_convert, [jobs[index] for index in order], _crashed, _CONVERTING)
+        results = dict(zip(order, finished, strict=True))
+        for index, job in jobs.items():
+            done = results[index]
             if done.is_unwritable:
                 raise WriteError(self._unstaged(stage, done.result.error or ""))
             if done.result.error:
