@@ -205,7 +205,7 @@ def test_sync_off_keeps_the_numbers_and_does_not_claim_sync(tmp_path):
 def test_a_missing_mp3_leaves_a_stated_doubt(tmp_path, target, shift_ms, doubt):
     write_tree(tmp_path / "in", {"a.osu": osu_text(audio="a.mp3")})
     result = convert(tmp_path / "in", tmp_path / "out", target)
-    assert (result.shift_ms, result.in_sync) == (shift_ms, not doubt)
+    assert (result.shift_ms, result.in_sync) == (shift_ms, False)
     assert [doubt in warning for warning in result.warnings] == [True] * bool(doubt)
 
 
@@ -435,3 +435,10 @@ def test_a_damaged_vbri_delay_is_not_trusted(tmp_path):
     write_tree(tmp_path, {"in/a.osu": osu_text(audio="a.mp3"), "in/a.mp3": bytes(mp3)})
     (result,) = chartkit.convert(tmp_path / "in", tmp_path / "out", "sm")
     assert (result.status, result.in_sync, result.shift_ms) == ("ok", False, 20)
+
+
+def test_a_song_without_its_music_is_not_called_in_sync_in_words_or_in_json(tmp_path):
+    write_tree(tmp_path / "in", {"a.osu": osu_text(audio="a.ogg")})
+    result = convert(tmp_path / "in", tmp_path / "out", "sm")
+    assert result.as_json()["in_sync"] is False
+    assert "in sync" not in " ".join(result.fact_lines())

@@ -199,13 +199,10 @@ class Output:
         return {**files, **self._pack.new_files, **charts}
 
     def is_in_sync(self) -> bool:
-        """Once the files are made. Audio that was damaged or left out has no known start."""
+        """Once the files are made. Audio that is missing or damaged has no known start."""
         lost = {loss.kind for media in self._media for loss in media.losses if loss.count}
-        is_sure = "audio" not in lost and not any(media.doubts for media in self._media)
-        return is_sure and all(sync.in_sync for sync in self.syncs)
-
-    def lacks_music(self) -> bool:
-        return any(media.lacks_music for media in self._media)
+        is_unsure = "audio" in lost or any(m.doubts or m.lacks_music for m in self._media)
+        return not is_unsure and all(sync.in_sync for sync in self.syncs)
 
     def _missing(self) -> list[Loss]:
         """Each rate misses the same files, which count once."""

@@ -50,7 +50,6 @@ class Result:
     snap_ms: float = 0.0  # The furthest that `snap` moved a note. `max_error_ms` includes it.
     mod: ModReport | None = None  # The mod that it shares with other songs or files.
     menu_entries: tuple[MenuEntry, ...] = field(default=(), repr=False)  # For the mod's weeks.
-    lacks_music: bool = field(default=False, repr=False)  # `in_sync` assumes the right audio.
 
     @property
     def lost_nothing(self) -> bool:
@@ -59,8 +58,7 @@ class Result:
 
     def fact_lines(self) -> list[str]:
         """What was written and how it was checked, as the command line and the page say it."""
-        is_proved = self.in_sync and not self.lacks_music
-        verdict = "checked and in sync" if is_proved else "checked against the source"
+        verdict = "checked and in sync" if self.in_sync else "checked against the source"
         checked = f", {verdict}: the largest timing error is {self.max_error_ms:.2f} ms"
         lines = []
         if self.charts:
@@ -82,6 +80,5 @@ class Result:
     def as_json(self) -> dict[str, Any]:
         losses = [loss._asdict() for loss in self.losses]
         rounded = {"max_error_ms": round(self.max_error_ms, 3), "shift_ms": round(self.shift_ms, 3)}
-        internal = ("menu_entries", "lacks_music")
-        fields = {key: value for key, value in vars(self).items() if key not in internal}
+        fields = {key: value for key, value in vars(self).items() if key != "menu_entries"}
         return {**fields, **rounded, "losses": losses, "mod": self.mod and self.mod.output}

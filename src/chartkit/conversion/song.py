@@ -182,7 +182,6 @@ def convert_song(
         and not (moves_ms and worst_ms > TOLERANCE_MS)
         and all(notice.fault is not Fault.STAND_IN_AUDIO for notice in song.notices),
         snap_ms=round(snap_ms, 3),
-        lacks_music=output.lacks_music(),
     )
 
 
