@@ -1,15 +1,19 @@
 """Text in any encoding is read rightly, or the report says how it was read."""
 
 import json
+import subprocess
+import sys
 import unicodedata
 
+import chardet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CORPUS, needs_corpus, osu_text, parse, run, write_tree, zip_bytes
 
 import chartkit
-from chartkit.documents.encodings import decode
+from chartkit.documents.encodings import decode, detect_encoding
+from chartkit.formats import registry
 
 SM = "#TITLE:{};\n#BPMS:0=120;\n#NOTES:dance-single::Hard:1::\n1000\n0100\n0010\n0001\n;\n"
 BMS = "#TITLE {}\r\n#BPM 120\r\n#00111:0101\r\n"
@@ -31,6 +35,27 @@ def lrc(encoding):
 @pytest.mark.parametrize("title", ["夜空", "東方", "千本桜", "恋", "さくら", "紅蓮華"])
 def test_a_short_japanese_title_in_bms(title):
     assert parse("a.bms", BMS.format(title).encode("cp932")).title == title
+
+
+@pytest.mark.parametrize("legacy", sorted({f.legacy_encodings for f in registry.FORMATS.values()}))
+def test_the_private_call_to_chardet_answers_as_its_public_one(legacy):
+    unicode = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+    files = [b"", SM.encode(), b"\0\xff" * 9, *map(lrc, LYRICS)]
+    files += (SM.format("夜空").encode(encoding) for encoding in (*unicode[1:], "cp932"))
+    for data in files:
+        found = chardet.detect(
+            data, include_encodings=unicode + legacy, no_match_encoding="utf-8", compat_names=False
+        )
+        assert detect_encoding(data, legacy) == (found["encoding"] or "utf-8")
+
+
+def test_unicode_is_read_without_unpacking_chardets_models():
+    code = (
+        "from chardet import models; from chartkit.documents.encodings import decode;"
+        "decode(b'#TITLE:a;'); decode('#TITLE:\\u591c\\u7a7a;'.encode());"
+        "print(models.get_enc_index.cache_info().misses)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"0"
 
 
 @pytest.mark.parametrize("encoding", LYRICS)

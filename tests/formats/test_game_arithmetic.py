@@ -79,6 +79,17 @@ def test_a_live_recording_is_in_sync_in_32_bit_floats_and_exactly(minutes, seed,
     assert out.worst_ms == pytest.approx(max(errors), abs=1e-3)
 
 
+def test_a_red_line_on_every_note_stays_in_sync_late_in_a_long_song():
+    rng, now, reds, times = random.Random(4), 70 * 60_000.0, ["0,400"], []
+    for _ in range(1500):
+        beat_ms = 60_000 / rng.randrange(150, 240)
+        reds.append(f"{now:.3f},{beat_ms}")
+        times += (int(now), int(now + beat_ms / 5))
+        now += beat_ms / 4
+    out = export(parse("a.osu", osu_text(times, timing="\n".join(reds))), "sm")
+    assert max(worst_in_each_arithmetic(out.text, times)) <= 2
+
+
 def test_the_check_refuses_a_fit_that_holds_only_in_exact_arithmetic(monkeypatch):
     monkeypatch.setattr(fitting, "_has_own_tempo", lambda chart: True)
     with pytest.raises(ConvertError, match="32-bit"):

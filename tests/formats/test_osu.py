@@ -1,6 +1,8 @@
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import FIXTURES, edited, export, make_chart, make_song, osu_text, parse, played
 
 from chartkit import Detail, Kind, Meter, Pause, ReadError, Sound, TempoChange, TempoMap
@@ -77,6 +79,35 @@ def test_a_bad_line_is_reported_by_number_and_the_rest_loads():
         (Fault.SKIPPED_NOTE, 10),
         (Fault.SKIPPED_NOTE, 12),
     ]
+
+
+OBJECT_LINES = {
+    "64,192,{0},1,0,0:0:0:0:": lambda ms: (ms, 0),
+    "192,192,{0},5,2": lambda ms: (ms, 1),
+    "320,192,{0},1,0,0:0:0:0:,more": lambda ms: (ms, 2),
+    "448,0,{0},128,0,{1}:0:0:0:0:drums/kick.wav": lambda ms: (ms, 3, ms + 50),
+    "64,192,{0},128,0,{1}:0:0:0:0: // a comment": lambda ms: (ms, 0, ms + 50),
+    "192,192,{0},2,0,L|200:192,1,14": lambda ms: (ms, 1, ms + 50),
+}
+BAD_LINES = ("64,192,{0}", "64,192,nan,1,0,0:0:0:0:", "64,192,{0},4,0,0:", "x,192,{0},1,0,0:")
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*OBJECT_LINES, *BAD_LINES, "", "  ", "// note"]), max_size=150))
+def test_each_line_reads_the_same_whatever_lines_are_around_it(lines):
+    song = beatmap("\n".join(line.format(100 * n, 100 * n + 50) for n, line in enumerate(lines)))
+    good = {n: OBJECT_LINES[line](100 * n) for n, line in enumerate(lines) if line in OBJECT_LINES}
+    first_line = 10
+    assert played(song.charts[0]) == list(good.values())
+    assert [note.origin - first_line for note in song.charts[0].notes] == list(good)
+    assert [notice.position - first_line for notice in song.notices] == [
+        n for n, line in enumerate(lines) if line in BAD_LINES
+    ]
+
+
+def test_a_short_line_and_a_long_one_do_not_share_their_fields():
+    song = beatmap("64,192,100,1,0\n1,448,1,1,0,0:0:0:0:,1")
+    assert played(song.charts[0]) == [(1, 0), (100, 0)]
 
 
 def test_the_first_tied_red_line_and_the_last_tied_green_line_count():

@@ -46,3 +46,19 @@ def test_many_rows_in_any_order_get_the_time_that_each_gets_alone(rows, in_order
     random.Random(in_order).shuffle(rows)
     rows[:in_order] = sorted(rows[:in_order])
     assert tempo.times_at(rows) == [tempo.time_at(row) for row in rows]
+
+
+def test_a_chord_in_another_order_still_shows_a_wrong_lane_or_hold_end():
+    first = [Note.hold(TEMPO, 500, 0, 900), Note.hold(TEMPO, 500, 1, 700)]
+    ends_swapped = [Note.hold(TEMPO, 500, 1, 900), Note.hold(TEMPO, 500, 0, 700)]
+    assert len(compare_notes(first, ends_swapped).resized) == 2
+    in_one_lane = [first[1], first[0]._replace(lane=1)]
+    assert compare_notes(first, in_one_lane).removed == (first[0],)
+
+
+def test_a_retimed_table_does_not_hand_out_the_old_notes():
+    later = NoteTable.of((TAP, HOLD)).retimed(lambda times: [ms + 10 for ms in times])
+    assert [note.as_played for note in later] == [
+        (510, 1, Kind.TAP, 510),
+        (1010, 0, Kind.HOLD, 1260),
+    ]

@@ -26,6 +26,8 @@ _SIGNIFICANT_BITS = 24
 _SAME_BPS = 1e-6
 # Aligning a tempo change may alter the BPM before it by this share.
 _MOST_RETUNED = 0.01
+# A sum that misses a float by this share of the gap between floats is still rounded to it.
+_ROUNDED_AWAY = 0.25
 
 
 def _all_rounded(values: list[float]) -> array[float]:
@@ -36,14 +38,18 @@ def _rounded(value: float) -> float:
     return array("f", (value,))[0]
 
 
+def _gap(value: float) -> float:
+    """How far apart the 32-bit floats near `value` are."""
+    return ldexp(1, frexp(value)[1] - _SIGNIFICANT_BITS)
+
+
 def _beats_per_second(bpm: float) -> float:
     return _rounded(_rounded(bpm) / 60)
 
 
 def resolution_ms(tempo: TempoMap, last_ms: float) -> float:
     """The widest gap between two times that the games can tell apart, up to `last_ms`."""
-    seconds = (abs(last_ms) + abs(tempo.start_ms)) / 1000
-    return ldexp(1000, frexp(seconds)[1] - _SIGNIFICANT_BITS)
+    return 1000 * _gap((abs(last_ms) + abs(tempo.start_ms)) / 1000)
 
 
 def drift_bound_ms(tempo: TempoMap, last_ms: float) -> float:
@@ -141,19 +147,27 @@ def aligned(tempo: TempoMap, round_bpm: Callable[[float], float]) -> TempoMap:
     """`tempo` with each tempo change moved to the nearest time that a 32-bit float holds.
 
     The games' sum then has nothing to round, so it agrees with exact arithmetic. No change is
-    added: the BPM before each one is altered in its last digits.
+    added: the BPM before each one is altered in its last digits. Where that would alter it too
+    much, the two sums part a little, and the changes that follow bring them back together.
     """
     start = _rounded(tempo.start_ms / 1000)
     last, before = _TimingEvent(0, start, start, 1.0), None
+    exact = tempo.start_ms / 1000  # When `last` is left, by exact arithmetic on the new BPMs.
     retuned: dict[float, float] = {}
     tempo_rows = {change.row for change in tempo.bpm_changes}
     for segment, bps in _event_segments(tempo):
-        seconds = _rounded(segment.arrive_ms / 1000) - last.leave
-        if before and before.row_ms and seconds > 0 and {before.row, segment.row} <= tempo_rows:
-            bpm = round_bpm((segment.row - before.row) / ROWS_PER_BEAT / seconds * 60)
-            if isclose(bpm, before.change.bpm, rel_tol=_MOST_RETUNED):
-                retuned[before.row] = bpm
-                last = last._replace(bps=_beats_per_second(bpm))
+        if before and before.row_ms:
+            beats, bpm = (segment.row - before.row) / ROWS_PER_BEAT, before.change.bpm
+            due = _rounded(segment.arrive_ms / 1000)
+            slack = _ROUNDED_AWAY * _gap(due)
+            seconds = due - last.leave - min(max(exact - last.leave, -slack), slack)
+            if seconds > 0 and {before.row, segment.row} <= tempo_rows:
+                wanted = round_bpm(beats / seconds * 60)
+                if isclose(wanted, bpm, rel_tol=_MOST_RETUNED):
+                    retuned[before.row] = bpm = wanted
+                    last = last._replace(bps=_beats_per_second(bpm))
+            exact += beats * 60 / bpm
+        exact += (segment.leave_ms - segment.arrive_ms) / 1000
         last, before = _next_event(last, segment, bps), segment
     changes, bpm = [], 0.0
     for change in tempo.changes:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import compress, count
+from itertools import chain, compress, count, filterfalse
 from math import floor, isnan
 
 from chartkit.formats.osu import syntax
@@ -19,6 +19,7 @@ _SHORTEST_SPINNER_MS = 100
 _ADDITIONS = 2 | 4 | 8
 # x, y, time, type and hit sound, and then the rest, which depends on the type.
 _FIELDS = 6
+_BATCH = 64
 
 
 class ObjectReader:
@@ -37,23 +38,26 @@ class ObjectReader:
             return self._notes(line_numbers, text)
         except ValueError:
             lines = dict(zip(line_numbers, text.split("\n"), strict=True))
-        for line_number in list(self._unreadable(list(lines), lines)):
+        for line_number in self._unreadable(lines):
             if line := lines.pop(line_number).strip():
                 message = f"not a hit object: {line[:60]}"
                 notices.append(Notice(Fault.SKIPPED_NOTE, message, line_number))
         return self._notes(list(lines), "\n".join(lines.values()))
 
-    def _unreadable(self, line_numbers: list[int], lines: dict[int, str]) -> Iterator[int]:
-        """The lines that cannot be read, found by halving."""
-        if len(line_numbers) == 1:
-            yield from line_numbers
-            return
-        middle = len(line_numbers) // 2
-        for half in (line_numbers[:middle], line_numbers[middle:]):
+    def _unreadable(self, lines: dict[int, str]) -> list[int]:
+        """The numbers of the lines that cannot be read. Only a batch with one is searched."""
+
+        def is_readable(line_numbers: list[int]) -> bool:
             try:
-                self._notes(half, "\n".join(map(lines.__getitem__, half)))
+                self._notes(line_numbers, "\n".join(picked(lines, line_numbers)))
             except ValueError:
-                yield from self._unreadable(half, lines)
+                return False
+            return True
+
+        every = list(lines)
+        batches = (every[first : first + _BATCH] for first in range(0, len(every), _BATCH))
+        suspects = chain.from_iterable(filterfalse(is_readable, batches))
+        return [line_number for line_number in suspects if not is_readable([line_number])]
 
     def _notes(self, line_numbers: Sequence[int], text: str) -> NoteColumns:
         """Raises ValueError if any of the lines of `text` is not an object."""
