@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import chain, compress, count, filterfalse
+from itertools import compress, count
 from math import floor, isnan
 
 from chartkit.formats.osu import syntax
@@ -56,8 +56,8 @@ class ObjectReader:
 
         every = list(lines)
         batches = (every[first : first + _BATCH] for first in range(0, len(every), _BATCH))
-        suspects = chain.from_iterable(filterfalse(is_readable, batches))
-        return [line_number for line_number in suspects if not is_readable([line_number])]
+        suspects = (number for batch in batches if not is_readable(batch) for number in batch)
+        return [number for number in suspects if not is_readable([number])]
 
     def _notes(self, line_numbers: Sequence[int], text: str) -> NoteColumns:
         """Raises ValueError if any of the lines of `text` is not an object."""
