@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, repeat
-from operator import eq
 from typing import NamedTuple
 
 from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.errors import ChartkitError, ConvertError, LimitError
 from chartkit.formats.base import Feature, Format, WriteOptions, Written
-from chartkit.model import LONG_KINDS, Chart, Kind, Loss, Lyrics, NoteTable, Song
-from chartkit.model.compare import TOLERANCE_MS, compare_notes, scroll_differences
+from chartkit.model import Chart, Loss, Lyrics, Song
+from chartkit.model.compare import (
+    TOLERANCE_MS,
+    compare_notes,
+    partners_in_order,
+    scroll_differences,
+)
 from chartkit.model.notes import picked
 from chartkit.timing import float32
 from chartkit.words import clock
@@ -116,15 +119,11 @@ def _check_float32(
     drift_ms = float32.drift_bound_ms(back.tempo, back.end_ms)
     if drift_ms <= min(_UNREPORTED_DRIFT_MS, options.tolerance_ms - exact_ms):
         return exact_ms
-    rows, times = list[int](), list[float]()
-    for kind in chart.table.kinds_used:
-        ours, theirs = (_lane_by_lane(each.table, kind) for each in (chart, back))
-        times += picked(chart.table.times, ours)
-        rows += picked(back.table.rows, theirs)
-        if kind in LONG_KINDS:
-            times += picked(chart.table.ends, ours)
-            rows += picked(back.table.end_rows, theirs)
-    game_ms = float32.worst_error_ms(back.tempo, rows, times)
+    partners = partners_in_order(chart.table, back.table)
+    assert partners is not None  # The chart has passed `_check_chart`.
+    tails = picked(back.table.end_rows, picked(partners, chart.table.held))
+    rows = (*picked(back.table.rows, partners), *tails)
+    game_ms = float32.worst_error_ms(back.tempo, rows, chart.table.edge_times)
     if game_ms > options.tolerance_ms:
         cause = (
             f"the game's own rounding (32-bit arithmetic) moves a note by {game_ms:.3g} ms; a "
@@ -132,12 +131,6 @@ def _check_float32(
         )
         raise _failure(song, f"in {chart.label}, {cause}")
     return max(exact_ms, game_ms)
-
-
-def _lane_by_lane(table: NoteTable, kind: Kind) -> list[int]:
-    """The notes of one kind, in the order in which a chart and its read-back pair them up."""
-    indexes = compress(count(), map(eq, table.kinds, repeat(kind)))
-    return sorted(indexes, key=list(table.lanes).__getitem__)
 
 
 def _check_lyrics(song: Song, back: Lyrics) -> float:

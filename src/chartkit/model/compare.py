@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise, repeat
 from math import inf
 from operator import attrgetter, sub
@@ -81,23 +81,33 @@ def largest_gap(first: Iterable[float], second: Iterable[float]) -> float:
 
 
 def _worst_in_order(first: NoteTable, second: NoteTable) -> float:
-    """The largest shift, if each lane has the same kinds of note in the same order in both."""
-    if len(first) != len(second):
+    """The largest shift, if the notes pair up in order."""
+    partners = partners_in_order(first, second)
+    if partners is None:
         return inf
-    times, kinds, held_ends = second.times, second.kinds, picked(second.ends, first.held)
-    # Only the notes of a chord can be in another order, and often none are.
-    if list(first.lanes) != list(second.lanes):
-        theirs = by_lane(second.lanes, range(len(second)))
-        waiting = {lane: iter(theirs.get(lane, ())) for lane in set(first.lanes)}
-        partners = list(map(next, picked(waiting, first.lanes)))
-        if len(partners) < len(first):  # The list ends where a lane runs out of notes.
-            return inf
-        times, kinds = picked(times, partners), picked(kinds, partners)
-        held_ends = picked(second.ends, picked(partners, first.held))
-    if tuple(first.kinds) != tuple(kinds):
-        return inf
-    end_ms = largest_gap(picked(first.ends, first.held), held_ends)
-    return max(largest_gap(first.times, times), end_ms)
+    ends = picked(second.ends, picked(partners, first.held))
+    return largest_gap(first.edge_times, (*picked(second.times, partners), *ends))
+
+
+def partners_in_order(first: NoteTable, second: NoteTable) -> Sequence[int] | None:
+    """The index in `second` of each note of `first`, pairing those of a lane and a kind in turn.
+
+    None if some lane does not have as many notes of each kind in both.
+    """
+    # Mostly the kinds are in the same order in each lane, and the lanes alone pair the notes.
+    partners = _in_turn(first.lanes, second.lanes)
+    if partners is None or list(picked(second.kinds, partners)) == list(first.kinds):
+        return partners
+    return _in_turn(*(list(zip(each.lanes, each.kinds, strict=True)) for each in (first, second)))
+
+
+def _in_turn(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Sequence[int] | None:
+    if list(ours) == list(theirs):
+        return range(len(ours))
+    indexes = by_lane(theirs, range(len(theirs)))
+    waiting = {lane: iter(indexes.get(lane, ())) for lane in set(ours)}
+    partners = list(map(next, picked(waiting, ours)))  # This ends where a lane runs out of notes.
+    return partners if len(partners) == len(ours) == len(theirs) else None
 
 
 def _is_resized(a: Note, b: Note, allowed: float) -> bool:
@@ -161,11 +171,14 @@ def scroll_differences(
     """
     changes = {p.time_ms for track in (first, second) for p in track.speeds}
     edges = sorted({from_ms, to_ms, *(t for t in changes if from_ms < t < to_ms)})
+    has_leaps = any(abs(p.speed) >= _LEAP_SPEED for track in (first, second) for p in track.speeds)
+
+    def is_leap(time_ms: float) -> bool:
+        return max(abs(first.speed_at(time_ms)), abs(second.speed_at(time_ms))) >= _LEAP_SPEED
+
     probes: list[float] = []
     for start, end in pairwise(edges):
-        if end - start <= _LEAP_RUN_MS and any(
-            abs(track.speed_at((start + end) / 2)) >= _LEAP_SPEED for track in (first, second)
-        ):
+        if has_leaps and end - start <= _LEAP_RUN_MS and is_leap((start + end) / 2):
             continue
         if end - start >= _LONG_RUN_MS:
             probes += (start + (end - start) / 3, end - (end - start) / 3)

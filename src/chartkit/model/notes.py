@@ -128,6 +128,7 @@ ORIGIN: Final = 5
 
 by_time = itemgetter(0)
 _T = TypeVar("_T")
+_Lane = TypeVar("_Lane")
 
 
 def picked(values: Sequence[_T] | Mapping[Any, _T], keys: Sequence[Any]) -> Sequence[_T]:
@@ -135,9 +136,9 @@ def picked(values: Sequence[_T] | Mapping[Any, _T], keys: Sequence[Any]) -> Sequ
     return itemgetter(*keys)(values) if len(keys) > 1 else [values[key] for key in keys]
 
 
-def by_lane(lanes: Sequence[int], values: Iterable[_T]) -> dict[int, list[_T]]:
+def by_lane(lanes: Sequence[_Lane], values: Iterable[_T]) -> dict[_Lane, list[_T]]:
     """The values of each lane, in the order that they come."""
-    found: dict[int, list[_T]] = {lane: [] for lane in set(lanes)}
+    found: dict[_Lane, list[_T]] = {lane: [] for lane in set(lanes)}
     for lane, value in zip(lanes, values, strict=True):
         found[lane].append(value)
     return found

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, count, islice, pairwise
+from itertools import pairwise
 from math import ceil, floor, inf, nextafter
-from operator import gt
 from typing import NamedTuple, TypeVar
 
 ROWS_PER_BEAT = 48
@@ -18,6 +17,9 @@ ROWS_PER_MEASURE = 192
 DEFAULT_BPM = 120.0
 # Charts use a tempo this fast to skip rows, not to count beats.
 INSTANT_BPM = 100_000.0
+
+# `Piecewise` takes values this many at a time, and most such blocks lie within one piece.
+_BLOCK = 64
 
 _Row = TypeVar("_Row", bound=float)
 
@@ -102,6 +104,8 @@ def longest_tempo(points: Sequence[tuple[float, float]], end_ms: float) -> float
 
     This is the tempo at which osu! and Quaver scroll at normal speed.
     """
+    if len(points) == 1:
+        return points[0][1]
     totals: defaultdict[float, float] = defaultdict(float)
     bpms: dict[float, float] = {}
     starts = [0.0, *(time_ms for time_ms, _ in points[1:])]
@@ -134,24 +138,23 @@ class Piecewise:
         return y + (x - from_x) * slope
 
     def many(self, xs: Sequence[float]) -> list[float]:
-        """The same for many at once. It is quickest for those that come first and in order."""
+        """The same for many at once. It is quickest where neighbours are close in value."""
         starts, pieces = self._starts, self._pieces
-        if not starts:
-            from_x, y, slope = pieces[0]
-            return [y + (x - from_x) * slope for x in xs]
-        in_order = 0
-        if len(xs) > 4 * len(starts):
-            in_order = next(compress(count(1), map(gt, xs, islice(xs, 1, None))), len(xs))
         ys: list[float] = []
-        if in_order > 4 * len(starts):
-            ends = [*(bisect_left(xs, start, 0, in_order) for start in starts), in_order]
-            for end, (from_x, y, slope) in zip(ends, pieces, strict=True):
-                ys += [y + (x - from_x) * slope for x in xs[len(ys) : end]]
-        return ys + [
-            y + (x - from_x) * slope
-            for x in map(float, xs[len(ys) :])
-            for from_x, y, slope in [pieces[bisect_right(starts, x)]]
-        ]
+        size = _BLOCK if starts else len(xs) + 1
+        for first in range(0, len(xs), size):
+            block = xs[first : first + size]
+            at = bisect_right(starts, min(block)) if starts else 0
+            if at == len(starts) or max(block) < starts[at]:
+                from_x, y, slope = pieces[at]
+                ys += [y + (x - from_x) * slope for x in block]
+            else:
+                ys += [
+                    y + (x - from_x) * slope
+                    for x in map(float, block)
+                    for from_x, y, slope in [pieces[bisect_right(starts, x)]]
+                ]
+        return ys
 
     def floors(self, xs: Sequence[float]) -> list[int]:
         return list(map(floor, self.many(xs)))

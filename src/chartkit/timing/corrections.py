@@ -46,12 +46,13 @@ def insert_tempo_corrections(
     grid: Grid,
     tolerance: float,
     crowded: bool,
-) -> TempoMap:
+) -> tuple[TempoMap, float]:
     """`tempo` with the fewest shifts of the grid that bring every point within the tolerance.
 
     Points that cannot share a tick, as in a `crowded` lane, are moved apart in `points`. `marks`
     are the times of the author's tempo changes, by tick. They are held in sync like notes, which
-    puts the stretch that bridges a restarted beat just before it.
+    puts the stretch that bridges a restarted beat just before it. The worst error of any point
+    is returned too.
     """
     order = sorted(range(len(points.times)), key=points.times.__getitem__)
     ticks, firsts, lasts = _spans(points, order)
@@ -68,7 +69,11 @@ def insert_tempo_corrections(
         _separate(points, tolerance, zero_ms + tolerance)
         ticks, firsts, lasts = _spans(points, order)
 
-    extra: dict[int, float] = {}
+    rows = [tick / grid.ticks_per_row for tick in ticks]
+    on_grid = tempo.times_at(rows)
+    lows = [last - tolerance - time_ms for last, time_ms in zip(lasts, on_grid, strict=True)]
+    highs = [first + tolerance - time_ms for first, time_ms in zip(firsts, on_grid, strict=True)]
+    pinned = rows.copy()
     for tick, time_ms in marks.items():
         at = bisect_left(ticks, tick)
         free = tick > 0 and at < len(ticks) and ticks[at] != tick
@@ -76,16 +81,15 @@ def insert_tempo_corrections(
             free
             and (lasts[at - 1] if at else -inf) + tolerance <= time_ms <= firsts[at] - tolerance
         ):
-            extra[tick] = time_ms
-    if extra:
-        order = sorted(range(len(ticks) + len(extra)), key=[*ticks, *extra].__getitem__)
-        ticks = list(picked([*ticks, *extra], order))
-        firsts, lasts = (picked([*times, *extra.values()], order) for times in (firsts, lasts))
-    rows = [tick / grid.ticks_per_row for tick in ticks]
-    on_grid = tempo.times_at(rows)
-    lows = [last - tolerance - time_ms for last, time_ms in zip(lasts, on_grid, strict=True)]
-    highs = [first + tolerance - time_ms for first, time_ms in zip(firsts, on_grid, strict=True)]
-    return _shifted(tempo, rows, lows, highs, grid)
+            pinned.append(row := tick / grid.ticks_per_row)
+            lows.append(time_ms - tolerance - tempo.time_at(row))
+            highs.append(time_ms + tolerance - tempo.time_at(row))
+    order = sorted(range(len(pinned)), key=pinned.__getitem__)
+    corrected = _shifted(
+        tempo, picked(pinned, order), picked(lows, order), picked(highs, order), grid
+    )
+    played = corrected.times_at(rows)
+    return corrected, max(*map(sub, lasts, played), *map(sub, played, firsts))
 
 
 def _spans(points: Points, order: list[int]) -> tuple[list[int], Sequence[float], Sequence[float]]:
@@ -112,7 +116,11 @@ def _separate(points: Points, tolerance: float, zero_until_ms: float) -> None:
 
 
 def _shifted(
-    tempo: TempoMap, rows: list[float], lows: list[float], highs: list[float], grid: Grid
+    tempo: TempoMap,
+    rows: Sequence[float],
+    lows: Sequence[float],
+    highs: Sequence[float],
+    grid: Grid,
 ) -> TempoMap:
     """Correct `tempo` so that each of `rows` is shifted by between its low and its high."""
 

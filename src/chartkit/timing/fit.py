@@ -202,8 +202,7 @@ def _fit(charts: Sequence[Chart], tempo: TempoMap, grid: Grid, tolerance: float)
     )
     if worst > tolerance or crowded:
         marks = {nearest((s.row + lead) * per_row): s.hit_ms for s in tempo.segments}
-        written = insert_tempo_corrections(written, points, marks, grid, tolerance, crowded)
-        worst = _worst(written, points, per_row)
+        written, worst = insert_tempo_corrections(written, points, marks, grid, tolerance, crowded)
     added = max(len(written.bpm_changes) - len(charts[0].tempo.bpm_changes), 0)
     return Fit(written, _placed(charts, ticks), per_row, added, worst)
 
@@ -215,7 +214,8 @@ def _as_written(points: Points, tempo: TempoMap, grid: Grid) -> tuple[int, Point
     if lead:
         points = points._replace(ticks=[tick + lead * per_row for tick in points.ticks])
     written = _rounded(tempo, grid, lead)
-    return lead, points, written, _worst(written, points, per_row)
+    rows = points.ticks if per_row == 1 else [tick / per_row for tick in points.ticks]
+    return lead, points, written, largest_gap(written.times_at(rows), points.times)
 
 
 def _finer_ticks(
@@ -310,8 +310,3 @@ def _rounded(tempo: TempoMap, grid: Grid, lead: int) -> TempoMap:
         pauses(tempo.delays),
         tuple(Warp(on_tick(row + lead), rows) for row, rows in tempo.warps) if grid.warps else (),
     )
-
-
-def _worst(tempo: TempoMap, points: Points, per_row: int) -> float:
-    rows = points.ticks if per_row == 1 else [tick / per_row for tick in points.ticks]
-    return largest_gap(tempo.times_at(rows), points.times)
