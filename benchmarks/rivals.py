@@ -7,6 +7,7 @@ Needs Python 3.12 with `reamber==1.0.0 rox-python==0.2.0` and chartkit's `test` 
 
 import random
 import re
+import statistics
 import sys
 import tempfile
 from bisect import bisect_left
@@ -159,10 +160,12 @@ def speed(maps, scratch):
         ("500 ordinary maps", pack(scratch / "e", ordinary, 500), 3, 0),
     ):
         runs = {tool: slow_repeats if tool == "reamber" else repeats for tool in TOOLS}
-        ours, *theirs = seconds = [
-            count and process(command(tool, source, out), out, count).seconds
-            for tool, count in runs.items()
-        ]
+        taken = {tool: [] for tool in TOOLS}
+        # The tools take turns, so that a busy moment of the machine slows them all alike.
+        for turn in range(repeats):
+            for tool in (tool for tool in TOOLS if turn < runs[tool]):
+                taken[tool].append(process(command(tool, source, out), out).seconds)
+        ours, *theirs = seconds = [statistics.median(each or [0]) for each in taken.values()]
         times = (f"{each:.2f} s" if each else "not run" for each in seconds)
         row(name, *times, *(f"{each / ours:.2f}" if each else "" for each in theirs))
 
