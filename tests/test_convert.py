@@ -123,7 +123,7 @@ def test_a_writer_that_moves_a_note_is_caught_before_saving(here, monkeypatch):
     def late(song, options):
         (written,) = honest(song, options)
         files = {n: d.replace(b"#OFFSET:0.000", b"#OFFSET:0.003") for n, d in written.files.items()}
-        return [replace(written, files=files)]
+        return [written._replace(files=files)]
 
     use_codec(monkeypatch, record, write=late)
     error = result_of("a.osu", "x.sm", "--sync", "off")["error"]

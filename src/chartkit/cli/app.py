@@ -24,6 +24,7 @@ def make_app(commands: Collection[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_main,
         no_args_is_help=True,
+        add_completion=len(commands) > 1,  # Its options cannot follow the name of a command.
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )

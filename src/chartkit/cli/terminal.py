@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
@@ -21,12 +20,13 @@ CLEAN, FINDINGS, FAILED = 0, 1, 2
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 # Control characters, those that reverse the direction of text, and bytes of a broken file name.
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def plain(text: object) -> str:
     """`text` on one line, with the control characters that a terminal would obey escaped."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    shown = str(text)
+    return shown if shown.isprintable() else re.sub(_UNSAFE, lambda c: ascii(c[0])[1:-1], shown)
 
 
 def say(text: str = "", *, tag: str = "", colour: str | None = None, err: bool = False) -> None:
@@ -60,6 +60,7 @@ def say_error(error: object) -> None:
 
 
 def say_json(document: object) -> None:
+    import json  # Most runs have no use for it.
 
     # All ASCII, so that it survives any console's encoding.
     with printing():

@@ -1,7 +1,5 @@
 """Where output goes, and in which format."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

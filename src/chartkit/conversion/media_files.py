@@ -1,7 +1,5 @@
 """Make the media files of a conversion: copy them, or mix and encode them on every core."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -31,6 +29,8 @@ class Speed(NamedTuple):
 
 @dataclass(frozen=True)
 class Copy:
+    """A file of the source that comes along as it is."""
+
     folder: MediaFolder = field(compare=False)
     path: str
 

@@ -1,7 +1,5 @@
 """One song's output, built and checked in memory."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Convert one song: adapt, write, read back, bring its media and save."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Sequence

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -58,14 +57,12 @@ class NoteChanges:
         return arranged
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Changes:
     """A song and one of its charts, beside what they were when they were read."""
 
-    song: Song
-    chart: Chart
-    original_song: Song
-    original: Chart
+    def __init__(self, song: Song, chart: Chart, original_song: Song, original: Chart) -> None:
+        self.song, self.chart = song, chart
+        self.original_song, self.original = original_song, original
 
     @property
     def retiming(self) -> Retiming:

@@ -1,7 +1,5 @@
 """Edits to a text. Every file that chartkit writes back is its original with a list of these."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence

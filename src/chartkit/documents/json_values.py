@@ -19,16 +19,7 @@ Json = dict[str, Any]
 
 HUGE = 1e12
 _NUMBER_LIKE = (float, int, str)
-_LEADING_COMMENTS = re.compile(r"(?s)(?:\s|//[^\n]*|/\*.*?\*/)*+")
 _DECODER = json.JSONDecoder(strict=False)
-
-
-def opens_object(source: Source) -> bool:
-    """Whether a file starts as a JSON chart does, which is known without reading it all.
-
-    A comment before the chart is looked past, so that the error can name it.
-    """
-    return _LEADING_COMMENTS.sub("", source.head, count=1).startswith("{")
 
 
 def parse(source: Source) -> Json:

@@ -198,6 +198,14 @@ class Source:
             return self.text[:_HEAD_BYTES]
         return decode(self.data[:_HEAD_BYTES], self.options.encoding).replace("\r", "\n")
 
+    @cached_property
+    def opens_object(self) -> bool:
+        """Whether the file starts as a JSON chart does, which is known without reading it all.
+
+        A comment before the chart is looked past, so that the error can name it.
+        """
+        return bool(re.match(r"(?s)(?:\s|//[^\n]*|/\*.*?\*/)*+\{", self.head))
+
     def neighbour(self, relative: str) -> Source | None:
         """Another file, by its path from this one's folder."""
         found = self.tree.find(self.folder, relative)

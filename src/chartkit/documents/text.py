@@ -12,7 +12,7 @@ from chartkit.model import Fault, Notice
 
 # Leaves room for a suffix and the folders above within Windows' 260 characters.
 _NAME_BYTES = 100
-_LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
+_LINE_BREAKS = r"[\x00-\x1f\x7f\x85\u2028\u2029]+"
 
 WRITE_POINTS = "write a decimal point, so that the game reads it this way too"
 
@@ -31,7 +31,7 @@ def decimal(value: float, places: int = 6) -> str:
 
 def unbroken(text: str) -> str:
     """`text` with spaces for its line breaks. Those at its ends stay, since they divide words."""
-    return _LINE_BREAKS.sub(" ", text)
+    return text if text.isprintable() else re.sub(_LINE_BREAKS, " ", text)
 
 
 def one_line(text: str) -> str:

@@ -1,10 +1,8 @@
 """The record by which a format describes itself, and what its writer takes and returns."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum, Flag, auto
 from functools import cache
 from math import inf
@@ -105,8 +103,7 @@ class MenuEntry(NamedTuple):
     difficulties: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     """The files of one song folder, by relative path.
 
     `charts` says which of the charts given to the writer each file holds, in the order that the
@@ -115,9 +112,9 @@ class Written:
 
     files: dict[str, bytes]
     charts: dict[str, Sequence[Chart]]
-    losses: list[Loss] = field(default_factory=list)  # Those that the record cannot foresee.
+    losses: Sequence[Loss] = ()  # Those that the record cannot foresee.
     tempo_changes_added: int = 0
-    warnings: list[str] = field(default_factory=list)  # What is written, but may not play so.
+    warnings: Sequence[str] = ()  # What is written, but may not play so.
     menu_entry: MenuEntry | None = None
 
 

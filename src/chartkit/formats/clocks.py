@@ -1,7 +1,5 @@
 """How a game's chart times relate to the sound: where it starts an MP3, and its timing customs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple

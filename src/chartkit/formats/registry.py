@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from itertools import groupby
 from typing import Any
 
-from chartkit.documents.json_values import parse
 from chartkit.documents.source import Source
 from chartkit.errors import ChartkitError
 from chartkit.formats import bms, clonehero, lrc, malody, midi, native, osu, quaver, stepmania
@@ -121,6 +120,8 @@ def detect(source: Source) -> Format:
         if what := record.companion(source):
             raise source.error(f"this is {what}, not a chart; give the chart or its folder")
     if source.suffix == ".json":
+        from chartkit.documents.json_values import parse  # Other formats never need JSON.
+
         parse(source)
     raise source.error(
         "this is not a chart in any format that chartkit knows (see `chartkit formats`)"

@@ -73,7 +73,8 @@ class SetFormat(NamedTuple, Generic[_File]):
         return Codec(read, self._write, patch=self._patch, repairs=repairs)
 
     def _write(self, song: Song, options: WriteOptions) -> list[Written]:
-        names, written, added = Names(), Written({}, {}), 0
+        names, files, charts = Names(), dict[str, bytes](), dict[str, Sequence[Chart]]()
+        losses, warnings, added = list[Loss](), list[str](), 0
         for chart in song.charts:
             name = names.take(*posixpath.splitext(self.file_name(song, chart)))
             path = options.path(name, only=len(song.charts) == 1)
@@ -83,12 +84,12 @@ class SetFormat(NamedTuple, Generic[_File]):
                 text, patch = file.text, self.patch_chart(file.changes(rated, chart), file, named)
             else:
                 text, patch = "", self.write_chart(rated, chart, named)
-            written.files[path] = self.encode(apply_edits(text, patch.edits), chart)
-            written.charts[path] = [chart]
-            written.losses.extend(patch.losses)
-            written.warnings.extend(patch.warnings)
+            files[path] = self.encode(apply_edits(text, patch.edits), chart)
+            charts[path] = [chart]
+            losses += patch.losses
+            warnings += patch.warnings
             added += patch.tempo_changes_added
-        return [replace(written, tempo_changes_added=added)]
+        return [Written(files, charts, losses, added, warnings)]
 
     def _patch(self, song: Song) -> list[Edit]:
         file, options = self.file_type.of(song), WriteOptions(song.format, file_name=song.path)

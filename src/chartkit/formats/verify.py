@@ -1,7 +1,5 @@
 """Write a song, read the bytes back and compare them with it. Nothing is saved without this."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Compare two charts by what is played. `convert`, `diff` and the fixer all judge by this."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise, repeat

@@ -1,7 +1,5 @@
 """Difficulty names across games, how hard a chart is, and which of a game's slots it takes."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Timed lyrics. Their times are audio times and are never snapped to a grid."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

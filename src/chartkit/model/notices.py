@@ -1,7 +1,5 @@
 """What a reader saw wrong in a file, and what a conversion could not carry."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple

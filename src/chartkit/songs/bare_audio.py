@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import BinaryIO
 
 from chartkit.errors import ReadError
@@ -64,12 +64,12 @@ def load_audio(found: SongLocation) -> Song:
     )
 
 
-@dataclass(frozen=True)
 class _FolderWithAudio(SongFolder):
     """A song's folder, with one audio file from elsewhere in it."""
 
-    name: str
-    elsewhere: MediaFolder
+    def __init__(self, own: SongFolder, name: str, elsewhere: MediaFolder) -> None:
+        super().__init__(own.place, own.path)
+        self.name, self.elsewhere = name, elsewhere
 
     def find(self, name: str, suffixes: Sequence[str]) -> str | None:
         is_given = name == self.name and suffix_of(name) in suffixes
@@ -94,7 +94,7 @@ def with_audio(song: Song, audio: Song) -> Song:
         audio=audio.audio,
         stems=(),
         files=song.files + audio.files,
-        folder=_FolderWithAudio(song.folder.place, song.folder.path, audio.audio, audio.folder),
+        folder=_FolderWithAudio(song.folder, audio.audio, audio.folder),
     )
 
 

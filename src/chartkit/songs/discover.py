@@ -8,7 +8,6 @@ import posixpath
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -44,16 +43,15 @@ _LAYOUT_DEPTH = 5
 _PASSED_OVER = ("._", "__MACOSX", ".git", ".chartkit-")
 
 
-@dataclass
 class SongFiles:
     """The paths of one song's files."""
 
-    format: Format
-    key: str
-    paths: list[str] = field(default_factory=list)
-    hidden: list[str] = field(default_factory=list)
-    lyrics: str = ""
-    lyric_stems: list[str] = field(default_factory=list)
+    def __init__(self, format: Format, key: str) -> None:
+        self.format, self.key = format, key
+        self.paths: list[str] = []
+        self.hidden: list[str] = []
+        self.lyrics = ""
+        self.lyric_stems: list[str] = []
 
     @property
     def stem(self) -> str:

@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from io import BytesIO
 from typing import BinaryIO
@@ -46,12 +46,11 @@ def suffix_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
 
 
-@dataclass(frozen=True)
 class SongFolder:
     """The folder of a song's charts. Only files of the kind asked for are ever found in it."""
 
-    place: TreeLocation
-    path: str
+    def __init__(self, place: TreeLocation, path: str) -> None:
+        self.place, self.path = place, path
 
     def find(self, name: str, suffixes: Sequence[str]) -> str | None:
         if not name:

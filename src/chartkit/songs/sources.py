@@ -1,7 +1,5 @@
 """Know the files that a run reads, so that its output never destroys one."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property, lru_cache
 from pathlib import Path

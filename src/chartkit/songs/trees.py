@@ -1,7 +1,5 @@
 """Read-only views of a folder and of a ZIP archive, which nothing can reach out of."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping

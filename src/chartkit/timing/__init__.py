@@ -1,7 +1,5 @@
 """Fit charts to the ways in which games store time: rows, ticks, fractions and red lines."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import inf
 from typing import NamedTuple

@@ -6,8 +6,6 @@ shift that lasts longest from there, and the author's tempo resumes. A red line 
 short is the same case with a larger shift.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace

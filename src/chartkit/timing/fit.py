@@ -5,8 +5,6 @@ will write it, and only if a note then misses its time is the tempo corrected (s
 `insert_tempo_corrections`).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import ceil, floor, inf

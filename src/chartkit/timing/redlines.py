@@ -3,8 +3,6 @@
 Notes there move at `green multiplier * BPM / main BPM`, and each red line resets the multiplier.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise

@@ -2,14 +2,13 @@
 
 import re
 
-from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format, GameLayout, Scan
 from chartkit.formats.sets import SetFormat, set_key
 
 
 def _sniff(source: Source) -> bool:
-    return opens_object(source) and all(
+    return source.opens_object and all(
         re.search(pattern, source.text)
         for pattern in (r'"meta"\s*:\s*\{', r'"beat"\s*:\s*\[', r'"(note|time)"\s*:\s*\[')
     )

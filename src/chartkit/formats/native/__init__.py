@@ -2,7 +2,6 @@
 
 import re
 
-from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.clocks import ON_THE_SOUND
@@ -15,7 +14,7 @@ MOST_KEYS = 256
 def _sniff(source: Source) -> bool:
     # Other tools may sort the keys, which moves the marker to the far end.
     marker = rf'"format"\s*:\s*"{MARKER}"'
-    return opens_object(source) and bool(re.search(marker, source.text))
+    return source.opens_object and bool(re.search(marker, source.text))
 
 
 def _codec() -> Codec:

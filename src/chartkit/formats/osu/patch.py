@@ -1,7 +1,5 @@
 """Edit an .osu file: write a changed chart back, and repair its timing lines."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

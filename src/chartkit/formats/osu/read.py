@@ -33,6 +33,8 @@ def event_files(document: OsuDocument) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OsuFile(SetFile):
+    """One .osu file, as it was read."""
+
     family = "osu"
 
     document: OsuDocument

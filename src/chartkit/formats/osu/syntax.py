@@ -1,7 +1,5 @@
 """The lines of an .osu file, by section."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Read the red and green lines of an .osu file."""
 
-from __future__ import annotations
-
 from math import inf
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Fit charts to a simfile's rows, and work out the values of their tags."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial

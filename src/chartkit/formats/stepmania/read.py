@@ -67,6 +67,8 @@ def _attacks(tags: tuple[Tag, ...]) -> Loss:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SimSong(Attachment):
+    """The tags of a simfile that belong to the whole song, as they were read."""
+
     family = "stepmania"
 
     tags: tuple[Tag, ...]
@@ -93,6 +95,8 @@ class SimSong(Attachment):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SimChart(Attachment):
+    """The tags and the note data of one chart of a simfile, as they were read."""
+
     family = "stepmania"
 
     tags: tuple[Tag, ...]  # The last is #NOTES. In .sm it is the only one.

@@ -1,7 +1,5 @@
 """A simfile's `#NAME:field:field;` tags, as MsdFile.cpp reads them, and its steps types."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence

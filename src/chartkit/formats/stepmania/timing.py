@@ -1,7 +1,5 @@
 """Read the timing tags of a song or a chart, and the warps that .sm makes of negative values."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

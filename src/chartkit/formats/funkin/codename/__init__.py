@@ -6,12 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Format
 from chartkit.formats.funkin import EXTRA_KEYS, KEEPS, KEYS, MOD_LAYOUT
 
-_MARK = re.compile(r'"codenameChart"\s*:\s*"?true|"strumLines"\s*:\s*\[')
+_MARK = r'"codenameChart"\s*:\s*"?true|"strumLines"\s*:\s*\['
 
 
 def reach(folders: Sequence[str]) -> int:
@@ -61,7 +60,7 @@ def song_key(source: Source) -> str:
 
 def _sniff(source: Source) -> bool:
     """By a pattern, so that a broken chart is still known for one."""
-    is_marked = opens_object(source) and _MARK.search(source.text)
+    is_marked = source.opens_object and re.search(_MARK, source.text)
     return bool(is_marked) and '"sectionNotes"' not in source.text
 
 

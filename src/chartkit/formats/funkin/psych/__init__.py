@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 
-from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.funkin import (
@@ -18,22 +17,22 @@ from chartkit.formats.funkin import (
     slug,
 )
 
-_WRAPPER = re.compile(r'\s*\{\s*"song"\s*:\s*\{')
-_SECTION = re.compile(r'"sectionNotes"\s*:')
-_NO_SECTIONS = re.compile(r'"notes"\s*:\s*\[\s*\]')
-_FPS_PLUS_LABEL = re.compile(r'"format"\s*:\s*"fpsplus_1"')
-_V1_LABEL = re.compile(r'"format"\s*:\s*"psych_v1')
+_WRAPPER = r'\s*\{\s*"song"\s*:\s*\{'
+_SECTION = r'"sectionNotes"\s*:'
+_NO_SECTIONS = r'"notes"\s*:\s*\[\s*\]'
+_FPS_PLUS_LABEL = r'"format"\s*:\s*"fpsplus_1"'
+_V1_LABEL = r'"format"\s*:\s*"psych_v1'
 _JSON_FILE = re.compile(r"(?is).+\.json")
 EVENTS_FILE = "events.json"
 KADE_META_FILE = "_meta.json"
-_PLAYABLE_NOTE = re.compile(r"\[\s*-?[\d.eE+-]+\s*,\s*\d")
+_PLAYABLE_NOTE = r"\[\s*-?[\d.eE+-]+\s*,\s*\d"
 
 
 def companion(source: Source) -> str:
     if source.stem.lower().startswith("events") and not (
         '"sectionNotes"' in source.text
         and source.name.lower() != EVENTS_FILE
-        and _PLAYABLE_NOTE.search(source.text)
+        and re.search(_PLAYABLE_NOTE, source.text)
     ):
         return "a song's events file"
     if source.name.lower() == KADE_META_FILE:
@@ -61,14 +60,14 @@ def song_key(source: Source) -> str:
 
 def _is_chart(source: Source) -> bool:
     """By patterns and not by parsing, so that a broken chart is still known for one."""
-    if not opens_object(source):
+    if not source.opens_object:
         return False
     text = source.text
-    if _SECTION.search(text):
+    if re.search(_SECTION, text):
         return not companion(source)
-    if _FPS_PLUS_LABEL.search(text):
+    if re.search(_FPS_PLUS_LABEL, text):
         return '"notes"' in text
-    is_bare = _WRAPPER.match(text) or ('"player1"' in text and _NO_SECTIONS.search(text))
+    is_bare = re.match(_WRAPPER, text) or ('"player1"' in text and re.search(_NO_SECTIONS, text))
     return bool(is_bare) and not companion(source)
 
 
@@ -93,7 +92,7 @@ _PSYCH = Format(
     family="psych",
     load_codec=_codec,
     suffixes=(".json",),
-    sniff=lambda source: _is_chart(source) and not _V1_LABEL.search(source.text),
+    sniff=lambda source: _is_chart(source) and not re.search(_V1_LABEL, source.text),
     keeps=KEEPS | Feature.MINES | Feature.HELPER_CHARTS,
     keys=(KEYS,),
     extra_keys=EXTRA_KEYS,
@@ -108,6 +107,6 @@ _PSYCH = Format(
 _PSYCH_V1 = _PSYCH._replace(
     name="psych-v1",
     title="Psych Engine 1.0",
-    sniff=lambda source: _is_chart(source) and bool(_V1_LABEL.search(source.text)),
+    sniff=lambda source: _is_chart(source) and bool(re.search(_V1_LABEL, source.text)),
 )
 FORMATS = (_PSYCH, _PSYCH_V1)

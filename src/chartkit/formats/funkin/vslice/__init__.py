@@ -5,15 +5,14 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from chartkit.documents.json_values import opens_object
 from chartkit.documents.source import Source
 from chartkit.formats.base import Codec, Feature, Format
 from chartkit.formats.funkin import KEEPS, KEYS, MOD_LAYOUT, mod_reach
 
-_MARKS = (re.compile(r'"scrollSpeed"\s*:\s*\{'), re.compile(r'"notes"\s*:\s*\{'))
-_CHART_NAME = re.compile(r"(?i).+-chart(-.+)?\.json")
+_MARKS = (r'"scrollSpeed"\s*:\s*\{', r'"notes"\s*:\s*\{')
+_CHART_NAME = r"(?i).+-chart(-.+)?\.json"
 
-_CHART_STEM = re.compile(r"(?is)(.*)-chart(?:-(.+))?")
+_CHART_STEM = r"(?is)(.*)-chart(?:-(.+))?"
 
 
 class Name(NamedTuple):
@@ -24,7 +23,7 @@ class Name(NamedTuple):
 
     @classmethod
     def of_chart(cls, stem: str) -> Name:
-        found = _CHART_STEM.fullmatch(stem)
+        found = re.fullmatch(_CHART_STEM, stem)
         return cls(found[1], found[2] or "") if found else cls(stem)
 
     @property
@@ -50,10 +49,10 @@ def companion(source: Source) -> str:
 
 def _sniff(source: Source) -> bool:
     """By patterns, so that a broken chart is still known. One cut short needs its name too."""
-    if not opens_object(source):
+    if not source.opens_object:
         return False
-    marks = sum(bool(mark.search(source.text)) for mark in _MARKS)
-    if not marks or marks + bool(_CHART_NAME.fullmatch(source.name)) < len(_MARKS):
+    marks = sum(bool(re.search(mark, source.text)) for mark in _MARKS)
+    if not marks or marks + bool(re.fullmatch(_CHART_NAME, source.name)) < len(_MARKS):
         return False
     return not ('"sectionNotes"' in source.text or companion(source))
 
