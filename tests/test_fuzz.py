@@ -8,7 +8,6 @@ import json
 import os
 import random
 import re
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -111,7 +110,7 @@ def test_the_fuzzer_fails_on_a_writer_that_loses_a_note(monkeypatch):
 
     def forgetful(record, song, options):
         (folder,) = write(record, edited(song, notes=song.charts[0].notes[1:]), options)
-        return [replace(folder, charts=dict.fromkeys(folder.charts, song.charts))]
+        return [folder._replace(charts=dict.fromkeys(folder.charts, song.charts))]
 
     monkeypatch.setattr(Format, "write", forgetful)
     with pytest.raises(ChartkitError, match="is missing"):

@@ -35,7 +35,7 @@ def use_faulty_writer(monkeypatch, on_song=lambda song: song, on_files=lambda fo
 
     def faulty(record, song, options):
         (folder,) = write(record, on_song(song), options)
-        return [on_files(replace(folder, charts=dict.fromkeys(folder.charts, song.charts)))]
+        return [on_files(folder._replace(charts=dict.fromkeys(folder.charts, song.charts)))]
 
     monkeypatch.setattr(Format, "write", faulty)
 
@@ -66,10 +66,10 @@ WRONG_SONGS = {
     ),
 }
 WRONG_FILES = {
-    "it does not load: out.json": lambda folder: replace(
-        folder, files={path: data[:-20] for path, data in folder.files.items()}
+    "it does not load: out.json": lambda folder: folder._replace(
+        files={path: data[:-20] for path, data in folder.files.items()}
     ),
-    "Hard is in none of the files": lambda folder: replace(folder, charts={}),
+    "Hard is in none of the files": lambda folder: folder._replace(charts={}),
 }
 
 

@@ -24,6 +24,7 @@ MEASURES = 500_000
 FREE_MEASURES, MEASURES_A_NOTE = 6_000, 20
 # The same for the seconds of audio that are mixed from keysounds.
 FREE_MIX_S, MIX_S_A_SOUND = 600, 10
+SYNC_RANGE_MS = 250.0  # How far either way listening looks for an offset, unless told otherwise.
 RAMP_STEPS = 20_000  # Tempo changes in a chart whose BPM ramps are each made one a step.
 
 

@@ -95,9 +95,16 @@ def test_a_new_mod_lists_only_the_variations_that_it_holds(tmp_path, held):
 
 
 @pytest.mark.parametrize("song", [{}, vslice_song(variations=["erect"])])
-def test_a_variation_without_its_song_is_said_not_to_show(tmp_path, song):
-    said = report(tmp_path, vslice_song("-erect") | song, "vslice")
-    assert ("only the erect variation" in said) == (not song)
+def test_a_variation_without_its_song_becomes_a_song_that_the_menu_lists(tmp_path, song):
+    report(tmp_path, vslice_song("-erect") | song, "vslice")
+    out = tmp_path / "out"
+    (level,) = out.rglob("levels/*.json")
+    charts = sorted(f"{path.parent.name}/{path.name}" for path in out.rglob("*-chart*.json"))
+    assert (json.loads(level.read_text())["songs"], charts) == (
+        (["x"], ["x/x-chart-erect.json", "x/x-chart.json"])
+        if song
+        else (["x-erect"], ["x-erect/x-erect-chart.json"])
+    )
 
 
 def test_a_stock_song_keeps_the_variations_that_the_game_has(tmp_path):
@@ -111,3 +118,14 @@ def test_a_song_without_its_music_is_not_called_in_sync(tmp_path, audio):
     source = write_tree(tmp_path / "m", as_files(vslice_song() | audio))
     (result,) = chartkit.convert(source, tmp_path / "out", "sm")
     assert ("in sync" in result.fact_lines()[0]) == bool(audio)
+
+
+def test_a_lone_variation_gets_a_difficulty_that_freeplay_opens_on(tmp_path):
+    files = json.loads(json.dumps(vslice_song("-remix")).replace('"hard"', '"wild"'))
+    report(tmp_path, files, "vslice")
+    (path,) = (tmp_path / "out").rglob("x-remix-metadata.json")
+    (difficulty,) = json.loads(path.read_text())["playData"]["difficulties"]
+    assert difficulty in ("easy", "normal", "hard")
+    assert list(json.loads(path.with_name("x-remix-chart.json").read_text())["notes"]) == [
+        difficulty
+    ]

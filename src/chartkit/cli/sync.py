@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import chartkit
+from chartkit import limits
 from chartkit.cli.options import Encoding, Force, From, Jobs, Json, Keys, NoBackup, ShowDiff, Tracks
 from chartkit.cli.terminal import (
     CLEAN,
@@ -59,7 +60,7 @@ def sync(
             metavar="MS",
             help="How many milliseconds early or late a chart may be and still be found.",
         ),
-    ] = 250,
+    ] = limits.SYNC_RANGE_MS,
     plot: Annotated[
         str | None,
         typer.Option(

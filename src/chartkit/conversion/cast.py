@@ -59,12 +59,14 @@ def with_own_vocals(song: Song, player: str, opponent: str) -> Song:
     return _with_files(song, lambda file: replace(file, opponent_tracks=names[-1:]))
 
 
-def _with_variations(song: Song, variations: tuple[str, ...]) -> Song:
+def _with_variations(song: Song, variations: tuple[str, ...], is_own_mod: bool) -> Song:
     def limited(file: FunkinFile) -> FunkinFile:
+        if not isinstance(file, VSliceFile):
+            return file
         # The game itself has the other variations of a stock song.
-        if isinstance(file, VSliceFile) and not stock.SONGS.has(Engine.VSLICE, file.song_id):
-            return replace(file, variations_in_mod=variations)
-        return file
+        held = None if stock.SONGS.has(Engine.VSLICE, file.song_id) else variations
+        is_alone = "" not in variations and not is_own_mod
+        return replace(file, variations_in_mod=held, is_alone=is_alone)
 
     return _with_files(song, limited)
 
@@ -83,7 +85,7 @@ def recast_alone(
     if not lineups or (is_own and not is_new_mod):
         return song, [], []
     if is_own and not where.archive:
-        song = _with_variations(song, variations)
+        song = _with_variations(song, variations, where.own_mod)
     mod = Mod(Engine(song.format), Manifest(""))
     # Psych and Codename fall back on stock ones by themselves. V-Slice refuses an unknown stage.
     needs_stage = is_new_mod and engine is Engine.VSLICE
@@ -98,13 +100,6 @@ def recast_alone(
         if t.kind is TodoKind.STAND_IN
     ]
     warnings = [todo.message for todo in caster.todos if todo.kind is TodoKind.MISSING]
-    file = song.attachment
-    variation = file.variation if is_own and isinstance(file, VSliceFile) else ""
-    if variation and not where.archive and "" not in variations:
-        warnings.append(
-            f"this is only the {variation} variation, which the game will not show without "
-            "its song; convert the song's whole folder"
-        )
     return with_lineups(song, caster.lineups), losses, list(dict.fromkeys(warnings))
 
 

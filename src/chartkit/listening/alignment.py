@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from chartkit import limits
 from chartkit.listening.attacks import COARSE_MS, FINE_MS, Attacks
 from chartkit.listening.curves import SURE, Curve, certainty, moving_average, peak_indices, summit
 from chartkit.listening.rhythm import Match, Rhythm
@@ -156,7 +157,9 @@ class _Fit(NamedTuple):
     score: float
 
 
-def align(attacks: Attacks, note_times_ms: ArrayLike, range_ms: float = 250) -> Alignment:
+def align(
+    attacks: Attacks, note_times_ms: ArrayLike, range_ms: float = limits.SYNC_RANGE_MS
+) -> Alignment:
     """Measure note times against a song's attacks, searching `range_ms` either way.
 
     Give a time once for each note of a chord, and once for each chart that has it.

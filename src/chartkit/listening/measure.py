@@ -19,8 +19,6 @@ from chartkit.songs.clocks import audio_names, song_gap
 from chartkit.songs.folder import AUDIO_SUFFIXES, is_keysounded
 from chartkit.words import clock, early_or_late
 
-DEFAULT_RANGE_MS = 250.0
-
 # Lifts and mines are not written on attacks.
 _STRUCK = (Kind.TAP, Kind.HOLD, Kind.ROLL)
 _SAME_TIME_MS = 2.0
@@ -82,7 +80,7 @@ def why_unsure(attacks: Attacks, tempo: Tempo | None) -> str:
 
 
 def measure(
-    song: Song, range_ms: float = DEFAULT_RANGE_MS, damage: set[str] | None = None
+    song: Song, range_ms: float = limits.SYNC_RANGE_MS, damage: set[str] | None = None
 ) -> Iterator[Measurement]:
     """One measurement for most songs, and more where charts differ in their audio or timing."""
     for name in audio_names(song):

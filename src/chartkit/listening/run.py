@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from chartkit import limits
 from chartkit.documents.source import ReadOptions
 from chartkit.errors import ChartkitError
 from chartkit.listening.alignment import Stretch
 from chartkit.listening.attacks import Attacks
 from chartkit.listening.curves import Curve
 from chartkit.listening.fix import move_charts
-from chartkit.listening.measure import DEFAULT_RANGE_MS, Measurement, hear, measure, why_unsure
+from chartkit.listening.measure import Measurement, hear, measure, why_unsure
 from chartkit.listening.report import IN_SYNC_MS, AttackMap, SyncResult
 from chartkit.listening.tempo import Candidate, find_tempo
 from chartkit.model import Fault, Song
@@ -43,7 +44,7 @@ class _Task(NamedTuple):
 
 def sync_each(
     *paths: str | os.PathLike[str],
-    range_ms: float = DEFAULT_RANGE_MS,
+    range_ms: float = limits.SYNC_RANGE_MS,
     fix: bool = False,
     diff: bool = False,
     backup: bool = True,
@@ -80,7 +81,7 @@ def sync(*paths: str | os.PathLike[str], **options: Any) -> list[SyncResult]:
 
 def sync_song(found: SongLocation, *, fix: bool = False, plot: bool = False) -> list[SyncResult]:
     """Measure one song of a pack, which has been found already. A fix keeps no backup."""
-    return _listen(_Task(DEFAULT_RANGE_MS, fix, save=fix, backup=False, plot=plot), found)
+    return _listen(_Task(limits.SYNC_RANGE_MS, fix, save=fix, backup=False, plot=plot), found)
 
 
 def _songs(paths: Iterable[str], format: str | None, read: ReadOptions) -> Iterator[SongLocation]:

@@ -21,6 +21,8 @@ class Side(StrEnum):
     OPPONENT = "opponent"
 
 
+# What is written and played for a chart that states no overall difficulty.
+DEFAULT_OD = 8.0
 # Ends the name of an opponent's chart in a format that has no sides.
 OPPONENT_MARK = " (opponent)"
 # The `unplayable_reason` of a Funkin chart such as picospeaker.json.

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from chartkit.errors import ChartkitError
 from chartkit.model import Chart, Kind, Note
+from chartkit.model.song import DEFAULT_OD
 
 JUDGE_SCALES = (1.50, 1.33, 1.16, 1.00, 0.84, 0.66, 0.50, 0.33, 0.20)
-_DEFAULT_OD = 8.0
 _DEFAULT_JUDGE = 4
 
 
@@ -107,7 +107,7 @@ def psych(safe_frames: float = 10, engine: Literal["1.0", "0.6", "js"] = "1.0") 
     )
 
 
-def osu(od: float = _DEFAULT_OD, *, lazer: bool = False) -> RuleSet:
+def osu(od: float = DEFAULT_OD, *, lazer: bool = False) -> RuleSet:
     """osu!mania at an overall difficulty. Only under lazer does the best window depend on it."""
     if not 0 <= od <= 10:
         raise ChartkitError("an overall difficulty must be from 0 to 10")
@@ -191,7 +191,7 @@ def karaoke() -> RuleSet:
 
 def named(text: str, chart: Chart) -> RuleSet:
     """A rule set as it is typed, such as `etterna` or `osu:9`. Plain `osu` uses the chart's OD."""
-    own_od = _DEFAULT_OD if chart.overall_difficulty is None else chart.overall_difficulty
+    own_od = DEFAULT_OD if chart.overall_difficulty is None else chart.overall_difficulty
     od = min(max(own_od, 0), 10)
     plain: dict[str, Callable[[], RuleSet]] = {
         "psych": psych,

@@ -14,11 +14,12 @@ from chartkit.formats.sets import Patch, chart_stem
 from chartkit.model import Chart, Detail, Kind, Note, ScrollTrack, Song, Speed
 from chartkit.model.difficulty import level_tags
 from chartkit.model.notes import by_time
+from chartkit.model.song import DEFAULT_OD
 from chartkit.model.tempo import beat_length, nearest
 from chartkit.timing import redlines
 from chartkit.timing.redlines import RedLine
 
-_DEFAULT_OD, _DEFAULT_HP = 8, 7
+_DEFAULT_HP = 7
 
 # lazer clamps a beat to between 60,000 and 6 ms. Leaps take the fastest, which no music has.
 SLOWEST_BPM, LEAP_BPM = 1.0, 10_000.0
@@ -99,7 +100,7 @@ def settings(song: Song, chart: Chart) -> dict[str, dict[str, str]]:
     """Values by section and key, in the order that the game writes them."""
     title = one_line(f"{song.title} {song.subtitle}") or "Untitled"
     artist = one_line(song.artist) or "Unknown artist"
-    od = _DEFAULT_OD if chart.overall_difficulty is None else chart.overall_difficulty
+    od = DEFAULT_OD if chart.overall_difficulty is None else chart.overall_difficulty
     return {
         "General": {
             "AudioFilename": one_line(chart.audio or song.audio)

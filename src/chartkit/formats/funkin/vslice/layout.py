@@ -36,6 +36,7 @@ class VSliceFile(FunkinFile):
     voice_offsets: int  # Counted on the first difficulty only.
     # The variations that go into a new mod with it. None leaves its list of them as it is.
     variations_in_mod: tuple[str, ...] | None = None
+    is_alone: bool = False  # It is a variation that goes into a new mod without its song.
 
     def locate(self, note: Note) -> str | None:
         return f"notes.{self.difficulty}[{note.origin - 1}]" if note.origin else None
@@ -83,7 +84,8 @@ def name_of(song: Song, options: WriteOptions) -> Name:
     name = options.song_id or safe_slug(common.song_id(song, VSliceFile))
     if options.variation_of:
         return Name(Name.of_chart(stem_of(options.variation_of)).song, variation)
-    if variation and options.archive:  # The editor cannot open a variation without its song.
+    # Neither the editor nor the game's menus can reach a variation without its song.
+    if variation and (options.archive or VSliceFile.of(song).is_alone):
         return Name(f"{name}-{variation}")
     return Name(name, variation)
 

@@ -106,7 +106,8 @@ def _slots(pairs: Sequence[DifficultySides]) -> dict[int, str]:
     leads = [pairs[at].lead for at in places]
     is_funkin = all(isinstance(lead.attachment, common.FunkinFile) for lead in leads)
     has_slot = any(common.difficulty_slug(pairs[at]) in _STOCK_DIFFICULTIES for at in places)
-    if any(map(_is_own, pairs)) or (is_funkin and has_slot):
+    stays = any(_is_own(pair) and not VSliceFile.of(pair.lead).is_alone for pair in pairs)
+    if stays or (is_funkin and has_slot):
         return {}
     tiers = assign_slots(leads, list(_SLOTS))
     return {at: _SLOTS[tier] for at, tier in zip(places, tiers, strict=True) if tier is not None}
