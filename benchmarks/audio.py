@@ -11,14 +11,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import CHARTKIT, heading, process, row
+from common import CHARTKIT, heading, process, row, side_by_side
 
 import chartkit
 from chartkit.songs import audio
 from chartkit.songs.stretch import stretch
 from chartkit.songs.workers import cores
 
-REPEATS = 3
+REPEATS, PACK_REPEATS = 3, 9
 PACK_COPIES = 3
 RATES = (0.4, 0.5, 0.75, 0.9, 1.1, 1.25, 1.5, 2, 3)
 SAMPLE_RATE = 44_100
@@ -66,7 +66,7 @@ def pack(songs, work):
         "`convert --to psych`": convert,
         "With `--dry-run`": [*convert, "--dry-run"],
     }
-    times = {name: process(each, output, REPEATS).seconds for name, each in commands.items()}
+    times = side_by_side(commands, output, dict.fromkeys(commands, PACK_REPEATS))
     heading(f"{len(mp3s)} songs with MP3s, on {cores()} cores", "Time", "Share")
     for name, seconds in times.items():
         row(name, f"{seconds:.2f} s", f"{seconds / next(iter(times.values())):.0%}")

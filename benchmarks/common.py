@@ -44,6 +44,18 @@ def process(command, output=None, repeats=1, allowed=(0,)):
     return Run(*map(statistics.median, zip(*runs, strict=True)))
 
 
+def side_by_side(commands, output, repeats):
+    """The median seconds of each command, by name. `repeats` gives each one's number of runs.
+
+    The commands take turns, so that a busy moment of the machine slows them all alike.
+    """
+    taken = {name: [] for name in commands}
+    for turn in range(max(repeats.values())):
+        for name in (name for name in commands if turn < repeats[name]):
+            taken[name].append(process(commands[name], output).seconds)
+    return {name: statistics.median(seconds or [0]) for name, seconds in taken.items()}
+
+
 def timed(function, *args, **options):
     started = time.perf_counter()
     result = function(*args, **options)

@@ -7,7 +7,6 @@ Needs Python 3.12 with `reamber==1.0.0 rox-python==0.2.0` and chartkit's `test` 
 
 import random
 import re
-import statistics
 import sys
 import tempfile
 from bisect import bisect_left
@@ -15,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 
 import simfile
-from common import CHARTKIT, heading, process, row
+from common import CHARTKIT, heading, process, row, side_by_side
 from simfile.notes import NoteData, NoteType
 from simfile.notes.timed import time_notes
 from simfile.timing import TimingData
@@ -153,19 +152,15 @@ def speed(maps, scratch):
     heading("Job", *TOOLS, *(f"Times {tool}'s speed" for tool in _RIVALS))
     out = scratch / "out"
     for name, source, repeats, slow_repeats in (
-        ("One map", pack(scratch / "a", [middling], 1) / "s0" / "map.osu", 15, 15),
+        ("One map", pack(scratch / "a", [middling], 1) / "s0" / "map.osu", 31, 31),
         ("25 maps", pack(scratch / "b", maps, 25), 9, 1),
         ("500 maps", pack(scratch / "c", maps, 500), 3, 0),
         ("25 ordinary maps", pack(scratch / "d", ordinary, 25), 9, 1),
-        ("500 ordinary maps", pack(scratch / "e", ordinary, 500), 3, 0),
+        ("500 ordinary maps", pack(scratch / "e", ordinary, 500), 9, 0),
     ):
         runs = {tool: slow_repeats if tool == "reamber" else repeats for tool in TOOLS}
-        taken = {tool: [] for tool in TOOLS}
-        # The tools take turns, so that a busy moment of the machine slows them all alike.
-        for turn in range(repeats):
-            for tool in (tool for tool in TOOLS if turn < runs[tool]):
-                taken[tool].append(process(command(tool, source, out), out).seconds)
-        ours, *theirs = seconds = [statistics.median(each or [0]) for each in taken.values()]
+        commands = {tool: command(tool, source, out) for tool in TOOLS}
+        ours, *theirs = seconds = list(side_by_side(commands, out, runs).values())
         times = (f"{each:.2f} s" if each else "not run" for each in seconds)
         row(name, *times, *(f"{each / ours:.2f}" if each else "" for each in theirs))
 
