@@ -7,6 +7,7 @@ Needs Python 3.12 with `reamber==1.0.0 rox-python==0.2.0` and chartkit's `test` 
 
 import random
 import re
+import statistics
 import sys
 import tempfile
 from bisect import bisect_left
@@ -163,6 +164,19 @@ def speed(maps, scratch):
         ours, *theirs = seconds = list(side_by_side(commands, out, runs).values())
         times = (f"{each:.2f} s" if each else "not run" for each in seconds)
         row(name, *times, *(f"{each / ours:.2f}" if each else "" for each in theirs))
+    each_alone(ordinary, scratch)
+
+
+def each_alone(maps, scratch):
+    """The ratio for one map depends on its length, so this gives it for every ordinary map."""
+    source, out, tools = pack(scratch / "f", maps, len(maps)), scratch / "out", TOOLS[:2]
+    ratios = []
+    for path in source.rglob("*.osu"):
+        commands = {tool: command(tool, path, out) for tool in tools}
+        seconds = side_by_side(commands, out, dict.fromkeys(tools, 7))
+        ratios.append(seconds["reamber"] / seconds["chartkit"])
+    heading(f"Each of {len(maps)} ordinary maps alone", "Lowest", "Median", "Highest")
+    row("Times reamber's speed", *(f"{of(ratios):.2f}" for of in (min, statistics.median, max)))
 
 
 def mania_maps(folders):
