@@ -124,7 +124,12 @@ def with_media(song: Song, source: Source, folder: SongFolder) -> Song:
         background = guess(background, IMAGE_SUFFIXES, source.matching(_BACKGROUND))
         banner = guess(banner, IMAGE_SUFFIXES, source.matching(_BANNER))
     return replace(
-        song, audio=audio, background=background, banner=banner, folder=folder, notices=(*notices,)
+        song,
+        audio=audio,
+        background=background,
+        banner=banner,
+        folder=folder,
+        notices=tuple(notices),
     )
 
 

@@ -19,6 +19,7 @@ _SHORTEST_SPINNER_MS = 100
 _ADDITIONS = 2 | 4 | 8
 # x, y, time, type and hit sound, and then the rest, which depends on the type.
 _FIELDS = 6
+# Lines that cannot be read are looked for this many at a time.
 _BATCH = 64
 
 
@@ -71,9 +72,10 @@ class ObjectReader:
 
         # A circle needs no more work. Of any other object, the rest is read down to its sample.
         kinds, ends, hold = [Kind.TAP] * len(times), times.copy(), Kind.HOLD
-        shapes = {text: _shape(int(text)) for text in set(type_texts)}
-        not_circles = {text for text, shape in shapes.items() if shape != syntax.CIRCLE}
-        for at in compress(count(), map(not_circles.__contains__, not_circles and type_texts)):
+        shapes = {written: _shape(int(written)) for written in set(type_texts)}
+        not_circles = {written for written, shape in shapes.items() if shape != syntax.CIRCLE}
+        others = compress(count(), map(not_circles.__contains__, type_texts)) if not_circles else ()
+        for at in others:
             shape, time_ms = shapes[type_texts[at]], times[at]
             if shape == syntax.HOLD:
                 end, _, samples[at] = samples[at].partition(",")[0].partition(":")

@@ -38,6 +38,7 @@ _ROWS_A_LINE = {
     for spacing in range(1, ROWS_PER_MEASURE + 1)
 }
 
+# All of ASCII that `str.split` takes for a space, apart from the line break.
 _SPACES = " \t\r\v\f\x1c\x1d\x1e\x1f"
 
 Cell = tuple[int, str, Detail | None]
@@ -154,7 +155,7 @@ class NoteData:
             filled = compress(_line_rows(len(lines)), lines)
             for row, (taps, cells) in zip(filled, filter(None, lines), strict=True):
                 row += base
-                if taps and not (heads and not heads.keys().isdisjoint(taps)):
+                if taps and (not heads or heads.keys().isdisjoint(taps)):
                     for lane in taps:
                         rows.append(row)
                         lanes.append(lane)
@@ -198,7 +199,7 @@ class NoteData:
 def render(rows: list[int], lanes: list[int], cells: list[str], keys: int) -> list[str]:
     """The text of each measure for those cells, in the fewest lines that hold it."""
     used = sorted(rows)
-    edges = range(0, max(used[-1:], default=0) + ROWS_PER_MEASURE + 1, ROWS_PER_MEASURE)
+    edges = range(0, max(used, default=0) + ROWS_PER_MEASURE + 1, ROWS_PER_MEASURE)
     steps = [
         _ROWS_A_LINE[gcd(ROWS_PER_MEASURE, *used[first:last])]
         for first, last in pairwise(map(partial(bisect_left, used), edges))
