@@ -129,3 +129,9 @@ def test_a_lone_variation_gets_a_difficulty_that_freeplay_opens_on(tmp_path):
     assert list(json.loads(path.with_name("x-remix-chart.json").read_text())["notes"]) == [
         difficulty
     ]
+
+
+def test_a_song_that_stays_in_v_slice_keeps_its_own_difficulty(tmp_path):
+    report(tmp_path, json.loads(json.dumps(vslice_song()).replace('"hard"', '"wild"')), "vslice")
+    (path,) = (tmp_path / "out").rglob("x-metadata.json")
+    assert json.loads(path.read_text())["playData"]["difficulties"] == ["wild"]

@@ -65,7 +65,7 @@ def _with_variations(song: Song, variations: tuple[str, ...], is_own_mod: bool) 
             return file
         # The game itself has the other variations of a stock song.
         held = None if stock.SONGS.has(Engine.VSLICE, file.song_id) else variations
-        is_alone = "" not in variations and not is_own_mod
+        is_alone = bool(file.variation) and "" not in variations and not is_own_mod
         return replace(file, variations_in_mod=held, is_alone=is_alone)
 
     return _with_files(song, limited)
