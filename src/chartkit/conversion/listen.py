@@ -16,11 +16,11 @@ from chartkit.errors import ChartkitError, ConvertError
 from chartkit.formats.base import Format
 from chartkit.listening.alignment import align
 from chartkit.listening.measure import Measurement, hear, measure, why_unsure, why_unusable
-from chartkit.listening.report import IN_SYNC_MS
+from chartkit.listening.report import IN_SYNC_MS, other_beat_hint
 from chartkit.listening.tempo import Tempo, find_tempo
 from chartkit.model import Chart, Kind, Retiming, Song, TempoMap, notes_from_rows
 from chartkit.model.choose import pick, starter_chart
-from chartkit.model.tempo import ROWS_PER_MEASURE
+from chartkit.model.tempo import ROWS_PER_MEASURE, beat_length
 from chartkit.model.transform import retime
 from chartkit.songs.bare_audio import has_given_audio
 from chartkit.words import clock, early_or_late
@@ -60,7 +60,7 @@ def _with_timed_chart(song: Song, options: Options) -> tuple[Song, Heard]:
     start_ms = (
         tempo.first_beat_ms
         if tempo.first_beat_ms > -1
-        else tempo.first_beat_ms + 60_000 / tempo.bpm
+        else tempo.first_beat_ms + beat_length(tempo.bpm)
     )
     grid = TempoMap.constant(tempo.bpm, float(round(start_ms)))
     if song.lyrics:
@@ -88,9 +88,7 @@ def _with_timed_chart(song: Song, options: Options) -> tuple[Song, Heard]:
 def _tempo_doubts(tempo: Tempo, doubt: str) -> tuple[str, ...]:
     doubts = [f"{doubt}; check the timing in the editor"] if doubt else []
     if tempo.rival_beat_ms is not None:
-        doubts.append(
-            f"the first beat may instead be at {tempo.rival_beat_ms:,.0f} ms; check by ear"
-        )
+        doubts.append(other_beat_hint(tempo.rival_beat_ms))
     return tuple(doubts)
 
 

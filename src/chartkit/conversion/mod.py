@@ -39,7 +39,7 @@ from chartkit.songs.discover import SongLocation, matching_paths
 from chartkit.songs.folder import AUDIO_SUFFIXES
 from chartkit.songs.sources import Sources, same_file
 from chartkit.songs.staging import staging_folder
-from chartkit.songs.trees import TreeLocation, is_inside
+from chartkit.songs.trees import TreeFolder, is_inside
 from chartkit.songs.workers import run_all
 
 _Job = TypeVar("_Job")
@@ -71,34 +71,13 @@ _MOD_LOSSES = {
 }
 
 
-class _Home(NamedTuple):
-    """Where a mod of the source is."""
-
-    place: TreeLocation
-    folder: str
-
-    def in_tree(self, path: str) -> str:
-        return posixpath.join(self.folder, path).rstrip("/")
-
-    def label(self, path: str = "") -> str:
-        return self.place.open().label(self.in_tree(path))
-
-    def read(self, likely: Engine) -> Mod:
-        """`likely` is the engine of its charts, which decides if its other files do not."""
-        tree = self.place.open()
-        return read_mod(tree, self.folder, engine_of(tree, self.folder) or likely)
-
-    def holds(self, place: TreeLocation, path: str) -> bool:
-        return place == self.place and (not self.folder or path.startswith(f"{self.folder}/"))
-
-
 @dataclass
 class ModPlan:
     """The songs that go into one mod, at `root`/`name`. `home` is the mod that they are from."""
 
     root: str
     name: str
-    home: _Home | None
+    home: TreeFolder | None
     songs: list[SongLocation] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # Folders in `home` that are no part of it.
 
@@ -111,7 +90,7 @@ def _name_of(found: SongLocation) -> Name:
     return Name.of_chart(posixpath.splitext(found.paths[0])[0])
 
 
-def _home_of(found: SongLocation, sources: Sequence[str]) -> _Home | None:
+def _home_of(found: SongLocation, sources: Sequence[str]) -> TreeFolder | None:
     """The mod that a song lies in, if all of that mod is within what the user gave."""
     if found.named or found.format not in tuple(Engine) or not (layout := _layout_of(found)):
         return None
@@ -119,13 +98,19 @@ def _home_of(found: SongLocation, sources: Sequence[str]) -> _Home | None:
     label = found.place.open().label(root)
     is_given = found.place.archives or any(is_inside(label, source) for source in sources)
     return (
-        _Home(found.place, root)
+        TreeFolder(found.place, root)
         if is_given and posixpath.basename(root) not in _LIBRARIES
         else None
     )
 
 
-def _homes_of(songs: Iterable[SongLocation], task: Task) -> list[_Home | None]:
+def _read_home(home: TreeFolder, likely: Engine) -> Mod:
+    """`likely` is the engine of its charts, which decides if its other files do not."""
+    tree = home.place.open()
+    return read_mod(tree, home.folder, engine_of(tree, home.folder) or likely)
+
+
+def _homes_of(songs: Iterable[SongLocation], task: Task) -> list[TreeFolder | None]:
     sources = matching_paths(task.saving.run.source) if task.saving.run else []
     return [_home_of(found, sources) for found in songs]
 
@@ -135,7 +120,7 @@ def parts_left_behind(songs: Sequence[SongLocation], task: Task) -> list[tuple[L
     homes = _homes_of(songs, task)
     engines = {home: Engine(found.format) for found, home in zip(songs, homes, strict=True) if home}
     title = registry.format_named(task.target).title
-    losses: dict[_Home | None, tuple[Loss, ...]] = {}
+    losses: dict[TreeFolder | None, tuple[Loss, ...]] = {}
     for home, engine in engines.items():
         if parts := ", ".join(_parts_of(home, engine)):
             message = f"the rest of the mod ({parts}) was left out, as {title} has no place for it"
@@ -143,9 +128,9 @@ def parts_left_behind(songs: Sequence[SongLocation], task: Task) -> list[tuple[L
     return [losses.get(home, ()) for home in homes]
 
 
-def _parts_of(home: _Home, engine: Engine) -> list[str]:
+def _parts_of(home: TreeFolder, engine: Engine) -> list[str]:
     try:
-        mod = home.read(engine)
+        mod = _read_home(home, engine)
     except ChartkitError:  # Its songs can be converted all the same.
         return ["files that could not be read"]
     parts = {
@@ -157,7 +142,7 @@ def _parts_of(home: _Home, engine: Engine) -> list[str]:
     return [name for name, is_there in parts.items() if is_there]
 
 
-def _mod_name(where: Destination, home: _Home | None, target: Engine) -> str:
+def _mod_name(where: Destination, home: TreeFolder | None, target: Engine) -> str:
     """The pack's own name, unless the game would pass that over or it is the source's place."""
     if target.is_psych and where.pack.lower() in stock.PSYCH_FOLDERS:
         return f"{where.pack}-mod"
@@ -165,7 +150,7 @@ def _mod_name(where: Destination, home: _Home | None, target: Engine) -> str:
     return f"{where.pack}-{target}" if is_source else where.pack
 
 
-def _foreign_folders(plan: ModPlan, home: _Home, homes: Iterable[_Home]) -> list[str]:
+def _foreign_folders(plan: ModPlan, home: TreeFolder, homes: Iterable[TreeFolder]) -> list[str]:
     """The folders in a mod that are no part of it: other mods, and the destination."""
     inner = [each.folder for each in homes if each != home and home.holds(each.place, each.folder)]
     for output in (plan.root or os.curdir, os.path.join(plan.root, plan.name)):
@@ -314,7 +299,7 @@ class _ModConversion:
         self._target, self._folder = Engine(task.target), os.path.join(plan.root, plan.name)
         self._done = 0.0
         self._results: dict[int, Result] = {}  # By the song's place in the plan.
-        self._home = plan.home or _Home(plan.songs[0].place, "")
+        self._home = plan.home or TreeFolder(plan.songs[0].place, "")
         self._mod = self._read()
         laid_out = [layout for layout in map(_layout_of, plan.songs) if layout]
         # The mod stays in its engine, so all but its charts are copied. A fork's layout does not.
@@ -337,7 +322,7 @@ class _ModConversion:
         if not (plan.home and first):
             is_one_engine = first and all(map(first.shares_mods_with, engines))
             return Mod(first if is_one_engine else None, Manifest(plan.name))
-        mod = plan.home.read(first)
+        mod = _read_home(plan.home, first)
         foreign = tuple(f"{folder}/" for folder in plan.left_out)
         own = (path for path in mod.files if not plan.home.in_tree(path).startswith(foreign))
         manifest = replace(mod.manifest, name=mod.manifest.name or plan.name)

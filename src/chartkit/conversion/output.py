@@ -84,8 +84,11 @@ class Output:
         target = self._target
         file_name = where.file_name if where.loose else ""
         how = WriteOptions(
-            target.name, self._options.tolerance_ms, where.loose, file_name, where.archive
-        )._replace(
+            target.name,
+            self._options.tolerance_ms,
+            where.loose,
+            file_name,
+            where.archive,
             song_id=self._song_id(source, rates[0]),
             own_mod=where.own_mod,
             variation_of=variation_of,

@@ -7,13 +7,7 @@ from chartkit.documents.source import MemoryTree, ReadOptions, Source
 from chartkit.errors import ChartkitError, ConvertError, LimitError
 from chartkit.formats.base import Feature, Format, WriteOptions, Written
 from chartkit.model import Chart, Loss, Lyrics, Song
-from chartkit.model.compare import (
-    TOLERANCE_MS,
-    compare_notes,
-    partners_in_order,
-    scroll_differences,
-)
-from chartkit.model.notes import picked
+from chartkit.model.compare import TOLERANCE_MS, compare_notes, partner_edges, scroll_differences
 from chartkit.timing import float32
 from chartkit.words import clock
 
@@ -117,10 +111,8 @@ def _check_float32(
     drift_ms = float32.drift_bound_ms(back.tempo, back.end_ms)
     if drift_ms <= min(_UNREPORTED_DRIFT_MS, options.tolerance_ms - exact_ms):
         return exact_ms
-    partners = partners_in_order(chart.table, back.table)
-    assert partners is not None  # The chart has passed `_check_chart`.
-    tails = picked(back.table.end_rows, picked(partners, chart.table.held))
-    rows = (*picked(back.table.rows, partners), *tails)
+    rows = partner_edges(chart.table, back.table, back.table.rows, back.table.end_rows)
+    assert rows is not None  # The chart has passed `_check_chart`.
     game_ms = float32.worst_error_ms(back.tempo, rows, chart.table.edge_times)
     if game_ms > options.tolerance_ms:
         cause = (

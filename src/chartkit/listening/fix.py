@@ -20,6 +20,7 @@ from chartkit.model.compare import TOLERANCE_MS
 from chartkit.model.transform import retime
 from chartkit.songs.discover import SongLocation, find_songs
 from chartkit.songs.saving import rewrite_file
+from chartkit.songs.trees import real_path
 
 _Move = tuple[list[EditedFile], list[str]]
 
@@ -101,8 +102,8 @@ def _moved_with_shared_events(
         shared = {holder.label for s in sources for holder, _ in shift(record.read(s), s)}
         folders = {os.path.dirname(label) or os.curdir for label in shared}
         players = (x for folder in folders for found in find_songs(folder) for x in found.labels)
-        moving = {os.path.realpath(source.label) for source in sources}
-        if shared and moving.issuperset(map(os.path.realpath, players)):
+        moving = {real_path(source.label) for source in sources}
+        if shared and moving.issuperset(map(real_path, players)):
             moves = [_moved(source, record, shift_ms, with_shared=True) for source in sources]
             # A Psych 1.0 chart's offset moves the shared events already, so this moves them twice.
             return [] if any(warnings for _, warnings in moves) else moves

@@ -15,6 +15,10 @@ from chartkit.words import clock, early_or_late
 IN_SYNC_MS = 3.0
 
 
+def other_beat_hint(beat_ms: float) -> str:
+    return f"the first beat may instead be at {beat_ms:,.0f} ms; check by ear"
+
+
 class AttackMap(NamedTuple):
     """Attack strength around the notes, through a song. `chartkit.preview` draws it."""
 
@@ -101,9 +105,7 @@ class SyncResult:
             for start, end, offset in self.stretches
         ]
         if self.other_beat_ms is not None:
-            lines.append(
-                f"the first beat may instead be at {self.other_beat_ms:,.0f} ms; check by ear"
-            )
+            lines.append(other_beat_hint(self.other_beat_ms))
         if self.not_fixed:
             lines.append(f"not fixed: {self.not_fixed}")
         return lines + [f"note: {warning}" for warning in self.warnings]

@@ -22,6 +22,7 @@ from chartkit.listening.measure import Measurement, hear, measure, why_unsure
 from chartkit.listening.report import IN_SYNC_MS, AttackMap, SyncResult
 from chartkit.listening.tempo import Candidate, find_tempo
 from chartkit.model import Fault, Song
+from chartkit.model.tempo import beat_length
 from chartkit.songs import clocks
 from chartkit.songs.bare_audio import find_audio_files, is_bare_audio, load_audio
 from chartkit.songs.discover import SongLocation, find_songs
@@ -138,7 +139,7 @@ def _tempo_result(task: _Task, song: Song, attacks: Attacks) -> SyncResult:
     doubt = why_unsure(attacks, tempo)
     if tempo is None:
         return SyncResult(song.path, "unsure", doubt, confidence=0.0)
-    beats = np.arange(tempo.first_beat_ms, attacks.length_ms, 60_000 / tempo.bpm)
+    beats = np.arange(tempo.first_beat_ms, attacks.length_ms, beat_length(tempo.bpm))
     return SyncResult(
         song.path,
         "unsure" if doubt else "ok",

@@ -19,6 +19,7 @@ from chartkit.listening.curves import (
     summit,
     values_at,
 )
+from chartkit.model.tempo import beat_length
 
 MIN_LENGTH_MS = 3000
 LOWEST_BPM = 105  # Candidates are sought in the octave above this, where most charts are.
@@ -175,7 +176,7 @@ def _exact_bpm(attacks: Attacks, rough: float) -> float:
 
 def _first_beat_ms(attacks: Attacks, bpm: float, phase_ms: float) -> float:
     """A beat may come a little before its sound is heard, even before the file begins."""
-    beat_ms = 60_000 / bpm
+    beat_ms = beat_length(bpm)
     return float(phase_ms + np.ceil((attacks.begins_ms - 20 - phase_ms) / beat_ms) * beat_ms)
 
 
@@ -190,7 +191,7 @@ def _votes(attacks: Attacks, choices: list[Curve]) -> Curve:
 
 def _beat_phase(attacks: Attacks, folded: _Folded) -> tuple[float, float | None]:
     """The most accented of the places in the beat that have attacks, and any close runner-up."""
-    shape, beat_ms = folded.shape(), 60_000 / folded.bpm
+    shape, beat_ms = folded.shape(), beat_length(folded.bpm)
     low = np.quantile(shape, 0.25)
     around = np.arange(-8, 9)
     phases, heights = [], []
@@ -214,7 +215,7 @@ def _beat_phase(attacks: Attacks, folded: _Folded) -> tuple[float, float | None]
 
 def _charters_octave(attacks: Attacks, bpm: float, phase_ms: float) -> tuple[float, float]:
     """Double a tempo whose 32nds are played, and halve one that leaves every other beat empty."""
-    beat_ms = 60_000 / bpm
+    beat_ms = beat_length(bpm)
     pairs = np.arange(phase_ms, attacks.length_ms, 2 * beat_ms)
     places = np.arange(32) * beat_ms / 16
     heard = np.max(

@@ -80,14 +80,21 @@ def largest_gap(first: Iterable[float], second: Iterable[float]) -> float:
 
 def _worst_in_order(first: NoteTable, second: NoteTable) -> float:
     """The largest shift, if the notes pair up in order."""
-    partners = partners_in_order(first, second)
+    times = partner_edges(first, second, second.times, second.ends)
+    return inf if times is None else largest_gap(first.edge_times, times)
+
+
+def partner_edges(
+    first: NoteTable, second: NoteTable, starts: Sequence[float], ends: Sequence[float]
+) -> Sequence[float] | None:
+    """What two columns of `second` have for each of `first`'s edges, if the notes pair up."""
+    partners = _partners_in_order(first, second)
     if partners is None:
-        return inf
-    ends = picked(second.ends, picked(partners, first.held))
-    return largest_gap(first.edge_times, (*picked(second.times, partners), *ends))
+        return None
+    return (*picked(starts, partners), *picked(ends, picked(partners, first.held)))
 
 
-def partners_in_order(first: NoteTable, second: NoteTable) -> Sequence[int] | None:
+def _partners_in_order(first: NoteTable, second: NoteTable) -> Sequence[int] | None:
     """The index in `second` of each note of `first`, pairing those of a lane and a kind in turn.
 
     None if some lane does not have as many notes of each kind in both.

@@ -261,10 +261,13 @@ class NoteTable(Sequence[Note]):
             return []
         return list(compress(count(), map(LONG_KINDS.__contains__, self.kinds)))
 
+    def edges(self, starts: Iterable[_T], ends: Sequence[_T]) -> list[_T]:
+        """The start of every note, and then the end of every hold, from two columns."""
+        return [*starts, *picked(ends, self.held)]
+
     @property
     def edge_times(self) -> list[float]:
-        """The start of every note, and then the end of every hold."""
-        return [*self.times, *picked(self.ends, self.held)]
+        return self.edges(self.times, self.ends)
 
     @cached_property
     def detail_counts(self) -> Counter[Detail]:

@@ -13,7 +13,7 @@ from statistics import fmean, linear_regression
 from chartkit.formats.base import Repair
 from chartkit.formats.registry import format_named
 from chartkit.model import Fault, Notice, Retiming, Song, TempoMap
-from chartkit.model.tempo import ROWS_PER_BEAT
+from chartkit.model.tempo import ROWS_PER_BEAT, beat_length
 from chartkit.model.transform import retime_chart
 from chartkit.rules.context import RED_LINES, TIMED, Fix, Hit, LintContext
 from chartkit.rules.registry import Severity, rule
@@ -178,7 +178,7 @@ def infer_bpm(times: Sequence[float]) -> float | None:
 
 def infer_start_ms(times: Sequence[float], bpm: float, by_ms: float) -> float:
     """The last beat up to `by_ms`. Of the four steps of a beat, it is the one with most notes."""
-    beat_ms = 60_000 / bpm
+    beat_ms = beat_length(bpm)
     hits = _on_grid(times, bpm) or [by_ms]
     steps = [round((time_ms - hits[0]) * _STEPS / beat_ms) % _STEPS for time_ms in hits]
     anchor_ms = hits[steps.index(Counter(steps).most_common(1)[0][0])]

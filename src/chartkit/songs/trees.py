@@ -213,6 +213,22 @@ class TreeLocation(NamedTuple):
         return _open(self, os.getpid())
 
 
+class TreeFolder(NamedTuple):
+    """A folder in a tree, such as that of a mod or a pack."""
+
+    place: TreeLocation
+    folder: str
+
+    def in_tree(self, path: str) -> str:
+        return posixpath.join(self.folder, path).rstrip("/")
+
+    def label(self, path: str = "") -> str:
+        return self.place.open().label(self.in_tree(path))
+
+    def holds(self, place: TreeLocation, path: str) -> bool:
+        return place == self.place and (not self.folder or path.startswith(f"{self.folder}/"))
+
+
 @lru_cache(maxsize=limits.ARCHIVE_DEPTH + 2)
 def _open(place: TreeLocation, pid: int) -> Tree:
     if not place.archives:

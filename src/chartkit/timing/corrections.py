@@ -80,8 +80,9 @@ def insert_tempo_corrections(
             and (lasts[at - 1] if at else -inf) + tolerance <= time_ms <= firsts[at] - tolerance
         ):
             pinned.append(row := tick / grid.ticks_per_row)
-            lows.append(time_ms - tolerance - tempo.time_at(row))
-            highs.append(time_ms + tolerance - tempo.time_at(row))
+            written_ms = tempo.time_at(row)
+            lows.append(time_ms - tolerance - written_ms)
+            highs.append(time_ms + tolerance - written_ms)
     order = sorted(range(len(pinned)), key=pinned.__getitem__)
     corrected = _shifted(
         tempo, picked(pinned, order), picked(lows, order), picked(highs, order), grid

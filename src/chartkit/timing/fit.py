@@ -88,7 +88,7 @@ def _rows_and_times(charts: Sequence[Chart], done: Fit) -> tuple[list[int], list
     rows: list[int] = []
     times: list[float] = []
     for table, placed in zip((chart.table for chart in charts), done.charts, strict=True):
-        rows += (*placed.starts, *picked(placed.ends, table.held))
+        rows += table.edges(placed.starts, placed.ends)
         times += table.edge_times
     return rows, times
 
@@ -238,11 +238,10 @@ def _points(charts: Sequence[Chart], tempo: TempoMap) -> Points:
         table = chart.table
         times += (own := table.edge_times)
         if chart.tempo == tempo:
-            rows += table.rows
-            rows += picked(table.end_rows, table.held)
+            rows += table.edges(table.rows, table.end_rows)
         else:
             rows += tempo.nearest_rows(own)
-        own_lanes = [*table.lanes, *picked(table.lanes, table.held)]
+        own_lanes = table.edges(table.lanes, table.lanes)
         lanes += [lane + first_lane for lane in own_lanes] if first_lane else own_lanes
         first_lane += chart.keys
     return Points(times, rows, lanes)

@@ -128,9 +128,10 @@ def worst_error_ms(tempo: TempoMap, rows: Sequence[float], times_ms: Sequence[fl
     if not rows:
         return 0.0
     exact_ms: list[float] = list(map(abs, map(sub, tempo.times_at(rows), times_ms)))
+    worst_exact_ms = max(exact_ms)
     # A row that no rounding could make the worst needs no check, and a chord needs only one.
-    last_ms = max(max(times_ms), -min(times_ms)) + max(exact_ms)
-    least_ms = max(exact_ms) - drift_bound_ms(tempo, last_ms)
+    last_ms = max(max(times_ms), -min(times_ms)) + worst_exact_ms
+    least_ms = worst_exact_ms - drift_bound_ms(tempo, last_ms)
     suspects = compress(zip(rows, times_ms, strict=True), map(least_ms.__le__, exact_ms))
     used, wanted_ms = zip(*set(suspects), strict=True)
     start = _rounded(tempo.start_ms / 1000)
@@ -140,7 +141,7 @@ def worst_error_ms(tempo: TempoMap, rows: Sequence[float], times_ms: Sequence[fl
         largest_gap([seconds * 1000 for seconds in played], wanted_ms)
         for played in (offset_first, offset_last)
     )
-    return max(max(exact_ms), *in_games_ms)
+    return max(worst_exact_ms, *in_games_ms)
 
 
 def aligned(tempo: TempoMap, round_bpm: Callable[[float], float]) -> TempoMap:

@@ -15,6 +15,7 @@ from chartkit.formats.osu.read import OsuFile
 from chartkit.formats.osu.syntax import OsuDocument
 from chartkit.formats.sets import Patch
 from chartkit.model import Chart, Detail, Fault, Kind, Note, Notice, Retiming, Song
+from chartkit.model.tempo import beat_length
 
 # The fields of each kind of event that hold times. Other indented lines are commands.
 _EVENT_TIMES = {"1": (1,), "Video": (1,), "2": (1, 2), "Break": (1, 2), "3": (1,), "L": (1,)}
@@ -88,7 +89,7 @@ def _leaves_lazers_range(document: OsuDocument, rate: float) -> bool:
     for _, line in document.timing_lines() if rate != 1 else ():
         fields = line.split(",")
         with suppress(ValueError, IndexError, ZeroDivisionError):  # The reader has reported it.
-            bpm = 60_000 / float(fields[1])  # A green line's is negative.
+            bpm = beat_length(float(fields[1]))  # A green line's is negative.
             if slowest <= bpm <= fastest and not slowest <= bpm * rate <= fastest:
                 return True
     return False

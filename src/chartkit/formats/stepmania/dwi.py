@@ -202,7 +202,7 @@ def _chart(tag: Tag, tempo: TempoMap, file: DwiFile, notices: list[Notice]) -> C
         message = f"#{tag.name} has steps for more pads than it is played on"
         notices.append(Notice(Fault.SKIPPED_NOTE, message, first_line, chart=f"{style} {name}"))
     timed = NoteTable.from_rows(tempo, sorted(placed, key=lambda note: (note[START], note[LANE])))
-    end_ms = max((note.end_ms for note in timed), default=0.0)
+    end_ms = max(timed.ends, default=0.0)
     return Chart(
         keys=sum(map(len, pads)),
         notes=timed,
